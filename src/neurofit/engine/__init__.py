@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: layers, losses and solvers. Nothing here knows about tables."""

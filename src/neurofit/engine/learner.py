@@ -1,0 +1,194 @@
+"""One network in training: its optimiser's memory, its rows, and its calls into the kernels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from . import passes
+from .epochs import STATE, Training, run_epochs, run_rows
+from .layout import Net, new_workspace
+from .losses import Loss
+from .network import Network
+from .passes import Examples
+from .simd import aligned_zeros, padded
+from .threads import in_parallel, spans
+from .updates import parameter_groups, penalty
+
+_FLOPS_PER_SHARD = 4e6  # below this, meeting costs the threads more than sharing gains
+_ROWS_PER_SHARD = 64
+_MOST_SHARDS = 8
+_ROWS_PER_SCORE = 32_768
+
+
+@dataclass(frozen=True)
+class Steps:
+    """How a network is stepped. Give `batch_size` or `n_batches`."""
+
+    rate: float
+    use_adam: bool = False
+    batch_size: int | None = None
+    n_batches: int | None = None
+    shuffle: bool = True
+    alpha: float = 0.0
+    train_biases: bool = True
+    second_decay: float = 0.999
+    decay: float = 0.0
+    lookup_rates: tuple[float, ...] | float = 1.0
+    averaging: float = 0.0  # the share of the steps so far that the kept weights average over
+
+
+@dataclass
+class Memory:
+    """All that continued training needs, beside the weights."""
+
+    seed: int
+    epoch: int = 0
+    step: int = 0
+    moments: np.ndarray = field(default_factory=lambda: np.zeros((2, 0)))
+
+
+class Learner:
+    """Trains `network` in place on some rows of `data`, and watches it on others."""
+
+    def __init__(
+        self,
+        network: Network,
+        memory: Memory,
+        steps: Steps,
+        loss: Loss,
+        data: Examples,
+        rows: np.ndarray,
+        validation_rows: np.ndarray,
+        may_shard: bool = False,
+    ) -> None:
+        self.network, self.memory, self.steps = network, memory, steps
+        self.loss, self.data, self.rows, self.validation_rows = loss, data, rows, validation_rows
+        net = network.net
+        size, dtype = len(net.parameters), net.parameters.dtype
+
+        def vectors(count: int, length: int = size) -> np.ndarray:
+            return aligned_zeros(count * length, dtype).reshape(count, length)
+
+        state = _initial_state(steps, memory, len(rows))
+        self.state = state[0]
+        batch_rows = int(self.state["batch_size"] + (self.state["long_batches"] > 0))
+        self.n_shards = _shard_count(size, batch_rows) if may_shard else 1
+        self._by_rows = batch_rows == 1 and len(net.layers) == 1 and not steps.use_adam
+        self._by_rows &= network.embedding is None and dtype == np.float64
+        self._workspace_rows = len(rows) if self._by_rows else batch_rows
+        self._workspaces = {0: new_workspace(net, self._workspace_rows)}
+
+        moments = vectors(2, size if steps.use_adam else 0)
+        if memory.moments.shape == moments.shape:
+            moments[:] = memory.moments
+        else:
+            self.state["step"] = 0
+        memory.moments = moments
+        # With averaging, the network shows the average, and the optimiser steps a copy.
+        self._stepped = network.copy().net if steps.averaging else net
+        groups = parameter_groups(
+            net,
+            steps.alpha,
+            train_biases=steps.train_biases,
+            decay=steps.decay,
+            lookup_rates=steps.lookup_rates,
+        )
+        self.training = Training(
+            state,
+            groups,
+            rows,
+            rows.copy() if self.state["shuffle"] else rows,
+            vectors(self.n_shards),
+            np.zeros(self.n_shards),
+            moments,
+            net.parameters if steps.averaging else net.parameters[:0],
+            np.zeros(1, np.int64),
+            np.zeros(1, np.int64),
+        )
+
+    @property
+    def is_full_batch(self) -> bool:
+        return bool(self.state["n_batches"] == 1)
+
+    @property
+    def epoch(self) -> int:
+        return int(self.state["epoch"])
+
+    def anneal_over(self, epochs: int) -> None:
+        """Let the rate rise and then fall to zero by the end of this run's `epochs`-th epoch."""
+        self.state["cycle_steps"] = epochs * self.state["n_batches"]
+
+    def jobs(self, costs: np.ndarray, n_threads: int) -> list[Callable[[], None]]:
+        """Calls that, run at the same time, train for an epoch per entry of `costs`."""
+        net, n_threads = self._stepped, min(n_threads, self.n_shards)
+        while self.n_shards % n_threads:
+            n_threads -= 1
+        shared = self.loss, self.data, self.training
+        if self._by_rows:
+            return [partial(run_rows, net, self._workspaces[0], *shared, costs)]
+        for thread in range(len(self._workspaces), n_threads):
+            self._workspaces[thread] = new_workspace(net, self._workspace_rows)
+        parts = _divide(net, self.training.groups, n_threads)
+        return [
+            partial(run_epochs, net, self._workspaces[i], *shared, groups, i, n_threads, costs)
+            for i, groups in enumerate(parts)
+        ]
+
+    def halt(self) -> None:
+        self.training.stop[0] = 1
+
+    def remember(self) -> None:
+        self.memory.epoch, self.memory.step = self.epoch, int(self.state["step"])
+
+    def validation_outputs(self) -> np.ndarray:
+        return self.network.outputs_for(self.data.X, self.validation_rows)
+
+    def cost(self, n_jobs: int | None = 1) -> float:
+        """The exact cost on the training rows."""
+
+        def summed(span: slice) -> float:
+            rows = self.rows[span]
+            outputs = self.network.outputs_for(self.data.X, rows)
+            return passes.summed_loss(self.loss, self.data, rows, outputs)
+
+        loss = sum(in_parallel(summed, spans(len(self.rows), _ROWS_PER_SCORE), n_jobs))
+        return loss / len(self.rows) + penalty(self.network.net.parameters, self.training.groups)
+
+
+def _initial_state(steps: Steps, memory: Memory, n_rows: int) -> np.ndarray:
+    state = np.zeros(1, STATE)
+    if steps.batch_size:
+        state["batch_size"] = min(steps.batch_size, n_rows)
+        state["n_batches"] = -(-n_rows // steps.batch_size)
+    else:
+        state["n_batches"] = n_batches = min(steps.n_batches or 1, n_rows)
+        state["batch_size"], state["long_batches"] = divmod(n_rows, n_batches)
+    state["shuffle"] = steps.shuffle and state["n_batches"][0] > 1
+    state["ceiling"] = np.inf
+    for name in ("rate", "use_adam", "second_decay", "averaging"):
+        state[name] = getattr(steps, name)
+    for name in ("seed", "epoch", "step"):
+        state[name] = getattr(memory, name)
+    return state
+
+
+def _shard_count(n_parameters: int, batch_rows: int) -> int:
+    """Into how many parts a batch is cut. It changes the rounding, so the cores have no say."""
+    affordable = min(6 * n_parameters * batch_rows / _FLOPS_PER_SHARD, batch_rows / _ROWS_PER_SHARD)
+    if affordable < 2:
+        return 1
+    return 2 if batch_rows < 2048 or affordable < _MOST_SHARDS else _MOST_SHARDS
+
+
+def _divide(net: Net, groups: np.ndarray, n_parts: int) -> list[np.ndarray]:
+    """Cut the groups into stretches of equal length, one for each thread."""
+    if n_parts == 1:
+        return [groups]
+    length = padded(-(-len(net.parameters) // n_parts), net.parameters.dtype)
+    parts = [groups.copy() for _ in range(n_parts)]
+    for number, part in enumerate(parts):
+        for edge in ("start", "stop"):
+            part[edge] = part[edge].clip(number * length, (number + 1) * length)
+    return parts

@@ -1,0 +1,255 @@
+"""`Network`: layers of neurons whose every pass can be called and inspected."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import NeurofitError, require_choice
+from . import activations, passes, updates
+from .layout import Embedding, Net, bias_views, lay_out, new_workspace, weight_views
+from .losses import squared_loss
+from .simd import aligned_zeros
+
+MAX_PARAMETERS = 50_000_000
+
+
+class Layers(list[np.ndarray]):
+    """One array for each layer. They are views: assigning to one changes the network."""
+
+    def __setitem__(self, index: Any, values: Any) -> None:
+        if isinstance(index, slice):
+            return Layers(self[index]).assign(values)
+        given, own = _as_floats(values, "Weights and biases"), self[index]
+        if given.shape != own.shape and given.squeeze().shape != own.squeeze().shape:
+            raise NeurofitError(
+                f"Layer {index} needs an array of shape {own.shape}, not {given.shape}. "
+                "Weights are neurons × inputs, and there is a bias for each neuron."
+            )
+        own[...] = given.reshape(own.shape)
+        return None
+
+    def assign(self, layers: Any) -> None:
+        if not hasattr(layers, "__len__") or len(layers) != len(self):
+            raise NeurofitError(f"Give a list with one array for each layer; there are {len(self)}.")
+        for index, values in zip(count(), layers):
+            self[index] = values
+
+
+class _Parameters:
+    """Numbers in a network's layout, shown layer by layer."""
+
+    _net: Net
+
+    @property
+    def weights(self) -> Layers:
+        """For each layer, a matrix of neurons × inputs."""
+        return Layers(weight_views(self._net, self._net.parameters))
+
+    @weights.setter
+    def weights(self, layers: Sequence[ArrayLike]) -> None:
+        self.weights.assign(layers)
+
+    @property
+    def biases(self) -> Layers:
+        return Layers(bias_views(self._net, self._net.parameters))
+
+    @biases.setter
+    def biases(self, layers: Sequence[ArrayLike]) -> None:
+        self.biases.assign(layers)
+
+
+class Gradients(_Parameters):
+    """The cost's slope in each weight and bias."""
+
+    def __init__(self, net: Net, flat: np.ndarray) -> None:
+        self._net = Net(flat, *net[1:])
+
+    def __repr__(self) -> str:
+        return f"Gradients(weights={self.weights}, biases={self.biases})"
+
+
+@dataclass(frozen=True)
+class LayerTrace:
+    """What one layer computed: rows × neurons, before and after the activation."""
+
+    sums: np.ndarray
+    outputs: np.ndarray
+
+
+class Network(_Parameters):
+    """Dense layers of neurons. `sizes` counts the inputs, then each layer's neurons.
+
+    Rows are examples. Nothing is scaled and nothing is guarded, so a run can be watched as it
+    diverges. The cost is the mean of half the squared error, plus `alpha` / 2 · Σw².
+
+    >>> gate = Network([2, 1], output_activation="step")
+    >>> gate.weights, gate.biases = [[[1, 1]]], [[-1.5]]
+    >>> gate.forward([[0, 1], [1, 1]]).ravel().tolist()
+    [0.0, 1.0]
+    """
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        activation: str = "relu",
+        output_activation: str = "linear",
+        alpha: float = 0,
+        random_state: Any = 0,
+        *,
+        embedding: Embedding | None = None,
+        dtype: Any = np.float64,
+    ) -> None:
+        self.sizes = _checked_sizes(sizes)
+        self.activation = getattr(activation, "name", activation)
+        self.output_activation = getattr(output_activation, "name", output_activation)
+        self.alpha, self.embedding = alpha, embedding
+        names = [self.activation] * (len(sizes) - 2) + [self.output_activation]
+        for name in (self.activation, self.output_activation):
+            require_choice("activation", name, activations.NAMES)
+        self._net = lay_out(self.sizes, list(map(activations.NAMES.index, names)), embedding, dtype)
+        self._has_slopes = "step" not in names
+        self._n_inputs = embedding.n_columns if embedding else self.sizes[0]
+        self._loss = squared_loss(self.sizes[-1])
+        self._plain_step = updates.parameter_groups(self._net, alpha=0)
+        self._draw_weights(names, np.random.default_rng(random_state))
+
+    def _draw_weights(self, names: list[str], random: np.random.Generator) -> None:
+        """Random, so that neurons differ, and sized to keep signals level from layer to layer."""
+        for weights, biases, name in zip(self.weights, self.biases, names, strict=True):
+            gain = 2 if name in ("relu", "silu") else 1
+            weights[:] = random.normal(0, np.sqrt(gain / weights.shape[1]), weights.shape)
+            if name == "relu":
+                biases[:] = 0.1
+                # With no positive weight, a layer would be dead on positive inputs.
+                weights[0] = np.abs(weights[0]) if len(weights) < 8 else weights[0]
+
+    def forward(self, X: ArrayLike) -> np.ndarray:
+        """The outputs, rows × output neurons."""
+        inputs = self._inputs(X)
+        return self.outputs_for(inputs, np.arange(len(inputs)))
+
+    def trace(self, X: ArrayLike) -> list[LayerTrace]:
+        """Each layer's weighted sums and outputs."""
+        inputs = self._inputs(X)
+        work = new_workspace(self._net, len(inputs))
+        shapes = [(len(inputs), size) for size in self.sizes[1:]]
+        traces = [LayerTrace(np.empty(shape), np.empty(shape)) for shape in shapes]
+        for start in range(0, len(inputs), work.capacity):
+            rows = np.arange(start, min(start + work.capacity, len(inputs)))
+            passes.predict(self._net, work, inputs, rows, np.empty((len(rows), self.sizes[-1])))
+            for layer, trace in zip(self._net.layers, traces, strict=True):
+                for buffer, kept in ((work.sums, trace.sums), (work.outputs, trace.outputs)):
+                    cells = buffer[layer["cells"] * work.capacity :][: len(rows) * layer["width"]]
+                    kept[rows] = cells.reshape(len(rows), -1)[:, : layer["neurons"]]
+        return traces
+
+    def cost(self, X: ArrayLike, y: ArrayLike) -> float:
+        data = self._examples(X, y)
+        rows = np.arange(len(data.X))
+        loss = passes.summed_loss(self._loss, data, rows, self.outputs_for(data.X, rows))
+        groups = updates.parameter_groups(self._net, self.alpha)
+        return loss / len(rows) + updates.penalty(self._net.parameters, groups)
+
+    def backward(self, X: ArrayLike, y: ArrayLike) -> Gradients:
+        """The gradient of `cost`, by backpropagation."""
+        if not self._has_slopes:
+            raise NeurofitError(
+                "The step activation has no derivative, so it cannot be trained by "
+                "backpropagation. Set its weights by hand, or use 'sigmoid'."
+            )
+        net, data = self._net, self._examples(X, y)
+        n_rows, flat = len(data.X), np.empty_like(net.parameters)
+        work = new_workspace(net, n_rows)
+        passes.differentiate(net, work, self._loss, data, np.arange(n_rows), 1 / n_rows, flat)
+        if self.alpha:
+            flat += updates.penalty_gradient(net, updates.parameter_groups(net, self.alpha))
+        return Gradients(net, flat)
+
+    def update(self, gradients: Gradients, learning_rate: float) -> None:
+        """Step against the gradient: w ← w − learning_rate · gradient."""
+        net, theirs = self._net, getattr(gradients, "_net", None)
+        if theirs is None or not _same_layout(net, theirs):
+            raise NeurofitError("These gradients are not from a network of this shape.")
+        step = theirs.parameters[np.newaxis]
+        updates.descend(net.parameters, step, self._plain_step, float(learning_rate))
+
+    @property
+    def net(self) -> Net:
+        """The network as the engine's kernels see it."""
+        return self._net
+
+    def outputs_for(self, X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """`forward` for some rows of a matrix that is in the engine's form already."""
+        outputs = np.empty((len(rows), self.sizes[-1]))
+        passes.predict(self._net, new_workspace(self._net, len(rows)), X, rows, outputs)
+        return outputs
+
+    def _inputs(self, X: ArrayLike) -> np.ndarray:
+        return self._as_rows(X, self._n_inputs, "X", "input")
+
+    def _examples(self, X: ArrayLike, y: ArrayLike) -> passes.Examples:
+        inputs, targets = self._inputs(X), self._as_rows(y, self.sizes[-1], "y", "output")
+        if len(inputs) != len(targets):
+            raise NeurofitError(f"X has {len(inputs)} rows, but y has {len(targets)}.")
+        return passes.Examples(inputs, targets, inputs[0, :0])
+
+    def _as_rows(self, values: ArrayLike, width: int, name: str, per: str) -> np.ndarray:
+        array = _as_floats(values, name, self._net.parameters.dtype)
+        if array.ndim < 2:
+            array = array.reshape((-1, 1) if width == 1 else (1, -1))
+        if array.ndim > 2 or array.shape[1] != width or not len(array):
+            raise NeurofitError(
+                f"{name} has shape {np.shape(values)}, but needs a row for each example and a "
+                f"column for each {per} ({width})."
+            )
+        return array if array.flags.writeable else array.copy()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Unpickled arrays may be read-only or unaligned.
+        self.__dict__.update(state)
+        stored = self._net
+        parameters = aligned_zeros(len(stored.parameters), stored.parameters.dtype)
+        parameters[:] = stored.parameters
+        self._net = Net(parameters, np.array(stored.layers), np.array(stored.lookups), stored.gains)
+
+    def copy(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__setstate__(self.__dict__)
+        return twin
+
+    def __repr__(self) -> str:
+        hidden = f"activation={self.activation!r}, " if len(self.sizes) > 2 else ""
+        return f"Network({list(self.sizes)}, {hidden}output_activation={self.output_activation!r})"
+
+
+def _same_layout(one: Net, other: Net) -> bool:
+    same_layers = one.layers is other.layers or np.array_equal(one.layers, other.layers)
+    return same_layers and one.parameters.nbytes == other.parameters.nbytes
+
+
+def _as_floats(values: Any, what: str, dtype: Any = np.float64) -> np.ndarray:
+    try:
+        return np.asarray(values, dtype, order="C")
+    except (TypeError, ValueError) as error:
+        raise NeurofitError(f"{what} must be numbers ({error}).") from error
+
+
+def _checked_sizes(sizes: Sequence[int]) -> tuple[int, ...]:
+    is_list = np.ndim(sizes) == 1 and len(sizes) >= 2
+    if not is_list or not all(isinstance(size, int | np.integer) and size > 0 for size in sizes):
+        raise NeurofitError(
+            f"Sizes are positive whole numbers for the inputs and each layer, like [2, 4, 1]; "
+            f"got {sizes!r}."
+        )
+    counts = tuple(map(int, sizes))
+    n_weights = sum(a * b for a, b in zip(counts, counts[1:], strict=False))
+    if n_weights > MAX_PARAMETERS:
+        raise NeurofitError(
+            f"That network has {n_weights:,} weights, and the limit is {MAX_PARAMETERS:,}. "
+            "Use fewer or narrower layers."
+        )
+    return counts

@@ -1,0 +1,208 @@
+"""The forward pass and the backward pass. Every fit, prediction and lesson runs these."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import losses
+from .activations import activate
+from .compiled import inline, kernel, routine, view
+from .embedding import embed, embed_backward, fold_gradient, unfold_table
+from .layout import Net, Workspace
+from .losses import Loss
+from .products import dot, matrix, multiply, transpose
+from .simd import lanes, load, splat, store
+
+
+class Examples(NamedTuple):
+    """Rows to learn from: C-ordered, in the network's precision."""
+
+    X: np.ndarray
+    y: np.ndarray  # rows × targets
+    weights: np.ndarray  # one per row, or empty when all are 1
+
+
+@inline
+def row_weight(data: Examples, row: int) -> float:
+    return np.float64(data.weights[row]) if len(data.weights) else 1.0
+
+
+@view
+def _weights(flat: np.ndarray, layer: Any) -> np.ndarray:
+    return matrix(flat, layer.weights, layer.neurons, layer.input_width)
+
+
+@view
+def _inputs(work: Workspace, buffer: np.ndarray, layer: Any, n_rows: int) -> np.ndarray:
+    return matrix(buffer, layer.source * work.capacity, n_rows, layer.input_width)
+
+
+@view
+def _cells(work: Workspace, buffer: np.ndarray, layer: Any, n_rows: int) -> np.ndarray:
+    return matrix(buffer, layer.cells * work.capacity, n_rows, layer.width)
+
+
+@view
+def _span(work: Workspace, buffer: np.ndarray, layer: Any, n_rows: int) -> np.ndarray:
+    """A layer's cells as one run of numbers, for work that treats them all alike."""
+    n_vectors = -(-n_rows * layer.width // lanes(buffer))
+    return matrix(buffer, layer.cells * work.capacity, 1, n_vectors * lanes(buffer))[0]
+
+
+@inline
+def _has_embedding(net: Net) -> bool:
+    return net.gains < len(net.parameters)
+
+
+@inline
+def _clear(values: np.ndarray) -> None:
+    for i in range(0, len(values), lanes(values)):
+        store(values, i, splat(values, 0))
+
+
+@routine
+def gather(X: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    """Copy rows of X to the start of the rows of `out`."""
+    last_vector = X.shape[1] - lanes(X)
+    for r in range(len(rows)):
+        source, target = X[rows[r]], out[r]
+        if last_vector < 0:
+            for j in range(len(source)):
+                target[j] = source[j]
+        else:
+            for j in range(0, last_vector, lanes(X)):
+                store(target, j, load(source, j))
+            store(target, last_vector, load(source, last_vector))
+
+
+@routine
+def refresh(net: Net, work: Workspace) -> None:
+    """Bring the workspace's mirror up to date. Due whenever the parameters have changed."""
+    for layer in net.layers[:-1]:
+        weights = matrix(net.parameters, layer.weights, layer.width, layer.input_width)
+        transpose(matrix(work.mirror, layer.weights, layer.input_width, layer.width), weights)
+    unfold_table(net, work.mirror)
+
+
+@routine
+def forward(net: Net, work: Workspace, X: np.ndarray, rows: np.ndarray) -> None:
+    """Pass a chunk of rows through the layers: sums = inputs · weightsᵀ + biases, activated."""
+    n_rows = len(rows)
+    inputs = _inputs(work, work.outputs, net.layers[0], n_rows)
+    if _has_embedding(net):
+        embed(net, work.mirror, X, rows, inputs)
+    else:
+        gather(X, rows, inputs)
+
+    for depth in range(len(net.layers)):
+        layer = net.layers[depth]
+        sums = _cells(work, work.sums, layer, n_rows)
+        biases = matrix(net.parameters, layer.biases, 1, layer.width)
+        if depth < len(net.layers) - 1:
+            multiply(sums, biases, inputs, matrix(work.mirror, layer.weights, layer.inputs, layer.width))
+        else:  # too few neurons to fill a vector, so the vectors run along the inputs
+            weights = _weights(net.parameters, layer)
+            for neuron in range(layer.neurons):
+                for r in range(n_rows):
+                    sums[r, neuron] = dot(inputs[r], weights[neuron]) + biases[0, neuron]
+        activate(
+            layer.activation,
+            _span(work, work.sums, layer, n_rows),
+            _span(work, work.outputs, layer, n_rows),
+            _span(work, work.slopes, layer, n_rows),
+        )
+        inputs = _cells(work, work.outputs, layer, n_rows)
+
+
+@routine
+def backward(
+    net: Net, work: Workspace, X: np.ndarray, rows: np.ndarray, gradient: np.ndarray
+) -> None:
+    """Carry the cost's slope from the outputs back through the layers, adding to `gradient`."""
+    n_rows = len(rows)
+    for depth in range(len(net.layers) - 1, -1, -1):
+        layer = net.layers[depth]
+        # The chain rule through the activation: from slope in the outputs to slope in the sums.
+        span = _span(work, work.sums, layer, n_rows)
+        slopes = _span(work, work.slopes, layer, n_rows)
+        for i in range(0, len(span), lanes(span)):
+            store(span, i, load(span, i) * load(slopes, i))
+        deltas = _cells(work, work.sums, layer, n_rows)
+
+        weight_gradient = _weights(gradient, layer)
+        inputs = _inputs(work, work.outputs, layer, n_rows)
+        multiply(weight_gradient, weight_gradient, deltas.T, inputs)
+        _add_column_sums(gradient[layer.biases :], deltas)
+
+        if depth > 0 or _has_embedding(net):
+            earlier_deltas = _inputs(work, work.sums, layer, n_rows)
+            multiply(earlier_deltas, work.zeros, deltas, _weights(net.parameters, layer))
+    if _has_embedding(net):
+        embed_backward(net, X, rows, _inputs(work, work.sums, net.layers[0], n_rows), gradient)
+
+
+@inline
+def _add_column_sums(totals: np.ndarray, cells: np.ndarray) -> None:
+    in_vectors = cells.shape[1] // lanes(cells) * lanes(cells)
+    for column in range(0, in_vectors, lanes(cells)):
+        running = load(totals, column)
+        for r in range(len(cells)):
+            running = running + load(cells[r], column)
+        store(totals, column, running)
+    for column in range(in_vectors, cells.shape[1]):
+        running_total = totals[column]
+        for r in range(len(cells)):
+            running_total += cells[r, column]
+        totals[column] = running_total
+
+
+@kernel
+def differentiate(
+    net: Net,
+    work: Workspace,
+    loss: Loss,
+    data: Examples,
+    rows: np.ndarray,
+    share: float,
+    gradient: np.ndarray,
+) -> float:
+    """Return the rows' summed loss, and set `gradient` to `share` times that sum's gradient."""
+    refresh(net, work)
+    _clear(gradient)
+    summed = 0.0
+    for start in range(0, len(rows), work.capacity):
+        chunk = rows[start : start + work.capacity]
+        forward(net, work, data.X, chunk)
+        predicted = _cells(work, work.outputs, net.layers[-1], len(chunk))
+        deltas = _cells(work, work.sums, net.layers[-1], len(chunk))
+        for r in range(len(chunk)):
+            weight = row_weight(data, chunk[r])
+            for k in range(predicted.shape[1]):
+                value, slope = losses.value_and_slope(loss, k, predicted[r, k], data.y[chunk[r], k])
+                summed += weight * value
+                deltas[r, k] = share * weight * slope
+        backward(net, work, data.X, chunk, gradient)
+    fold_gradient(net, gradient)
+    return summed
+
+
+@kernel
+def predict(net: Net, work: Workspace, X: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    refresh(net, work)
+    for start in range(0, len(rows), work.capacity):
+        chunk = rows[start : start + work.capacity]
+        forward(net, work, X, chunk)
+        predicted = _cells(work, work.outputs, net.layers[-1], len(chunk))
+        for r in range(len(predicted)):
+            for k in range(predicted.shape[1]):
+                out[start + r, k] = predicted[r, k]
+
+
+@kernel
+def summed_loss(loss: Loss, data: Examples, rows: np.ndarray, predicted: np.ndarray) -> float:
+    summed = 0.0
+    for r in range(len(rows)):
+        for k in range(predicted.shape[1]):
+            value, _ = losses.value_and_slope(loss, k, predicted[r, k], data.y[rows[r], k])
+            summed += row_weight(data, rows[r]) * value
+    return summed

@@ -1,0 +1,87 @@
+"""Running kernels side by side. No result depends on how many threads there are."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Threads for an `n_jobs` setting. None is every core, or what OMP_NUM_THREADS allows,
+    which is how joblib tells its workers their share."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if n_jobs is None:
+        allowed = os.environ.get("OMP_NUM_THREADS", "")
+        return max(1, min(cores, int(allowed))) if allowed.isdigit() else cores
+    return max(1, min(cores, n_jobs) if n_jobs > 0 else cores + 1 + n_jobs)
+
+
+def spans(n_rows: int, size: int) -> list[slice]:
+    return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+
+
+def in_parallel(
+    function: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
+) -> Iterable[Result]:
+    """The results in the order of the items. Consume them all."""
+    if len(items) < 2 or (n_threads := thread_count(n_jobs)) < 2:
+        return map(function, items)
+    return _on_threads(function, items, n_threads)
+
+
+def _on_threads(
+    function: Callable[[Item], Result], items: Sequence[Item], n_threads: int
+) -> Iterator[Result]:
+    # A pool of its own each time: a shared one would not survive a fork.
+    with ThreadPoolExecutor(n_threads) as pool:
+        yield from pool.map(function, items)
+
+
+def for_each(function: Callable[[Item], object], items: Sequence[Item], n_jobs: int | None) -> None:
+    for _ in in_parallel(function, items, n_jobs):
+        pass
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread, since how it splits a sum changes the last digits.
+
+    The limit is process-wide, so the first holder sets it and the last one lifts it.
+    """
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.holders = 0
+        self.limits: dict[Any, Any] = {}
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self.lock:
+            self.holders += 1
+            libraries = _blas_libraries("scipy.linalg" in sys.modules)
+            if libraries not in self.limits:
+                self.limits[libraries] = libraries.limit(limits=1)
+        try:
+            yield
+        finally:
+            with self.lock:
+                self.holders -= 1
+                while self.limits and not self.holders:
+                    self.limits.popitem()[1].restore_original_limits()
+
+
+@cache
+def _blas_libraries(scipy_is_loaded: bool) -> Any:
+    """Finding the libraries is slow, and needs redoing only once SciPy has brought its own."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+serial_blas = _SerialBlas()

@@ -1,0 +1,163 @@
+"""The encoder: a typed table in, the matrix that neurons read out."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ..engine.compiled import inline, kernel
+from ..engine.layout import Embedding, Lookup, record_type
+from ..engine.threads import for_each
+from .calendar import CalendarPart, with_parts
+from .statistics import read_only, tasks
+from .table import Column
+
+# What a feature makes of its source column's value x, before (· − centre) · factor:
+VALUE = 0  # x, or `fill` where it is missing
+IS_MISSING = 1
+IS_LEVEL = 2  # 1 for the label `level`; `fill` for a label unseen in training
+BLEND = 3  # a weighted sum of the first features; the weights are in the pool
+POSITION = 4  # where x lies among the knots in the pool
+SLOT = 5  # the label's row in an embedding table, from the pool
+
+# `start` and `length` mark the feature's own numbers in the pool. For labels those are one per
+# level, and 0 for a level that training did not see.
+FEATURE = record_type("source operation level start length", "centre factor fill")
+_BLOCK_ROWS = 64
+
+
+class Plan(NamedTuple):
+    features: np.ndarray
+    pool: np.ndarray
+    softened: bool  # whether values far from their mean are drawn in
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Everything about the inputs that was learned from the training rows."""
+
+    columns: tuple[Column, ...]
+    calendar: tuple[CalendarPart, ...]
+    plan: Plan
+    ranges: np.ndarray  # the lowest and the highest value of each column
+
+    @property
+    def n_features(self) -> int:
+        return len(self.plan.features)
+
+    @cached_property
+    def sources(self) -> list[Column]:
+        """The table's columns, and after them those derived from its dates."""
+        return [*self.columns, *(part.column(self.columns[part.source]) for part in self.calendar)]
+
+    @cached_property
+    def embedding(self) -> Embedding:
+        features, pool, _ = self.plan
+        lookups = tuple(
+            Lookup(column, length, True)
+            if operation == POSITION
+            else Lookup(column, int(pool[start : start + length].max()) + 2, False)
+            for column, (_, operation, _, start, length, *_) in enumerate(features.tolist())
+            if operation in (POSITION, SLOT)
+        )
+        return Embedding(self.n_features, self.n_features - len(lookups), lookups)
+
+    def feature_names(self) -> list[str]:
+        names = []
+        for source, operation, level in self.plan.features[["source", "operation", "level"]].tolist():
+            column = self.sources[source]
+            if operation == IS_MISSING:
+                names.append(f"{column.name} is missing")
+            elif operation == IS_LEVEL:
+                names.append(f"{column.name} = {column.levels[level]}")
+            else:
+                names.append(column.name)
+        return names
+
+    def unscaled(self) -> Self:
+        """The same features in the columns' own units."""
+        features = self.plan.features.copy()
+        features["centre"], features["factor"] = 0, 1
+        return replace(self, plan=self.plan._replace(features=features))
+
+    def encode(self, values: np.ndarray, dtype: Any, n_jobs: int | None = 1) -> np.ndarray:
+        out = np.empty((len(values), self.n_features), dtype)
+        if len(values) <= _BLOCK_ROWS:
+            self.encode_into(out, values, 0)
+        else:
+            for_each(lambda span: self.encode_into(out[span], values, span.start), tasks(out), n_jobs)
+        return out
+
+    def encode_into(self, out: np.ndarray, values: np.ndarray, start: int) -> None:
+        """Encode as many rows as `out` has, from row `start` of `values`."""
+        if self.calendar:
+            values, start = with_parts(values[start : start + len(out)], self.calendar), 0
+        scratch = np.empty((self.n_features, min(_BLOCK_ROWS, len(out))))
+        _encode(*self.plan, read_only(values), start, scratch, out)
+
+
+@kernel
+def _encode(
+    features: np.ndarray,
+    pool: np.ndarray,
+    softened: bool,
+    values: np.ndarray,
+    start: int,
+    scratch: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for first in range(0, len(out), _BLOCK_ROWS):
+        n_rows = min(_BLOCK_ROWS, len(out) - first)
+        for f in range(len(features)):
+            feature, made = features[f], scratch[f]
+            x = values[start + first : start + first + n_rows, feature.source]
+            own = pool[feature.start : feature.start + feature.length]
+            centre, factor, fill, level = feature.centre, feature.factor, feature.fill, feature.level
+            if feature.operation == VALUE:
+                for r in range(n_rows):
+                    made[r] = ((fill if np.isnan(x[r]) else x[r]) - centre) * factor
+            elif feature.operation == IS_MISSING:
+                for r in range(n_rows):
+                    made[r] = (np.isnan(x[r]) - centre) * factor
+            elif feature.operation == IS_LEVEL:
+                for r in range(n_rows):
+                    made[r] = ((x[r] == level if _entry(own, x[r]) else fill) - centre) * factor
+            elif feature.operation == BLEND:
+                for r in range(n_rows):
+                    made[r] = 0
+                for j in range(len(own)):
+                    for r in range(n_rows):
+                        made[r] += own[j] * scratch[j, r]
+            elif feature.operation == POSITION:
+                for r in range(n_rows):
+                    made[r] = _position(own, fill if np.isnan(x[r]) else x[r])
+            else:
+                for r in range(n_rows):
+                    made[r] = _entry(own, x[r])
+        for f in range(len(features)):
+            made = scratch[f]
+            if softened and features[f].operation in (VALUE, BLEND):
+                for r in range(n_rows):
+                    made[r] /= np.sqrt(1 + made[r] ** 2 / 9)
+            column = out[first:, f]
+            for r in range(n_rows):
+                column[r] = made[r]
+
+
+@inline
+def _entry(per_level: np.ndarray, code: float) -> float:
+    """A label's entry in its list, whose last entry is for a missing label."""
+    if np.isnan(code):
+        return per_level[-1]
+    return per_level[int(code)] if 0 <= code < len(per_level) - 1 else 0.0
+
+
+@inline
+def _position(knots: np.ndarray, x: float) -> float:
+    below, width = 0, len(knots) - 1
+    while width > 1:  # a binary search without branches
+        half = width // 2
+        below += half * (knots[below + half] <= x)
+        width -= half
+    return below + min(max((x - knots[below]) / (knots[below + 1] - knots[below]), 0.0), 1.0)

@@ -1,0 +1,208 @@
+"""Choosing the features for a table, and learning their scales from the training rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import NeurofitError
+from ..findings import Finding
+from ..wording import quote, quoted
+from .calendar import choose_parts, with_parts
+from .encoder import BLEND, FEATURE, IS_LEVEL, IS_MISSING, POSITION, SLOT, VALUE, Encoder, Plan
+from .statistics import LARGEST_VALUE, Statistics, summarise
+from .table import LABEL, Column, Table
+
+_FEW_LEVELS = 32  # up to here, every level gets an indicator
+_MOST_INDICATORS = 255
+_MOST_SLOTS = 10_000
+_MOST_KNOTS = 96
+_MOST_BLENDS = 16
+_MOST_BLENDED_COLUMNS = 256
+_SAMPLE_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class Style:
+    scale: str | None = "standard"  # or "minmax"
+    centred: bool = True
+    has_baseline: bool = False  # leave out each label's first level, as an equation does
+    embedded: bool = False  # add what the embedding of the default network reads
+
+
+def scaling(statistics: Statistics, scale: str | None, centred: bool) -> tuple[np.ndarray, ...]:
+    """Each column's centre and unit. The unit of a column that does not vary is 0."""
+    low, high, mean = statistics.low, statistics.high, statistics.mean
+    zeros = np.zeros_like(mean)
+    if scale is None:
+        return zeros, zeros + 1
+    if scale == "minmax":
+        centre, unit = (low, high - low) if centred else (zeros, np.maximum(high, -low))
+    else:
+        deviation = statistics.deviation
+        centre, unit = (mean, deviation) if centred else (zeros, np.hypot(mean, deviation))
+    is_empty = statistics.weight == 0
+    return np.where(is_empty, 0, centre), np.where(is_empty, 0, unit)
+
+
+def check_finite(statistics: Statistics, names: list[str]) -> None:
+    size = np.maximum(statistics.high, -statistics.low)
+    for place in np.flatnonzero(size > LARGEST_VALUE):
+        what = "infinity" if np.isinf(size[place]) else f"a value beyond {LARGEST_VALUE:g}"
+        raise NeurofitError(
+            f"Column {quote(names[place])} contains {what}. Replace it with a number or a "
+            "missing value."
+        )
+
+
+def fit_encoder(
+    table: Table, weights: np.ndarray | None, style: Style, n_jobs: int | None
+) -> tuple[Encoder, list[Finding]]:
+    calendar = choose_parts(table, with_days=style.embedded)
+    sources = [*table.columns, *(part.column(table.columns[part.source]) for part in calendar)]
+    values = with_parts(table.values, calendar)
+    statistics = summarise(values, weights, n_jobs)
+    check_finite(statistics, [column.name for column in sources])
+
+    chooser = _Chooser(values, weights, statistics, style)
+    for source, column in enumerate(sources):
+        if column.kind == LABEL:
+            chooser.add_label(source, column)
+        else:
+            chooser.add_number(source)
+    if style.embedded:
+        chooser.add_blends()
+    ranges = np.array([statistics.low, statistics.high])[:, : len(table.columns)]
+    encoder = Encoder(table.columns, calendar, chooser.plan(), np.ascontiguousarray(ranges))
+    if not encoder.n_features:
+        raise NeurofitError(f"There is nothing to learn from: {quoted(table.names)} cannot be used.")
+    if not chooser.pooled:
+        return encoder, []
+    message = f"Rare labels in {quoted(chooser.pooled)} have too few rows to be told apart."
+    return encoder, [Finding("rare_labels", message, tuple(chooser.pooled))]
+
+
+class _Chooser:
+    """Collects features column by column."""
+
+    def __init__(
+        self, values: np.ndarray, weights: np.ndarray | None, statistics: Statistics, style: Style
+    ) -> None:
+        self.values, self.weights, self.statistics, self.style = values, weights, statistics, style
+        self.total = len(values) if weights is None else weights.sum()
+        self.centres, self.units = scaling(statistics, style.scale, style.centred)
+        self.features: list[tuple[float, ...]] = []
+        self.pool: list[np.ndarray] = [np.zeros(0)]
+        self.pool_size = 0
+        self.pooled: list[str] = []
+        self.has_constant = style.centred
+        every = 1 + len(values) // _SAMPLE_ROWS
+        self.sample = values[::every]
+        self.sample_weights = None if weights is None else weights[::every]
+
+    def plan(self) -> Plan:
+        features = np.array(self.features, FEATURE)
+        # Blends need the values first and lookups come last. An equation keeps the columns' order.
+        operation = features["operation"]
+        rank = operation if self.style.embedded else operation == IS_MISSING
+        features = features[np.argsort(rank, kind="stable")]
+        softened = self.style.embedded and self.style.scale == "standard"
+        return Plan(features, np.concatenate(self.pool), softened)
+
+    def _share(self, numbers: np.ndarray) -> tuple[int, int]:
+        self.pool.append(numbers.astype(float))
+        self.pool_size += len(numbers)
+        return self.pool_size - len(numbers), len(numbers)
+
+    def _add(
+        self,
+        source: int,
+        operation: int,
+        *,
+        level: int = 0,
+        own: tuple[int, int] = (0, 0),
+        centre: float = 0.0,
+        unit: float = 1.0,
+        fill: float = 0.0,
+    ) -> None:
+        factor = 1 / unit if unit else 0.0
+        self.features.append((source, operation, level, *own, centre, factor, fill))
+
+    def _add_indicator(
+        self, source: int, operation: int, share: float, level: int = 0, own: tuple[int, int] = (0, 0)
+    ) -> None:
+        is_standard = self.style.scale == "standard"
+        centre = share if is_standard and self.style.centred else 0.0
+        # In a network a rare label should not shout: its z-score could be 30.
+        unit = np.sqrt(share * (1 - centre)) if self.style.has_baseline else 0.5
+        unit = unit if is_standard else 1.0
+        self._add(source, operation, level=level, own=own, centre=centre, unit=unit, fill=share)
+
+    def _add_missing_flag(self, source: int) -> None:
+        if self.statistics.n_missing[source] and self.statistics.weight[source]:
+            share = max(1 - self.statistics.weight[source] / self.total, 1e-12)
+            self._add_indicator(source, IS_MISSING, share)
+
+    def add_number(self, source: int) -> None:
+        fill = self.statistics.mean[source]
+        self._add(source, VALUE, centre=self.centres[source], unit=self.units[source], fill=fill)
+        self._add_missing_flag(source)
+        if self.style.embedded and len(knots := self._knots(source)) > 2:
+            self._add(source, POSITION, own=self._share(knots), fill=fill)
+
+    def _knots(self, source: int) -> np.ndarray:
+        present = ~np.isnan(self.sample[:, source])
+        x = self.sample[present, source]
+        distinct = np.unique(x)
+        if len(distinct) <= _MOST_KNOTS:
+            return distinct
+        weights = None if self.sample_weights is None else self.sample_weights[present]
+        shares = np.linspace(0, 1, _MOST_KNOTS)
+        return np.unique(np.quantile(x, shares, method="inverted_cdf", weights=weights))
+
+    def add_label(self, source: int, column: Column) -> None:
+        n_levels = len(column.levels)
+        codes = np.nan_to_num(self.values[:, source], nan=n_levels).astype(int)
+        counts = np.bincount(codes, minlength=n_levels + 1)
+        seen = np.flatnonzero(counts[:-1])
+        commonest = seen[np.argsort(-counts[seen], kind="stable")]
+        self._add_missing_flag(source)
+        if len(seen) > _FEW_LEVELS and self.style.embedded:
+            kept = commonest[counts[commonest] > 1][:_MOST_SLOTS]
+            if len(kept):
+                slots = np.zeros(n_levels + 1)
+                slots[kept] = 1 + np.arange(len(kept))
+                self._add(source, SLOT, own=self._share(slots))
+            return
+        kept = seen
+        if len(seen) > _FEW_LEVELS:
+            enough = counts[commonest] >= max(2, len(codes) / 2000)
+            kept = np.sort(commonest[enough][:_MOST_INDICATORS])
+        if len(kept) < len(seen):
+            self.pooled.append(column.name)
+        elif self.style.has_baseline:
+            kept = kept[1:] if self.has_constant else kept
+            self.has_constant = True  # all the levels of one label add up to a constant
+        shares = np.bincount(codes, self.weights) / self.total
+        own = self._share(counts > 0)
+        for level in kept:
+            self._add_indicator(source, IS_LEVEL, shares[level], level, own)
+
+    def add_blends(self) -> None:
+        """Magnify the directions in which related columns barely differ.
+
+        The signal often lies there, as in the gap between two temperatures, and gradient descent
+        takes ages to find it.
+        """
+        numbers = np.array([f for f in self.features if f[1] == VALUE], FEATURE)
+        if not 2 <= len(numbers) <= min(_MOST_BLENDED_COLUMNS, len(self.sample) / 10):
+            return
+        if self.style.scale != "standard" or not self.style.centred:
+            return
+        z = np.nan_to_num((self.sample[:, numbers["source"]] - numbers["centre"]) * numbers["factor"])
+        variances, directions = np.linalg.eigh(np.cov(z.T, aweights=self.sample_weights, ddof=0))
+        # Below this lies the rounding of columns that are exact copies or sums of others.
+        rounding = np.finfo(self.values.dtype).eps * (1 + np.abs(numbers["centre"] * numbers["factor"]))
+        floor = max(1e-12, (100 * rounding.max()) ** 2)
+        for k in np.flatnonzero((variances > floor) & (variances < 0.1))[-_MOST_BLENDS:]:
+            direction = directions[:, k] * np.sign(directions[:, k].sum() or 1)
+            self._add(0, BLEND, own=self._share(direction / np.sqrt(variances[k])))

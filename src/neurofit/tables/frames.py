@@ -1,0 +1,149 @@
+"""From the arrays and frames that a Python caller has, to typed tables."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..errors import NeurofitError
+from ..wording import quoted
+from .names import Names
+from .table import NUMBER, Column, Table
+
+
+class InputTypeError(NeurofitError, TypeError):
+    """The input is not a kind of thing that a table is made of."""
+
+
+def is_frame(data: Any) -> bool:
+    return hasattr(data, "columns")
+
+
+def to_table(data: Any, known: Sequence[Column] | None = None, by_name: bool = True) -> Table:
+    """Type the columns of an array or frame, or read them as the `known` columns.
+
+    Columns are matched by name where both sides have names, and otherwise by position.
+    """
+    if is_frame(data):
+        series = _frame_series(data)
+        named = all(isinstance(name, str) for name in series)
+        if named and (known is None or by_name):
+            return _from_series(series, known, named=True)
+        _check_shape((len(data), len(series)), known)
+        return _from_series(dict(zip(_names(len(series), known), series.values(), strict=True)), known)
+
+    array = _as_matrix(data)
+    _check_shape(array.shape, known)
+    names = _names(array.shape[1], known)
+    if array.dtype.kind == "f" and (known is None or all(c.kind == NUMBER for c in known)):
+        return Table(tuple(known or map(Column, names)), array, named=False)
+    return _from_series(dict(zip(names, array.T, strict=True)), known)
+
+
+def _names(n_columns: int, known: Sequence[Column] | None) -> list[str]:
+    return [column.name for column in known] if known else [f"x{j}" for j in range(n_columns)]
+
+
+def _as_matrix(data: Any) -> np.ndarray:
+    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
+        raise InputTypeError("Sparse input is not supported. Convert it with X.toarray().")
+    try:
+        array = np.ma.filled(data.astype(float), np.nan) if np.ma.isMA(data) else np.asarray(data)
+        if array.dtype.kind in "US" and not isinstance(data, np.ndarray):
+            array = np.array(data, object)  # keep a list's numbers as numbers
+    except ValueError as error:
+        raise NeurofitError(f"X must have the same number of values in each row ({error}).") from error
+    if array.dtype.kind == "c":
+        raise NeurofitError("Complex data not supported.")
+    if array.ndim != 2:
+        raise NeurofitError(
+            f"Expected a 2D array, got a {array.ndim}D array. Reshape your data with "
+            "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
+        )
+    if array.dtype.kind in "biuf" and array.dtype not in (np.float64, np.float32):
+        return array.astype(float)
+    return array
+
+
+def _check_shape(shape: tuple[int, ...], known: Sequence[Column] | None) -> None:
+    for size, what in zip(shape, ("sample", "feature"), strict=True):
+        if not size:
+            raise NeurofitError(
+                f"Found array with 0 {what}(s) (shape={shape}) while a minimum of 1 is required."
+            )
+    if known and shape[1] != len(known):
+        raise NeurofitError(
+            f"X has {shape[1]} features, but the model is expecting {len(known)} features as "
+            f"input: {quoted(column.name for column in known)}."
+        )
+
+
+def _frame_series(data: Any) -> dict[Any, Any]:
+    import narwhals.stable.v2 as nw
+
+    try:
+        frame = nw.from_native(data, eager_only=True)
+    except nw.exceptions.DuplicateError as error:
+        raise NeurofitError(f"Two columns have one name. Rename one. ({error})") from error
+    except TypeError as error:
+        raise InputTypeError(
+            f"A {type(data).__name__} cannot be read as a table. If it is lazy, collect it first."
+        ) from error
+    _check_shape(frame.shape, None)
+    return {series.name: series for series in frame.iter_columns()}
+
+
+def _from_series(series: dict[str, Any], known: Sequence[Column] | None, named: bool = False) -> Table:
+    import polars as pl
+
+    from .reading.hints import Hints
+    from .reading.kinds import ColumnReader, as_table
+    from .reading.read import conform_sheet
+    from .reading.sheet import Sheet
+
+    names = Names(list(series))
+    needed = set(series) if known is None else {names.get(column.name) for column in known}
+    needed = set(series) if None in needed else needed  # the error lists them all
+    cells = pl.DataFrame([_to_polars(one).alias(name) for name, one in series.items() if name in needed])
+    sheet = Sheet(cells, names)
+    if known is not None:
+        return conform_sheet(sheet, Hints(), known).table
+    reader = ColumnReader(sheet, Hints())
+    return as_table([reader.infer(name) for name in cells.columns], cells.height, named)
+
+
+def _to_polars(series: Any) -> Any:
+    """One column as a Polars series. pandas can be without PyArrow, so it goes through NumPy."""
+    import narwhals.stable.v2 as nw
+    import polars as pl
+
+    if isinstance(series, np.ndarray):
+        if series.dtype.kind == "M":
+            series = series.astype("datetime64[us]")
+        return _from_objects(series.tolist()) if series.dtype.kind in "OUS" else pl.Series(series)
+    if not series.implementation.is_pandas_like():
+        return series.to_polars()
+    if series.dtype.is_numeric() or series.dtype == nw.Boolean:
+        return pl.Series(series.to_native().to_numpy(float, na_value=np.nan))
+    if series.dtype == nw.Datetime:
+        return pl.Series(series.dt.replace_time_zone(None).to_numpy().astype("datetime64[us]"))
+    if series.dtype == nw.Duration:
+        return pl.Series(series.to_numpy().astype("timedelta64[us]"))
+    codes, distinct = series.to_native().factorize()
+    places = pl.Series(codes).replace(-1, None)
+    cells = _from_objects(list(distinct)).gather(places)
+    is_category = series.dtype in (nw.Categorical, nw.Enum)
+    return cells.cast(pl.String).cast(pl.Categorical) if is_category else cells
+
+
+def _from_objects(cells: list[Any]) -> Any:
+    import polars as pl
+
+    if odd := next((cell for cell in cells if isinstance(cell, dict | list | set | complex)), None):
+        raise InputTypeError(
+            f"Each cell of the argument must be a string, a date or a number, not {odd!r}."
+        )
+    if all(isinstance(cell, int | float | np.number | None) for cell in cells):
+        return pl.Series(np.array(cells, float))
+    return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)

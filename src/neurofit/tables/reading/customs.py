@@ -1,0 +1,116 @@
+"""Settling what can be read two ways: 1.234, and 01/02/2024."""
+
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from ...errors import NeurofitError
+from ...wording import quote
+from ..table import Column
+from .dates import as_dates
+from .hints import Hints
+from .numbers import as_numbers
+from .sheet import Sheet
+
+_SAMPLE_ROWS = 2000
+
+
+def _proven(readings: pl.DataFrame) -> set[str]:
+    """Of two ways to read a column, those that alone can read some cell."""
+    first, second = readings.columns[:2]
+    return {
+        one
+        for one, other in ((first, second), (second, first))
+        if (readings[one].is_not_null() & readings[other].is_null()).any()
+    }
+
+
+def _first_dispute(readings: pl.DataFrame) -> int | None:
+    disputed = (readings[:, 0] != readings[:, 1]).arg_true()
+    return disputed[0] if len(disputed) else None
+
+
+def _preferring(readings: pl.DataFrame, way: str) -> pl.Series:
+    return readings.select(pl.coalesce(way, *readings.columns[:2])).to_series()
+
+
+class Customs:
+    """One sheet's decimal mark and date order. A column's own cells count first, then the rest
+    of the sheet, then what the model saw in training. If nothing settles it, the user must."""
+
+    def __init__(self, sheet: Sheet, hints: Hints) -> None:
+        self.sheet, self.hints = sheet, hints
+        self.used: set[str] = set()
+
+    def numbers(self, text: pl.Series, readings: pl.DataFrame, known: Column | None) -> pl.Series:
+        """The values of `as_numbers(text)`."""
+        proven = _proven(readings)
+        dispute = _first_dispute(readings)
+        if self.hints.decimal:
+            mark = self.hints.decimal
+        elif len(proven) == 1 or (dispute is None):
+            mark = min(proven, default="point")
+        elif proven or not (mark := self._mark_from_elsewhere(text[dispute], readings, known)):
+            point, comma, _ = readings.row(dispute)
+            raise NeurofitError(
+                f"In column {quote(text.name)}, {quote(text[dispute])} could be {point:g} or "
+                f"{comma:g}. Say which with --decimal point or --decimal comma."
+            )
+        self.used.add(mark)
+        return _preferring(readings, mark)
+
+    def _mark_from_elsewhere(self, cell: str, readings: pl.DataFrame, known: Column | None) -> str:
+        is_workbook = self.sheet.separator is None
+        if is_workbook and "." in cell:
+            return "point"
+        if len(self._marks_in_sheet) == 1:
+            return min(self._marks_in_sheet)
+        if known and known.magnitude:
+            sizes = {mark: readings[mark].abs().median() for mark in ("point", "comma")}
+            return min(sizes, key=lambda mark: abs(np.log((sizes[mark] or 1) / known.magnitude)))  # type: ignore[operator]
+        points_are_usual = self.sheet.separator == "," or ("." in cell and self.sheet.separator != ";")
+        return "point" if points_are_usual else ""
+
+    def dates(
+        self, text: pl.Series, readings: pl.DataFrame, known: Column | None
+    ) -> tuple[pl.Series, bool | None]:
+        """The values of `as_dates(text)`, and whether the day came first where that mattered."""
+        proven = _proven(readings)
+        dispute = _first_dispute(readings)
+        if dispute is None and not proven:
+            return readings[:, 0], None
+        if self.hints.dates:
+            order = self.hints.dates.replace("-", "_")
+        elif len(proven) == 1 or dispute is None:
+            order = min(proven)
+        elif not proven and len(self._orders_in_sheet) == 1:
+            order = min(self._orders_in_sheet)
+        elif not proven and known and known.day_first is not None:
+            order = "day_first" if known.day_first else "month_first"
+        else:
+            raise NeurofitError(
+                f"In column {quote(text.name)}, {quote(text[dispute])} could have the day or the "
+                "month first. Say which with --dates day-first or --dates month-first."
+            )
+        self.used.add(order)
+        return _preferring(readings, order), order == "day_first"
+
+    @cached_property
+    def _samples(self) -> list[pl.Series]:
+        text = self.sheet.cells.head(_SAMPLE_ROWS).select(pl.col(pl.String))
+        return [column.drop_nulls().unique() for column in text]
+
+    @cached_property
+    def _marks_in_sheet(self) -> set[str]:
+        readings = (as_numbers(sample) for sample in self._samples)
+        return {
+            mark
+            for reading in readings
+            if 2 * _preferring(reading, "point").count() > reading.height
+            for mark in _proven(reading)
+        }
+
+    @cached_property
+    def _orders_in_sheet(self) -> set[str]:
+        return {order for sample in self._samples for order in _proven(as_dates(sample))}

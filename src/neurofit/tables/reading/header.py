@@ -1,0 +1,108 @@
+"""Finding the header among a grid's first rows, and naming the columns from it."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import takewhile
+
+from ...errors import NeurofitError
+from ...wording import quoted
+from ..names import distinct
+from .cells import is_blank, is_value, is_word
+
+Row = list[str]
+_MOST_ROWS_ABOVE = 60
+
+
+@dataclass(frozen=True)
+class Header:
+    rows: list[int]  # the grid's rows that make up the header
+    names: list[str]  # blank for a column without one
+    aliases: list[list[str]]
+    value_columns: list[int]  # those that hold numbers or dates
+
+
+def filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def find_header(head: list[Row], lines: list[int]) -> Header:
+    """The header is the first wide row of words over the columns that hold values."""
+    fullest = max(map(filled, head))
+    wide = [index for index, row in enumerate(head) if _is_wide(row, fullest)]
+    if not wide:
+        raise NeurofitError("There is no table here: no row of column names was found.")
+    value_columns = _value_columns([head[index] for index in wide[1:]])
+
+    def is_wordy(row: Row) -> bool:
+        cells = [row[column] for column in value_columns if not is_blank(row[column])]
+        return 2 * sum(map(is_word, cells)) > len(cells)
+
+    # In a narrow table, notes such as "Exported on, 3 May" are as wide as the table itself.
+    notes = list(takewhile(lambda index: filled(head[index]) <= 2, wide[:_MOST_ROWS_ABOVE]))
+    after_gap = [
+        index
+        for index in wide[1 : len(notes) + 1]
+        if not filled(head[index - 1]) and is_wordy(head[index]) and index < wide[-1]
+    ]
+    first = after_gap[0] if after_gap else wide[0]
+    if value_columns and not is_wordy(head[first]):
+        _require_names(head[first], lines[first])
+
+    below = range(first + 1, min(first + 3, len(head)))
+    rows = [first, *takewhile(lambda index: is_wordy(head[index]), below)]
+    own = [cell for cell in head[first] if cell]
+    if first and filled(head[first - 1]) > 1 and len(set(own)) < len(own):
+        rows.insert(0, first - 1)  # group names that tell the repeated names apart
+    names, aliases = _names([head[index] for index in rows])
+    return Header(rows, names, aliases, value_columns)
+
+
+def _is_wide(row: Row, fullest: int) -> bool:
+    """Whether a row could belong to the table, unlike a title or a comment."""
+    first = next((cell for cell in row if cell), "")
+    is_note = first.endswith(":") and filled(row) <= 2
+    is_comment = first.startswith(("# ", "```", "sep=")) and filled(row) < max(2, fullest)
+    enough = 2 * filled(row) > fullest or (fullest == 2 and bool(row[1]) and not row[0])
+    return enough and not is_note and not is_comment
+
+
+def _value_columns(rows: list[Row]) -> list[int]:
+    return [
+        column
+        for column, cells in enumerate(zip(*rows, strict=True))
+        if sum(map(is_value, cells)) >= max(1, sum(map(is_word, cells)))
+    ]
+
+
+def _require_names(row: Row, line: int) -> None:
+    """Numbers can be names only where they run in even steps, as years and wavelengths do."""
+    values = [cell for cell in row if is_value(cell) and not re.search(r"[^\W\d_]", cell)]
+    numbers = [float(cell) for cell in values if re.fullmatch(r"\d+(\.\d+)?", cell)]
+    in_order = numbers in (sorted(set(numbers)), sorted(set(numbers), reverse=True))
+    years = all(re.search(r"\b(19|20)\d\d\b", cell) for cell in values)
+    if in_order and (years or len(numbers) == len(values) >= 3):
+        return
+    raise NeurofitError(
+        f"Line {line} holds values ({quoted(filter(None, row), 4)}) where the column names "
+        "should be. Add a row of names above it."
+    )
+
+
+def _names(rows: list[Row]) -> tuple[list[str], list[list[str]]]:
+    """The row with most different cells gives the names; other rows complete those that need it."""
+    rows = [[" ".join(cell.split()) for cell in row] for row in rows]
+    main = max(rows, key=lambda row: len(set(filter(None, row))))
+    uses = Counter(main)
+    names, aliases = [], []
+    group = ""
+    for column, parts in enumerate(zip(*rows, strict=True)):
+        group = parts[0] or group  # a merged cell fills only its first column
+        spelled = [group, *parts[1:]] if any(parts[1:]) else parts
+        whole = " ".join(filter(None, spelled))
+        continues = column + 1 < len(main) and not main[column + 1] and rows[-1][column + 1]
+        stands_alone = main[column] and uses[main[column]] == 1 and not continues
+        names.append(main[column] if stands_alone else whole)
+        aliases.append([whole, *filter(None, parts)] if len(rows) > 1 else [])
+    unique = iter(distinct(filter(None, names)))
+    return [name and next(unique) for name in names], aliases

@@ -1,0 +1,31 @@
+"""What a user can tell the reader, declared once for `read_table` and the command."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...errors import require_choice
+from ...options import option
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hints:
+    sheet: str | None = option(None, "Workbook sheet, by name or by number from 1.")
+    encoding: str | None = option(None, "Text encoding, if not UTF-8, UTF-16 or Windows-1252.")
+    separator: str | None = option(None, "The character between cells.")
+    decimal: str | None = option(None, "The decimal mark: point or comma.")
+    dates: str | None = option(None, "How to read 01/02/2024: day-first or month-first.")
+    missing: Sequence[str] = option(
+        (), "A code or word for a missing value, such as -200; 'none' keeps all such codes."
+    )
+    categorical: Sequence[str] = option((), "A column to read as labels.")
+    numeric: Sequence[str] = option((), "A column to read as numbers.")
+
+    def __post_init__(self) -> None:
+        marks = {".": "point", ",": "comma"}
+        object.__setattr__(self, "decimal", marks.get(self.decimal or "", self.decimal))
+        require_choice("decimal mark", self.decimal, (None, "point", "comma"))
+        require_choice("date order", self.dates, (None, "day-first", "month-first"))
+        for name in ("missing", "categorical", "numeric"):
+            given = getattr(self, name)
+            several = [given] if isinstance(given, str | int | float) else given
+            object.__setattr__(self, name, tuple(map(str, several)))

@@ -1,0 +1,236 @@
+"""From cells to typed columns: deciding each column's kind, or holding it to a known one."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from ...errors import NeurofitError
+from ...wording import count, quote, quoted
+from ..names import key, label_key
+from ..table import DATE, LABEL, NUMBER, Column, Table
+from .cells import MISSING_MARKERS, NO_VALUE_WORDS
+from .customs import Customs
+from .dates import MICROSECONDS_PER_DAY, as_dates
+from .hints import Hints
+from .numbers import THOUSANDS_OR_DECIMAL, as_numbers
+from .sheet import Sheet
+
+_SAMPLE = 1000
+_FEW_LEVELS = 20
+_TRUTHS = {"true": 1.0, "false": 0.0}
+
+Typed = tuple[Column, np.ndarray]
+
+
+class _Words:
+    """A text column's different cells, which are read once each however often they repeat."""
+
+    def __init__(self, cells: pl.Series, blanks: frozenset[str]) -> None:
+        self.cells = cells
+        counted = cells.drop_nulls().alias("text").value_counts(name="n").sort("text")
+        bare = pl.col("text").str.strip_chars().str.to_lowercase()
+        counted = counted.filter(~bare.is_in(list(blanks)))
+        self.text, self.counts = counted["text"].alias(cells.name), counted["n"].to_numpy()
+        self.lowered = counted.select(bare).to_series()
+
+    def spread(self, values: pl.Series) -> np.ndarray:
+        """Give each row the value of its cell."""
+        if not len(self.text):
+            return np.full(len(self.cells), np.nan)
+        spread = self.cells.replace_strict(self.text, values, default=None, return_dtype=pl.Float64)
+        return spread.to_numpy()
+
+    def strays(self, values: pl.Series) -> np.ndarray:
+        """Which cells gave no value, and do not say that there is none."""
+        return (values.is_null() & ~self.lowered.is_in(list(NO_VALUE_WORDS))).to_numpy()
+
+    def mostly(self, values: pl.Series) -> bool:
+        """Whether the cells that gave no value are mere strays among those that did."""
+        n_read = self.counts[values.is_not_null().to_numpy()].sum()
+        n_strays = self.counts[self.strays(values)].sum()
+        few = n_strays <= max(1, 0.05 * n_read) or values.count() > _FEW_LEVELS
+        return bool(n_read > n_strays and few)
+
+
+class ColumnReader:
+    """Types the columns of one sheet, and keeps account of what it assumed."""
+
+    def __init__(self, sheet: Sheet, hints: Hints) -> None:
+        self.sheet = sheet
+        self.customs = Customs(sheet, hints)
+        self.blanks = MISSING_MARKERS | {key(word) for word in hints.missing} - {"none"}
+        self.forced = dict.fromkeys(map(sheet.names.find, hints.categorical), LABEL)
+        self.forced |= dict.fromkeys(map(sheet.names.find, hints.numeric), NUMBER)
+        self.strays: dict[str, str] = {}
+
+    def infer(self, name: str) -> Typed:
+        """Decide a column's kind from its cells."""
+        cells = self.sheet.cells[name]
+        forced = self.forced.get(name)
+        if forced == LABEL or (cells.dtype in (pl.Categorical, pl.Enum) and not forced):
+            return self._labels(self._words(cells), None)
+        if native := self._native(cells, None):
+            return native
+        words = self._words(cells)
+        if not forced and (dates := self._dates(words, None)):
+            return dates
+        if not forced and _are_codes(words.text):
+            return self._labels(words, None)
+        return self._numbers(words, None, forced == NUMBER) or self._labels(words, None)
+
+    def conform(self, name: str, known: Column) -> np.ndarray:
+        """Read a column as the kind that it was in training."""
+        cells = self.sheet.cells[name]
+        if known.kind == LABEL:
+            return self._labels(self._words(cells), known)[1]
+        typed = self._native(cells, known)
+        if typed is None:
+            words = self._words(cells)
+            typed = self._dates(words, known) if known.kind == DATE else self._numbers(words, known)
+        if typed is None or (typed[0].kind != known.kind and not np.isnan(typed[1]).all()):
+            examples = quoted(cells.cast(pl.String).drop_nulls().unique(maintain_order=True)[:3])
+            raise NeurofitError(
+                f"Column {quote(name)} held {known.kind}s in training, but here it holds {examples}."
+            )
+        return typed[1]
+
+    def _words(self, cells: pl.Series) -> _Words:
+        if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
+            raise NeurofitError(
+                f"Column {quote(cells.name)} holds {cells.dtype} values, and not numbers, dates or "
+                "labels. Leave it out, or convert it."
+            )
+        return _Words(cells.cast(pl.String), self.blanks)
+
+    def _native(self, cells: pl.Series, known: Column | None) -> Typed | None:
+        """A column that needs no interpreting: typed already, or plain numbers throughout."""
+        kind, dtype = NUMBER, cells.dtype
+        if dtype == pl.Date or dtype == pl.Datetime:
+            clock = cells.dt.replace_time_zone(None) if dtype == pl.Datetime else cells
+            kind, values = DATE, clock.dt.epoch("us") / MICROSECONDS_PER_DAY
+        elif dtype == pl.Duration:
+            values = cells.dt.total_microseconds() / 1e6
+        elif dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
+            values = cells.cast(pl.Float64)
+        elif dtype == pl.String and self._may_be_plain(cells.drop_nulls().head(_SAMPLE), known):
+            values = cells.cast(pl.Float64, strict=False)
+            if values.null_count() > cells.null_count() or values.is_infinite().any():
+                return None
+        else:
+            return None
+        return Column(cells.name, kind), values.to_numpy()
+
+    def _may_be_plain(self, sample: pl.Series, known: Column | None) -> bool:
+        if known.kind == DATE if known else _are_codes(sample) or _are_packed_dates(sample):
+            return False
+        in_doubt = sample.str.contains(THOUSANDS_OR_DECIMAL).all() and sample.str.contains(r"\.").any()
+        return not in_doubt and self.customs.hints.decimal != "comma"
+
+    def _dates(self, words: _Words, known: Column | None) -> Typed | None:
+        sample = words.text.gather_every(1 + len(words.text) // _SAMPLE)
+        if not known:
+            bare_digits = sample.str.contains(r"^\s*\d+\s*$").any() and not _are_packed_dates(sample)
+            if bare_digits or not sample.str.contains(r"\d\d").any():
+                return None
+            if not max(as_dates(sample).count().row(0)):
+                return None
+        readings = as_dates(words.text)
+        if len(words.text) and not words.mostly(readings[:, 0].fill_null(readings[:, 1])):
+            return None
+        values, day_first = self.customs.dates(words.text, readings, known)
+        self._note_strays(words, values)
+        return Column(words.text.name, DATE, day_first=day_first), words.spread(values)
+
+    def _numbers(self, words: _Words, known: Column | None, forced: bool = False) -> Typed | None:
+        name = words.text.name
+        if words.lowered.is_in([*_TRUTHS, *(NO_VALUE_WORDS if known else ())]).all():
+            return Column(name), words.spread(words.lowered.replace_strict(_TRUTHS, default=None))
+        readings = as_numbers(words.text)
+        readable = readings["point"].fill_null(readings["comma"])
+        units = _units_by_use(readings["unit"].filter(readable.is_not_null()), words, readable)
+        unit = units[0] if units else ""
+        if len(units) > 1:
+            if not (known or forced) and (len(readable) <= _FEW_LEVELS or len(units) > 4):
+                return None
+            if known or forced or words.mostly(readable):
+                raise NeurofitError(
+                    f"Column {quote(name)} mixes the units {quoted(units)}. Convert it to one "
+                    "unit, or leave it out with --drop, or read it as labels with --categorical."
+                )
+        if known and known.unit and unit and key(unit) != key(known.unit):
+            raise NeurofitError(
+                f"Column {quote(name)} was in {quote(known.unit)} in training, but here it is in "
+                f"{quote(unit)}. Convert it first."
+            )
+        foreign = ~readings["unit"].str.to_lowercase().is_in(["", unit.lower()])
+        readings = readings.with_columns(pl.when(~foreign).then(pl.col("point", "comma")))
+        readable = readings["point"].fill_null(readings["comma"])
+        if not (readable.count() if forced or known else words.mostly(readable)):
+            return None
+        values = self.customs.numbers(words.text, readings, known)
+        self._note_strays(words, values)
+        return Column(name, unit=unit), words.spread(values)
+
+    def _labels(self, words: _Words, known: Column | None) -> Typed:
+        spellings = words.text.to_list()
+        keys = [label_key(spelling) for spelling in spellings]
+        if known is None:
+            commonest = {keys[i]: spellings[i] for i in np.argsort(words.counts, kind="stable")}
+            levels = tuple(commonest[label].strip() for label in sorted(commonest))
+            known = Column(words.text.name, LABEL, levels)
+        codes = pl.Series([known.code_of.get(label, -1) for label in keys], dtype=pl.Float64)
+        return known, words.spread(codes)
+
+    def _note_strays(self, words: _Words, values: pl.Series) -> None:
+        strays = words.strays(values)
+        if strays.any():
+            examples = words.text.filter(strays)
+            first = words.cells.is_in(examples.implode()).arg_true()[0]
+            self.strays[words.text.name] = (
+                f"{count(words.counts[strays].sum(), 'cell')} in {quote(words.text.name)} "
+                f"({quote(words.cells[first], 20)}, {self.sheet.place(first)})"
+            )
+
+
+def _units_by_use(units: pl.Series, words: _Words, readable: pl.Series) -> list[str]:
+    """The units that a column's numbers carry, commonest first. A rare one is a stray."""
+    counts = words.counts[readable.is_not_null().to_numpy()]
+    uses = (
+        pl.DataFrame({"unit": units, "n": counts})
+        .group_by(pl.col("unit").str.to_lowercase().alias("key"), maintain_order=True)
+        .agg(pl.col("unit").first(), pl.col("n").sum())
+        .sort("n", descending=True, maintain_order=True)
+        .filter(pl.col("unit") != "")
+    )
+    is_symbol = pl.col("unit").str.contains(r"[\p{Sc}%]")
+    return uses.filter(is_symbol | (pl.col("n") > max(1, 0.02 * counts.sum())) | (pl.col("n") == counts.sum()))["unit"].to_list()
+
+
+def _are_codes(text: pl.Series) -> bool:
+    """Digits padded with zeros to one length, like postcodes, name things and count nothing."""
+    padded = text.str.contains(r"^0\d{3,}$").any()
+    return padded and text.str.contains(r"^\d+$").all() and text.str.len_bytes().n_unique() == 1
+
+
+def _are_packed_dates(text: pl.Series) -> bool:
+    """Eight digits are a date such as 20240131 only if the column's name says so."""
+    named = re.search(r"(?i)date|day", text.name) is not None
+    return named and len(text) > 0 and text.str.contains(r"^(19|20)\d\d[01]\d[0-3]\d$").all()
+
+
+def as_table(typed: Sequence[Typed], n_rows: int, named: bool = True) -> Table:
+    values = np.empty((n_rows, len(typed)), order="F")
+    for place, (_, column) in enumerate(typed):
+        values[:, place] = column
+    return Table(tuple(column for column, _ in typed), values, named)
+
+
+def with_magnitude(column: Column, values: np.ndarray) -> Column:
+    sample = np.abs(values[:: 1 + len(values) // _SAMPLE])
+    sample = sample[sample > 0]
+    if column.kind != NUMBER or not len(sample):
+        return column
+    return replace(column, magnitude=float(np.median(sample)))

@@ -1,0 +1,139 @@
+"""Reading a file as a typed table, for training or for a model that is trained already."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ...errors import NeurofitError
+from ...wording import count, figure, listing, quote, quoted
+from ..table import DATE, LABEL, NUMBER, Column, Table
+from .codes import find_missing_codes
+from .dates import MICROSECONDS_PER_DAY
+from .hints import Hints
+from .kinds import ColumnReader, Typed, as_table, with_magnitude
+from .sheet import Sheet
+from .source import open_sheet
+
+
+@dataclass(frozen=True)
+class Reading:
+    table: Table
+    assumed: list[str]
+
+
+def read_table(
+    path: str | os.PathLike[str], *, target: str | None = None, **hints: Any
+) -> pl.DataFrame:
+    """Read a CSV, TSV, gzip, xlsx, xls or Parquet file as it was saved; "-" is standard input.
+
+    Numbers come back as Float64, dates as Date or Datetime, and labels as Enum. Naming the
+    `target` picks the sheet that has it, and refuses a target with a suspect code such as -200.
+    The hints are `sheet`, `encoding`, `separator`, `decimal`, `dates`, `missing`, `categorical`
+    and `numeric`, each like the command's option of that name.
+    """
+    told = Hints(**hints)
+    wanted = [] if target is None else [target]
+    sheet = open_file(path, told, wanted)
+    table = type_sheet(sheet, told, sheet.cells.columns, list(map(sheet.names.find, wanted))).table
+    return pl.DataFrame(map(_as_series, table.columns, table.values.T))
+
+
+def open_file(path: str | os.PathLike[str], hints: Hints, wanted: Sequence[str]) -> Sheet:
+    name = None if hints.sheet is None else str(hints.sheet)
+    return open_sheet(
+        path, sheet=name, encoding=hints.encoding, separator=hints.separator, wanted=wanted
+    )
+
+
+def type_sheet(sheet: Sheet, hints: Hints, names: Sequence[str], targets: Sequence[str]) -> Reading:
+    """Decide the kinds of the named columns, among them the targets."""
+    reader = ColumnReader(sheet, hints)
+    stated = _stated_codes(hints)
+    typed: list[Typed] = []
+    guessed: dict[float, list[str]] = {}
+    for name in names:
+        column, values = reader.infer(name)
+        if column.kind == NUMBER:
+            values = _without(values, stated)
+            found = [] if "none" in map(str.lower, hints.missing) else find_missing_codes(values)
+            if found and name in targets:
+                raise _suspect_target(name, values, found[0])
+            for code in found:
+                guessed.setdefault(code, []).append(name)
+            column, values = replace(column, missing_codes=(*stated, *found)), _without(values, found)
+        typed.append((with_magnitude(column, values), values))
+    table = as_table(typed, sheet.cells.height)
+    assumed = [*sheet.assumed, *_described(reader, table.columns)]
+    assumed += [
+        f"Read {figure(code, 10)} as missing in {quoted(columns)}; --missing none keeps it."
+        for code, columns in guessed.items()
+    ]
+    return Reading(table, assumed)
+
+
+def conform_sheet(sheet: Sheet, hints: Hints, columns: Sequence[Column]) -> Reading:
+    """Find a model's columns in a sheet, and read them as they were read in training."""
+    reader = ColumnReader(sheet, hints)
+    names = [sheet.names.get(column.name) for column in columns]
+    if absent := [column.name for column, name in zip(columns, names, strict=True) if name is None]:
+        raise NeurofitError(
+            f"The model needs the column{'s' * (len(absent) > 1)} {quoted(absent)}, which this "
+            f"table lacks. It has {quoted(sheet.cells.columns, 12)}."
+        )
+    typed = []
+    for column, name in zip(columns, names, strict=True):
+        values = reader.conform(str(name), column)
+        if column.kind == NUMBER:
+            values = _without(values, [*column.missing_codes, *_stated_codes(hints)])
+        typed.append((column, values))
+    return Reading(as_table(typed, sheet.cells.height), [*sheet.assumed, *_described(reader, ())])
+
+
+def _stated_codes(hints: Hints) -> list[float]:
+    written = pl.Series([code.replace(",", ".") for code in hints.missing], dtype=pl.String)
+    return written.cast(pl.Float64, strict=False).drop_nulls().drop_nans().to_list()
+
+
+def _without(values: np.ndarray, codes: Sequence[float]) -> np.ndarray:
+    return np.where(np.isin(values, codes), np.nan, values) if codes else values
+
+
+def _suspect_target(name: str, values: np.ndarray, code: float) -> NeurofitError:
+    others = values[values != code]
+    return NeurofitError(
+        f"The target {quote(name)} is {code:.10g} in {count(len(values) - len(others), 'row')}, far "
+        f"from its other values ({figure(np.nanmin(others))} to {figure(np.nanmax(others))}). "
+        f"If that means 'missing', add --missing={code:.10g}. If it is real, add --missing none."
+    )
+
+
+def _described(reader: ColumnReader, columns: Sequence[Column]) -> list[str]:
+    """What was assumed about values, in a few lines."""
+    lines = []
+    if "comma" in reader.customs.used:
+        lines.append("Numbers have decimal commas.")
+    if units := [f"{quote(column.name)} ({column.unit})" for column in columns if column.unit]:
+        lines.append(f"Read as numbers without their unit: {listing(units, 4)}.")
+    orders = sorted(order.replace("_", " ") for order in reader.customs.used if "_" in order)
+    if dates := [column.name for column in columns if column.kind == DATE]:
+        lines.append(f"Read as dates{''.join(f', {order}' for order in orders)}: {quoted(dates)}.")
+    elif orders:
+        lines.append(f"Dates have the {listing(orders)}.")
+    if reader.strays:
+        lines.append(f"Unreadable, so taken as missing: {listing(reader.strays.values(), 4)}.")
+    return lines
+
+
+def _as_series(column: Column, values: np.ndarray) -> pl.Series:
+    series = pl.Series(column.name, values, nan_to_null=True)
+    if column.kind == LABEL:
+        levels = pl.Series(column.name, column.levels, dtype=pl.Enum(column.levels))
+        return levels.gather(series.cast(pl.UInt32))
+    if column.kind == DATE:
+        moments = (series * MICROSECONDS_PER_DAY / 1000).round().cast(pl.Int64).cast(pl.Datetime("ms"))
+        return moments.dt.date() if (series % 1 == 0).all() else moments
+    return series

@@ -1,0 +1,174 @@
+"""From a grid to the table inside it: no titles, footers, totals or ragged rows."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from ...errors import NeurofitError
+from ...wording import count, listing, quoted
+from ..names import Names, distinct
+from .cells import is_value, is_word
+from .delimited import SEPARATORS
+from .grid import HEAD_ROWS, Grid
+from .header import Header, filled, find_header
+from .totals import find_totals
+
+UNNAMED = "unnamed column {}"
+_FEWEST_TRIMMED_ROWS = 8
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table's cells under their names, still as the file spelled them."""
+
+    cells: pl.DataFrame
+    names: Names
+    lines: np.ndarray | None = None  # each row's line in the file, where it has lines
+    separator: str | None = None
+    assumed: list[str] = field(default_factory=list)
+
+    def place(self, row: int) -> str:
+        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+
+
+def find_table(grid: Grid) -> Sheet:
+    occupied = _occupied_rows(grid.cells)
+    if not len(occupied):
+        raise NeurofitError("The file is empty.")
+    head_end = min(grid.cells.height, occupied[0] + HEAD_ROWS)
+    header = find_header([grid.row(index) for index in range(head_end)], list(grid.lines[:head_end]))
+    assumed = []
+
+    def skip(rows: np.ndarray, what: str) -> np.ndarray:
+        if len(rows):
+            lines = listing(grid.lines[rows], 4)
+            assumed.append(f"Skipped {what} (line{'s' * (len(rows) > 1)} {lines}).")
+        return body[~np.isin(body, rows)] if len(rows) else body
+
+    body = occupied[occupied > header.rows[-1]]
+    skip(occupied[occupied < header.rows[0]], "the text above the table")
+    if len(header.rows) > 1:
+        assumed.append(f"Read lines {listing(grid.lines[header.rows])} as the header.")
+    body = skip(_repeats(grid, occupied[occupied <= header.rows[-1]], body), "repeats of the header")
+    body = skip(_notes(grid, header, body), "notes that are not data")
+    totals = find_totals(_take(grid.cells, body), header.value_columns)
+    body = skip(body[totals], "totals")
+    if not len(body):
+        raise NeurofitError(
+            f"There are no data rows under the names {quoted(filter(None, header.names))}."
+        )
+
+    cells = _take(grid.cells, body)
+    names = _with_row_names(header.names, grid, header, body)
+    _refuse_ragged_rows(grid, names, grid.widths[header.rows].max(), body)
+    kept = [j for j, name in enumerate(names) if name or len(_occupied_rows(cells[:, [j]]))]
+    cells = cells[:, kept]
+    cells.columns = distinct(names[j] or UNNAMED.format(j + 1) for j in kept)
+    aliases = {name: header.aliases[j] for name, j in zip(cells.columns, kept, strict=True)}
+    return Sheet(cells, Names(cells.columns, aliases), grid.lines[body], grid.separator, assumed)
+
+
+def _take(cells: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
+    if len(rows) and rows[-1] - rows[0] + 1 == len(rows):
+        return cells.slice(int(rows[0]), len(rows))  # shares memory
+    return cells[rows]
+
+
+def _occupied_rows(cells: pl.DataFrame) -> np.ndarray:
+    empty = np.arange(cells.height)
+    for column in cells:
+        if not len(empty):
+            break
+        candidates = column if len(empty) == cells.height else column.gather(empty)
+        empty = empty[(candidates.str.strip_chars().fill_null("") == "").to_numpy()]
+    return np.delete(np.arange(cells.height), empty)
+
+
+def _repeats(grid: Grid, above: np.ndarray, body: np.ndarray) -> np.ndarray:
+    """Rows that repeat the header or title, as where pages or files were joined."""
+    suspects = np.zeros(grid.cells.height, bool)
+    originals = [grid.row(index) for index in above]
+    for index, row in zip(above, originals, strict=True):
+        column = max(range(len(row)), key=lambda j: (is_word(row[j]), bool(row[j]), j))
+        suspects |= grid.cells[:, column].eq_missing(grid.cells[int(index), column]).to_numpy()
+
+    def repeats(index: int) -> bool:
+        return [cell.lstrip("\ufeff") for cell in grid.row(index)] in originals
+
+    return np.array([index for index in body[suspects[body]] if repeats(index)], int)
+
+
+def _notes(grid: Grid, header: Header, body: np.ndarray) -> np.ndarray:
+    """Comment lines anywhere, and the remarks under the table."""
+    width = filled(header.names)
+    lone = body[grid.widths[body] == 1] if width > 1 else body[:0]
+    notes = {index for index in lone if grid.row(index)[0].startswith(("#", "```"))}
+
+    def could_be_note(index: int) -> bool:
+        row = grid.row(index)
+        first = next(cell for cell in row if cell)
+        has_values = any(is_value(row[j]) for j in header.value_columns)
+        is_pair = filled(row) <= 2 and is_word(first) and (first.endswith(":") or width > 4)
+        return is_pair or (not has_values and any(map(is_word, row)))
+
+    def must_be_note(place: int) -> bool:
+        row = grid.row(body[place])
+        first = next(cell for cell in row if cell)
+        is_sparse = filled(row) < width
+        after_gap = place > 0 and body[place] - body[place - 1] > 1
+        is_remark = ":" in first or first.startswith(("*", "©")) or len(first.split()) > 4
+        misplaced = any(is_word(row[j]) for j in header.value_columns if j == row.index(first))
+        is_short = grid.widths[body[place]] == 1
+        return first.endswith(":") or (is_sparse and (after_gap or is_remark or misplaced or is_short))
+
+    start = len(body)
+    while start > 1 and header.value_columns and could_be_note(body[start - 1]):
+        start -= 1
+    start = next((place for place in range(start, len(body)) if must_be_note(place)), len(body))
+    return np.array(sorted(notes.union(body[start:])), int)
+
+
+def _with_row_names(names: list[str], grid: Grid, header: Header, body: np.ndarray) -> list[str]:
+    """R numbers its rows in a first column for which the header has no cell."""
+    if (grid.widths[body] != grid.widths[header.rows[-1]] + 1).any():
+        return names
+    counter = _take(grid.cells, body)[:, 0].cast(pl.Int64, strict=False).to_numpy()
+    is_counter = len(body) > 2 and np.array_equal(counter, np.arange(1, len(body) + 1))
+    has_last = len(_occupied_rows(_take(grid.cells, body)[:, [grid.widths[body[0]] - 1]]))
+    return ["", *names[:-1]] if is_counter and has_last else names
+
+
+def _refuse_ragged_rows(grid: Grid, names: list[str], header_width: int, body: np.ndarray) -> None:
+    """A row with too few or too many cells has values under the wrong names, and nothing in the
+    row says which."""
+    n_named = max(j for j, name in enumerate(names) if name) + 1
+    header_width = max(header_width, n_named)
+    widths, cells = grid.widths[body], _take(grid.cells, body)
+    ragged = widths < n_named
+    if ragged.any():
+        # Excel and others leave out empty cells at the end of a row, but then in many rows.
+        in_use = [j for j in range(n_named) if len(_occupied_rows(cells[:, [j]]))]
+        is_habit = ragged.sum() >= max(_FEWEST_TRIMMED_ROWS, 0.1 * len(body))
+        ragged &= widths <= (1 if is_habit else max(in_use, default=0))
+    ragged[_occupied_rows(cells[:, header_width:])] = True
+    longer = widths > max(header_width, np.median(widths))
+    if longer.any():
+        # Empty cells at the end are harmless, unless a blank or a value was pushed into them.
+        ragged |= longer & (len(_occupied_rows(cells[:, [n_named - 1]])) < len(body))
+        spilled = _occupied_rows(cells[:, n_named:])
+        ragged[spilled] |= longer[spilled]
+    if not ragged.any():
+        return
+    first, *others = np.flatnonzero(ragged)
+    also = f" Other such lines: {listing(grid.lines[body[others]], 4)}." if others else ""
+    remedy = (
+        "Add the missing cells, even if they are empty, or remove the row."
+        if widths[first] < n_named
+        else f"If a value there holds {SEPARATORS.get(grid.separator or '', 'the separator')}, "
+        "put it in double quotes."
+    )
+    raise NeurofitError(
+        f"The row on line {grid.lines[body[first]]} does not fit the header: it has "
+        f"{count(widths[first], 'cell')}, not {header_width}.{also} {remedy}"
+    )

@@ -1,0 +1,86 @@
+"""Recognising rows of totals and averages among the data."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from .cells import is_value
+from .numbers import as_numbers
+
+_SUMS = r"(grand |sub-?|sous-)?totals?|totale|totaal|sum|summe|somme|suma|gesamt\w*"
+_OTHERS = r"average|avg|mean|median|overall|all"
+_SUM_LABEL = rf"(?i)^\W*({_SUMS})\b|\b({_SUMS})\W*$"
+_ANY_LABEL = rf"{_SUM_LABEL}|^\W*({_OTHERS})\W*$"
+_MOST_COLUMNS = 8  # a few columns are enough to check the arithmetic
+
+
+def find_totals(cells: pl.DataFrame, value_columns: list[int]) -> list[int]:
+    """Rows that sum up others. 'Total' can be a company and 'Average' a grade, so a label counts
+    only where it stands in place of a value, where the numbers bear it out, or once at the end."""
+    if cells.height < 3 or not value_columns:
+        return []
+    word_columns = sorted(set(range(cells.width)) - set(value_columns))
+    labelled: dict[int, tuple[int, str]] = {}
+    for column in {0, *word_columns}:
+        for row in cells[:, column].str.contains(_ANY_LABEL).arg_true():
+            labelled[row] = column, cells[row, column]
+    last = cells.height - 1
+    for column, cell in enumerate(cells.row(last)):
+        if cell and re.search(_ANY_LABEL, cell):
+            labelled[last] = column, cell
+    if not labelled and not _may_be_bare_total(cells, value_columns):
+        return []
+
+    numbers = np.column_stack([_numbers(cells[:, j]) for j in value_columns[-_MOST_COLUMNS:]])
+    running = _RunningSums(numbers)
+    totals = []
+    for row in sorted({*labelled, last}):
+        column, label = labelled.get(row, (None, ""))
+        misplaced = column in value_columns and not is_value(label)
+        closing = row == last and len(labelled) == 1 and re.fullmatch(rf"(?i)\W*({_SUMS})\W*", label)
+        alone = label and row >= last - 3 and (cells[:, column or 0] == label).sum() == 1
+        if misplaced or closing or running.is_summary(row, bool(label), bool(alone)):
+            totals.append(row)
+            running.leave_out(row)
+    return totals
+
+
+def _numbers(text: pl.Series) -> np.ndarray:
+    readings = as_numbers(text)
+    return max(readings["point"], readings["comma"], key=pl.Series.count).to_numpy()
+
+
+def _may_be_bare_total(cells: pl.DataFrame, value_columns: list[int]) -> bool:
+    """A cheap first test: a total outweighs the rows just above it."""
+    tail = np.column_stack([_numbers(cells[-30:, j]) for j in value_columns[-_MOST_COLUMNS:]])
+    above = np.abs(np.nansum(tail[:-1], axis=0))
+    return 2 * np.sum(np.abs(tail[-1]) >= 0.99 * above) > np.isfinite(tail[-1]).sum()
+
+
+class _RunningSums:
+    """Sums and counts of the data rows before a row: all of them, and since the last total."""
+
+    def __init__(self, numbers: np.ndarray) -> None:
+        self.numbers = numbers
+        both = np.stack([np.nan_to_num(numbers), np.isfinite(numbers)], axis=1)
+        self.before = np.cumsum(both, axis=0) - both
+        self.both = both
+        self.left_out = self.block_start = np.zeros_like(both[0])
+
+    def leave_out(self, row: int) -> None:
+        self.left_out = self.left_out + self.both[row]
+        self.block_start = self.before[row] + self.both[row]
+
+    def is_summary(self, row: int, labelled: bool, may_be_mean: bool) -> bool:
+        stated = self.numbers[row]
+        n_stated = np.isfinite(stated).sum()
+        for sums, counts in (self.before[row] - self.left_out, self.before[row] - self.block_start):
+            enough = (counts >= (2 if labelled else 5)) & (sums != 0)
+            agrees = np.isclose(stated, sums, rtol=1e-3, atol=0)
+            if may_be_mean:
+                agrees |= np.isclose(stated, sums / np.maximum(counts, 1), rtol=5e-3, atol=0)
+            n_agreeing = (agrees & enough).sum()
+            if n_agreeing and 2 * n_agreeing >= n_stated + (not labelled):
+                return True
+        return False

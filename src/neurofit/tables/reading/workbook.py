@@ -1,0 +1,48 @@
+"""Excel workbooks to grids of cells."""
+
+from collections.abc import Iterator
+
+import fastexcel
+import numpy as np
+import polars as pl
+
+from ...errors import NeurofitError
+from ...wording import quote, quoted
+from ..names import key
+from .grid import Grid, check_width
+
+
+def read_sheets(data: bytes, sheet: str | None) -> Iterator[tuple[str, Grid]]:
+    """The sheet of that name or number (from 1), or else all of them."""
+    try:
+        book = fastexcel.read_excel(data)
+        for name in book.sheet_names if sheet is None else [_find(sheet, book.sheet_names)]:
+            yield name, _read_sheet(book, name)
+    except fastexcel.FastExcelError as error:
+        cause = str(error).splitlines()[0]
+        raise NeurofitError(f"This is not a workbook that can be read ({cause}).") from error
+
+
+def _find(sheet: str, names: list[str]) -> str:
+    numbered = {str(number): name for number, name in enumerate(names, 1)}
+    if found := (numbered | {key(name): name for name in names}).get(key(sheet)):
+        return found
+    raise NeurofitError(f"There is no sheet {quote(sheet)}. The sheets are {quoted(names, 12)}.")
+
+
+def _read_sheet(book: fastexcel.ExcelReader, name: str) -> Grid:
+    # Read as text, or words far down a numeric column are blanked. That text rounds numbers to
+    # nine decimals, so their digits come from a second reading.
+    texts = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+    check_width(texts.width)
+    numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+    cells = pl.DataFrame(map(_with_all_digits, texts, numbers))
+    lines = np.arange(1, cells.height + 1)
+    return Grid(cells, lines, np.broadcast_to(cells.width, cells.height))
+
+
+def _with_all_digits(text: pl.Series, number: pl.Series) -> pl.Series:
+    rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
+    digits = number.cast(pl.String).zip_with(rounded, text).alias(text.name)
+    # Excel holds a bare time as a moment on its day zero, and a bare date as its midnight.
+    return digits.str.replace(r"^1899-12-3[01] ", "").str.replace(r"(\d) 00:00:00$", "$1")

@@ -1,0 +1,64 @@
+"""Which rows are held out. Rows that belong together stay together."""
+
+import numpy as np
+
+from ..engine.compiled import kernel
+from ..engine.epochs import mix
+from .statistics import read_only
+
+
+def fingerprints(*matrices: np.ndarray) -> np.ndarray:
+    """A 64-bit hash of each row, equal for identical rows."""
+    hashes = np.zeros(len(matrices[0]), np.uint64)
+    for matrix in matrices:
+        _hash_rows(read_only(matrix), hashes)
+    return hashes
+
+
+@kernel
+def _hash_rows(values: np.ndarray, hashes: np.ndarray) -> None:
+    for first in range(0, len(values), 256):
+        for j in range(values.shape[1]):
+            for i in range(first, min(first + 256, len(values))):
+                value = np.float64(values[i, j])
+                same_bits = np.float64(np.inf if np.isnan(value) else value + 0.0)  # −0 is 0
+                hashes[i] = mix(hashes[i] ^ same_bits.view(np.uint64))
+
+
+def families(*keys: np.ndarray) -> np.ndarray:
+    """Number the sets of rows that are linked by sharing a value of any key, in order of first
+    appearance, so that the numbers do not depend on what the values are."""
+    family = np.arange(len(keys[0]))
+    codes = [np.unique(key, return_inverse=True)[1] for key in keys]
+    while True:
+        before = family
+        for code in codes:
+            first = np.full(code.max() + 1, len(family))
+            np.minimum.at(first, code, family)
+            family = first[code]
+        if len(keys) == 1 or np.array_equal(family, before):
+            return np.cumsum(family == np.arange(len(family)))[family] - 1
+        family = family[family]
+
+
+def random_folds(
+    family: np.ndarray, n_folds: int, share: float, random: np.random.Generator
+) -> list[np.ndarray]:
+    """Up to `n_folds` sets of whole families, each about `share` of the rows, and none all of
+    them. The sets are disjoint until the rows run out, and then the families are dealt afresh."""
+    sizes = np.bincount(family)
+    folds: list[np.ndarray] = []
+    while len(folds) < n_folds and len(sizes) > 1:
+        order = random.permutation(len(sizes))
+        starts = np.empty(len(sizes))
+        starts[order] = np.cumsum(sizes[order]) - sizes[order]
+        fold_of = np.unique(starts // (share * len(family) + 1e-9), return_inverse=True)[1]
+        if not fold_of.any():
+            fold_of[order[-1]] = 1
+        n_dealt = min(fold_of.max() + 1, max(1, int(1 / share + 1e-9)), n_folds - len(folds))
+        folds += [np.flatnonzero(fold_of[family] == fold) for fold in range(n_dealt)]
+    return folds
+
+
+def other_rows(n_rows: int, rows: np.ndarray) -> np.ndarray:
+    return np.delete(np.arange(n_rows), rows)

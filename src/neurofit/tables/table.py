@@ -1,0 +1,63 @@
+"""A typed table: what every file, frame and array becomes before a model sees it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from .names import label_key
+
+NUMBER, DATE, LABEL = "number", "date", "label"
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column's type, and how the training table spelled it. Saved with the model."""
+
+    name: str
+    kind: str = NUMBER
+    levels: tuple[str, ...] = ()
+    unit: str = ""
+    missing_codes: tuple[float, ...] = ()
+    day_first: bool | None = None
+    magnitude: float | None = None  # median size, which settles 1.234 in a one-row file
+
+    @cached_property
+    def code_of(self) -> dict[str, int]:
+        """Each level's code, under its `label_key`."""
+        return {label_key(level): code for code, level in enumerate(self.levels)}
+
+
+@dataclass(frozen=True)
+class Table:
+    """One float per cell: a number, a date in days since 1970, or a label's place in `levels`.
+
+    NaN is a missing value, and a label that is not among the levels is -1. `values` may be the
+    caller's own array, so nothing writes to it.
+    """
+
+    columns: tuple[Column, ...]
+    values: np.ndarray
+    named: bool = True  # whether the names are the user's, and not made up for an array
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def column(self, name: str) -> np.ndarray:
+        return self.values[:, self.names.index(name)]
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, values=self.values[rows])
+
+    def select(self, names: list[str]) -> Self:
+        if names == self.names:
+            return self
+        place_of = {name: place for place, name in enumerate(self.names)}
+        places = [place_of[name] for name in names]
+        columns = tuple(self.columns[place] for place in places)
+        return replace(self, columns=columns, values=self.values[:, places])

@@ -1,0 +1,34 @@
+"""Small helpers for messages that people read."""
+
+import math
+from collections.abc import Iterable
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(items: Iterable[object], most: int = 5) -> str:
+    """'a, b and c', or 'a, b and 7 more'."""
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def quote(text: str, longest: int = 60) -> str:
+    """A user's text in quotes, shortened, with control characters spelled out."""
+    return repr(text if len(text) <= longest else text[: longest - 1] + "…")
+
+
+def quoted(texts: Iterable[str], most: int = 5) -> str:
+    return listing(map(quote, texts), most)
+
+
+def figure(value: float, digits: int = 4) -> str:
+    """A number to about `digits` digits, with an exponent only if it is huge or tiny."""
+    if value == 0 or not math.isfinite(value) or not 1e-4 <= abs(value) < 1e15:
+        return f"{value + 0.0:.{digits}g}"
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
+    text = f"{value:,.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
