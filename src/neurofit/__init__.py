@@ -1,0 +1,44 @@
+"""Regression on tables with neurons, from one perceptron to a deep network."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import DivergenceError, NeurofitError
+
+if TYPE_CHECKING:
+    from . import activations
+    from .engine.network import Network
+    from .estimators.regressors import NetworkRegressor, NeuronRegressor, load
+    from .tables.reading.read import read_table
+
+__all__ = [
+    "DivergenceError",
+    "Network",
+    "NetworkRegressor",
+    "NeurofitError",
+    "NeuronRegressor",
+    "activations",
+    "load",
+    "read_table",
+]
+
+# Imported on first use: Numba, Polars and scikit-learn take a second between them.
+_HOMES = {
+    "Network": ".engine.network",
+    "NetworkRegressor": ".estimators.regressors",
+    "NeuronRegressor": ".estimators.regressors",
+    "load": ".estimators.regressors",
+    "read_table": ".tables.reading.read",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'neurofit' has no attribute {name!r}")
+    module = import_module(_HOMES.get(name, f".{name}"), __name__)
+    globals()[name] = getattr(module, name) if name in _HOMES else module
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

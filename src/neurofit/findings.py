@@ -9,6 +9,8 @@ KINDS = (
     "dead_units",
     "not_converged",
     "interrupted",
+    "ignored_setting",
+    "new_labels",
     "no_better_than_mean",
     "too_few_rows",
     "constant_target",

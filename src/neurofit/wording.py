@@ -1,7 +1,10 @@
 """Small helpers for messages that people read."""
 
 import math
+import re
 from collections.abc import Iterable
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def count(number: int, noun: str) -> str:
@@ -32,3 +35,8 @@ def figure(value: float, digits: int = 4) -> str:
     decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
     text = f"{value:,.{decimals}f}"
     return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def printable(text: str) -> str:
+    """Text with its control characters spelled out, so that it cannot steer a terminal."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)

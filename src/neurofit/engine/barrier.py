@@ -36,12 +36,16 @@ def read_atomically(typing: Any, array: Any, index: Any) -> Any:
 
 
 @routine
-def meet(arrivals: np.ndarray, n_threads: int) -> None:
-    """Wait until all threads have arrived. A step takes microseconds, too few to sleep for."""
+def meet(arrivals: np.ndarray, n_threads: int, stop: np.ndarray) -> bool:
+    """Wait until all threads have arrived, and return True; or False if told to stop.
+
+    A step takes microseconds, too few to sleep for.
+    """
     if n_threads > 1:
         everyone = (_add_atomically(arrivals, 0) // n_threads + 1) * n_threads
         spins = 0
-        while read_atomically(arrivals, 0) < everyone:
+        while read_atomically(arrivals, 0) < everyone and not read_atomically(stop, 0):
             spins += 1
             if spins > _SPINS_BEFORE_YIELDING:
                 _yield_processor()
+    return not read_atomically(stop, 0)

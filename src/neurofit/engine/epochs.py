@@ -12,12 +12,12 @@ from .losses import Loss
 from .passes import Examples, differentiate, gather, row_weight
 from .products import dot, matrix
 from .simd import first_lane, lanes, load, splat, store
-from .updates import adam, descend, descended, follow, penalty
+from .updates import BIASES, WEIGHTS, adam, descend, descended, follow, penalty
 
 # The first `long_batches` batches have one row more than `batch_size`. The rate rises and then
 # falls to zero over `cycle_steps`, or is constant if that is 0.
 STATE = record_type(
-    "use_adam batch_size long_batches n_batches shuffle seed cycle_steps cycle_step epoch step halt",
+    "use_adam batch_size long_batches n_batches shuffle seed cycle_steps cycle_step epoch step",
     "rate second_decay averaging ceiling",
 )
 _WARM_UP = 0.05
@@ -61,7 +61,8 @@ def run_epochs(
         if thread == 0:
             _begin_epoch(training)
             costs[epoch] = penalty(net.parameters, training.groups)
-        meet(training.arrivals, n_threads)
+        if not meet(training.arrivals, n_threads, training.stop):
+            return
         summed = 0.0
         for batch in range(state.n_batches):
             rows = order[_batch_start(state, batch) : _batch_start(state, batch + 1)]
@@ -70,11 +71,8 @@ def run_epochs(
                 training.shard_losses[shard] = differentiate(
                     net, work, loss, data, part, 1 / len(rows), training.gradients[shard]
                 )
-            if thread == 0:
-                state.halt = read_atomically(training.stop, 0)
             rate = _rate_now(state, n_steps - state.step)
-            meet(training.arrivals, n_threads)
-            if state.halt:
+            if not meet(training.arrivals, n_threads, training.stop):
                 return
 
             n_steps += 1
@@ -85,8 +83,12 @@ def run_epochs(
                 descend(net.parameters, training.gradients, own_groups, rate)
             for shard in range(n_shards):
                 summed += training.shard_losses[shard]
-            meet(training.arrivals, n_threads)
-            if thread == 0 and state.averaging and (state.n_batches - batch) % _STEPS_PER_AVERAGE == 1:
+            meet(training.arrivals, n_threads, training.stop)
+            if (
+                thread == 0
+                and state.averaging
+                and (state.n_batches - batch) % _STEPS_PER_AVERAGE == 1
+            ):
                 memory = state.averaging * (state.cycle_step + batch) / _STEPS_PER_AVERAGE
                 follow(training.average, net.parameters, 1 / (1 + memory))
         if thread == 0:
@@ -110,7 +112,7 @@ def run_rows(
     weights = matrix(net.parameters, layer.weights, layer.neurons, layer.input_width)
     biases = net.parameters[layer.biases :]
     inputs = matrix(work.outputs, 0, work.capacity, layer.input_width)
-    rate, alpha, bias_rate = state.rate, groups[0].alpha, state.rate * groups[1].rate
+    rate, alpha, bias_rate = state.rate, groups[WEIGHTS].alpha, state.rate * groups[BIASES].rate
     activation = layer.activation
     for epoch in range(len(costs)):
         _begin_epoch(training)

@@ -58,6 +58,11 @@ class Embedding:
     def n_outputs(self) -> int:
         return self.n_direct + EMBEDDING_WIDTH * len(self.lookups)
 
+    def fits(self, n_inputs: int, most_slots: int) -> bool:
+        in_range = all(0 <= one.column < self.n_columns and one.slots > 1 for one in self.lookups)
+        in_range &= sum(one.slots for one in self.lookups) <= most_slots
+        return in_range and 0 <= self.n_direct <= self.n_columns and self.n_outputs == n_inputs
+
 
 class Net(NamedTuple):
     """A network as kernels see it. With no embedding, `gains` is the end of the parameters."""

@@ -14,12 +14,12 @@ from .network import Network
 from .passes import Examples
 from .simd import aligned_zeros, padded
 from .threads import in_parallel, spans
-from .updates import parameter_groups, penalty
+from .updates import BIASES, GAINS, TABLES, WEIGHTS, parameter_groups, penalty
 
+ROWS_PER_TASK = 16_384
 _FLOPS_PER_SHARD = 4e6  # below this, meeting costs the threads more than sharing gains
 _ROWS_PER_SHARD = 64
 _MOST_SHARDS = 8
-_ROWS_PER_SCORE = 32_768
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,8 @@ class Steps:
     train_biases: bool = True
     second_decay: float = 0.999
     decay: float = 0.0
+    gain_rate: float = 1.0
+    gain_decay: float = 0.0
     lookup_rates: tuple[float, ...] | float = 1.0
     averaging: float = 0.0  # the share of the steps so far that the kept weights average over
 
@@ -88,13 +90,10 @@ class Learner:
         memory.moments = moments
         # With averaging, the network shows the average, and the optimiser steps a copy.
         self._stepped = network.copy().net if steps.averaging else net
-        groups = parameter_groups(
-            net,
-            steps.alpha,
-            train_biases=steps.train_biases,
-            decay=steps.decay,
-            lookup_rates=steps.lookup_rates,
-        )
+        groups = parameter_groups(net, steps.alpha)
+        groups["rate"][BIASES], groups["rate"][GAINS] = steps.train_biases, steps.gain_rate
+        groups["rate"][TABLES], groups["decay"][GAINS] = steps.lookup_rates, steps.gain_decay
+        groups["decay"][WEIGHTS] = groups["decay"][TABLES] = steps.decay
         self.training = Training(
             state,
             groups,
@@ -148,13 +147,16 @@ class Learner:
     def cost(self, n_jobs: int | None = 1) -> float:
         """The exact cost on the training rows."""
 
+        network, is_constant = self.network, not self.network.weights[-1].any()
+
         def summed(span: slice) -> float:
             rows = self.rows[span]
-            outputs = self.network.outputs_for(self.data.X, rows)
+            outputs = network.outputs_for(self.data.X, rows[:1] if is_constant else rows)
+            outputs = outputs.repeat(len(rows), axis=0) if is_constant else outputs
             return passes.summed_loss(self.loss, self.data, rows, outputs)
 
-        loss = sum(in_parallel(summed, spans(len(self.rows), _ROWS_PER_SCORE), n_jobs))
-        return loss / len(self.rows) + penalty(self.network.net.parameters, self.training.groups)
+        loss = sum(in_parallel(summed, spans(len(self.rows), ROWS_PER_TASK), n_jobs))
+        return loss / len(self.rows) + penalty(network.net.parameters, self.training.groups)
 
 
 def _initial_state(steps: Steps, memory: Memory, n_rows: int) -> np.ndarray:

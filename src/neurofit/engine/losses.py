@@ -1,6 +1,7 @@
 """Losses. Each gives its value and its slope in the prediction."""
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ class Loss(NamedTuple):
     bends: np.ndarray  # per target: Huber's delta, or the width over which a kink is rounded
 
 
+@cache
 def squared_loss(n_targets: int) -> Loss:
     return Loss(SQUARED, 0.5, np.zeros(n_targets))
 

@@ -34,7 +34,9 @@ class Layers(list[np.ndarray]):
 
     def assign(self, layers: Any) -> None:
         if not hasattr(layers, "__len__") or len(layers) != len(self):
-            raise NeurofitError(f"Give a list with one array for each layer; there are {len(self)}.")
+            raise NeurofitError(
+                f"Give a list with one array for each layer; there are {len(self)}."
+            )
         for index, values in zip(count(), layers):
             self[index] = values
 
@@ -107,14 +109,16 @@ class Network(_Parameters):
         self.activation = getattr(activation, "name", activation)
         self.output_activation = getattr(output_activation, "name", output_activation)
         self.alpha, self.embedding = alpha, embedding
+        if np.dtype(dtype) not in (np.float32, np.float64):
+            raise NeurofitError(f"A network computes in float32 or float64, not {dtype}.")
+        if embedding and not embedding.fits(self.sizes[0], MAX_PARAMETERS):
+            raise NeurofitError("The embedding does not fit the network's inputs.")
         names = [self.activation] * (len(sizes) - 2) + [self.output_activation]
         for name in (self.activation, self.output_activation):
             require_choice("activation", name, activations.NAMES)
         self._net = lay_out(self.sizes, list(map(activations.NAMES.index, names)), embedding, dtype)
         self._has_slopes = "step" not in names
         self._n_inputs = embedding.n_columns if embedding else self.sizes[0]
-        self._loss = squared_loss(self.sizes[-1])
-        self._plain_step = updates.parameter_groups(self._net, alpha=0)
         self._draw_weights(names, np.random.default_rng(random_state))
 
     def _draw_weights(self, names: list[str], random: np.random.Generator) -> None:
@@ -150,7 +154,9 @@ class Network(_Parameters):
     def cost(self, X: ArrayLike, y: ArrayLike) -> float:
         data = self._examples(X, y)
         rows = np.arange(len(data.X))
-        loss = passes.summed_loss(self._loss, data, rows, self.outputs_for(data.X, rows))
+        loss = passes.summed_loss(
+            squared_loss(self.sizes[-1]), data, rows, self.outputs_for(data.X, rows)
+        )
         groups = updates.parameter_groups(self._net, self.alpha)
         return loss / len(rows) + updates.penalty(self._net.parameters, groups)
 
@@ -164,7 +170,9 @@ class Network(_Parameters):
         net, data = self._net, self._examples(X, y)
         n_rows, flat = len(data.X), np.empty_like(net.parameters)
         work = new_workspace(net, n_rows)
-        passes.differentiate(net, work, self._loss, data, np.arange(n_rows), 1 / n_rows, flat)
+        passes.differentiate(
+            net, work, squared_loss(self.sizes[-1]), data, np.arange(n_rows), 1 / n_rows, flat
+        )
         if self.alpha:
             flat += updates.penalty_gradient(net, updates.parameter_groups(net, self.alpha))
         return Gradients(net, flat)
@@ -175,7 +183,7 @@ class Network(_Parameters):
         if theirs is None or not _same_layout(net, theirs):
             raise NeurofitError("These gradients are not from a network of this shape.")
         step = theirs.parameters[np.newaxis]
-        updates.descend(net.parameters, step, self._plain_step, float(learning_rate))
+        updates.descend(net.parameters, step, updates.one_group(len(step[0])), float(learning_rate))
 
     @property
     def net(self) -> Net:

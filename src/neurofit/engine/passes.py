@@ -99,7 +99,9 @@ def forward(net: Net, work: Workspace, X: np.ndarray, rows: np.ndarray) -> None:
         sums = _cells(work, work.sums, layer, n_rows)
         biases = matrix(net.parameters, layer.biases, 1, layer.width)
         if depth < len(net.layers) - 1:
-            multiply(sums, biases, inputs, matrix(work.mirror, layer.weights, layer.inputs, layer.width))
+            multiply(
+                sums, biases, inputs, matrix(work.mirror, layer.weights, layer.inputs, layer.width)
+            )
         else:  # too few neurons to fill a vector, so the vectors run along the inputs
             weights = _weights(net.parameters, layer)
             for neuron in range(layer.neurons):

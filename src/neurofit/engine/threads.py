@@ -16,7 +16,9 @@ Result = TypeVar("Result")
 def thread_count(n_jobs: int | None) -> int:
     """Threads for an `n_jobs` setting. None is every core, or what OMP_NUM_THREADS allows,
     which is how joblib tells its workers their share."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
     if n_jobs is None:
         allowed = os.environ.get("OMP_NUM_THREADS", "")
         return max(1, min(cores, int(allowed))) if allowed.isdigit() else cores

@@ -1,6 +1,6 @@
 """Update rules: how a gradient becomes a step."""
 
-from typing import Any
+from functools import cache
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from .simd import Vector, by_precision, lanes, load, splat, store, total
 # A stretch of parameters that is treated alike. `rate` multiplies the learning rate; `alpha` is
 # the L2 penalty in the cost; `decay` shrinks weights outside the cost, as AdamW does.
 GROUP = record_type("start stop", "rate alpha decay")
+WEIGHTS, BIASES, GAINS, TABLES = 0, 1, 2, slice(3, None)
 
 FIRST_MOMENT_DECAY = 0.9
 _EPSILON = 1e-8
@@ -91,23 +92,19 @@ def penalty(parameters: np.ndarray, groups: np.ndarray) -> float:
     return summed
 
 
-def parameter_groups(
-    net: Net,
-    alpha: float,
-    *,
-    train_biases: bool = True,
-    decay: float = 0.0,
-    lookup_rates: Any = 1.0,
-) -> np.ndarray:
+def parameter_groups(net: Net, alpha: float) -> np.ndarray:
     """The weights, the biases, the gains, and then each lookup's table."""
     edges = [0, net.layers[0]["biases"], net.gains, *net.lookups["start"], len(net.parameters)]
     groups = np.zeros(len(edges) - 1, GROUP)
-    groups["start"], groups["stop"] = edges[:-1], edges[1:]
-    groups["rate"][:3] = 1, train_biases, 1
-    groups["rate"][3:] = lookup_rates
-    groups["alpha"][0] = groups["alpha"][3:] = alpha
-    groups["decay"][0] = groups["decay"][3:] = decay
+    groups["start"], groups["stop"], groups["rate"] = edges[:-1], edges[1:], 1
+    groups["alpha"][WEIGHTS] = groups["alpha"][TABLES] = alpha
     return groups
+
+
+@cache
+def one_group(n_parameters: int) -> np.ndarray:
+    """All parameters alike, with no penalty."""
+    return np.array([(0, n_parameters, 1, 0, 0)], GROUP)
 
 
 def penalty_gradient(net: Net, groups: np.ndarray) -> np.ndarray:

@@ -65,7 +65,9 @@ class Encoder:
 
     def feature_names(self) -> list[str]:
         names = []
-        for source, operation, level in self.plan.features[["source", "operation", "level"]].tolist():
+        for source, operation, level in self.plan.features[
+            ["source", "operation", "level"]
+        ].tolist():
             column = self.sources[source]
             if operation == IS_MISSING:
                 names.append(f"{column.name} is missing")
@@ -75,26 +77,45 @@ class Encoder:
                 names.append(column.name)
         return names
 
-    def unscaled(self) -> Self:
-        """The same features in the columns' own units."""
+    def in_own_units(self, centres: np.ndarray) -> Self:
+        """The same features unscaled, less the given centres."""
         features = self.plan.features.copy()
-        features["centre"], features["factor"] = 0, 1
+        features["centre"], features["factor"] = centres, 1
         return replace(self, plan=self.plan._replace(features=features))
+
+    def constant_features(self) -> np.ndarray:
+        """Which features come from a column that had one value, or none, in training."""
+        features = self.plan.features
+        is_flat = np.r_[~(self.ranges[1] > self.ranges[0]), np.zeros(len(self.calendar), bool)]
+        return np.flatnonzero(is_flat[features["source"]] & (features["operation"] == VALUE))
+
+    def unseen_labels(self, place: int, codes: np.ndarray) -> np.ndarray:
+        """Which cells of a label column hold a label, or a blank, that training did not have."""
+        features, pool, _ = self.plan
+        own = features[(features["source"] == place) & (features["operation"] == IS_LEVEL)]
+        if not len(own):
+            flags = (features["source"] == place) & (features["operation"] == IS_MISSING)
+            return (codes < 0) | (np.isnan(codes) & ~flags.any())
+        seen = np.r_[pool[own[0]["start"] :][: own[0]["length"]], 0]  # the last is for code −1
+        return seen[np.nan_to_num(codes, nan=-2).astype(int)] == 0
 
     def encode(self, values: np.ndarray, dtype: Any, n_jobs: int | None = 1) -> np.ndarray:
         out = np.empty((len(values), self.n_features), dtype)
         if len(values) <= _BLOCK_ROWS:
             self.encode_into(out, values, 0)
         else:
-            for_each(lambda span: self.encode_into(out[span], values, span.start), tasks(out), n_jobs)
+            for_each(
+                lambda span: self.encode_into(out[span], values, span.start), tasks(out), n_jobs
+            )
         return out
 
-    def encode_into(self, out: np.ndarray, values: np.ndarray, start: int) -> None:
-        """Encode as many rows as `out` has, from row `start` of `values`."""
+    def encode_into(self, out: np.ndarray, values: np.ndarray, start: int) -> bool:
+        """Encode as many rows as `out` has, from row `start` of `values`. Returns whether all
+        features are of a size that no network overflows on."""
         if self.calendar:
             values, start = with_parts(values[start : start + len(out)], self.calendar), 0
         scratch = np.empty((self.n_features, min(_BLOCK_ROWS, len(out))))
-        _encode(*self.plan, read_only(values), start, scratch, out)
+        return _encode(*self.plan, read_only(values), start, scratch, out)
 
 
 @kernel
@@ -106,14 +127,20 @@ def _encode(
     start: int,
     scratch: np.ndarray,
     out: np.ndarray,
-) -> None:
+) -> bool:
+    is_tame = True
     for first in range(0, len(out), _BLOCK_ROWS):
         n_rows = min(_BLOCK_ROWS, len(out) - first)
         for f in range(len(features)):
             feature, made = features[f], scratch[f]
             x = values[start + first : start + first + n_rows, feature.source]
             own = pool[feature.start : feature.start + feature.length]
-            centre, factor, fill, level = feature.centre, feature.factor, feature.fill, feature.level
+            centre, factor, fill, level = (
+                feature.centre,
+                feature.factor,
+                feature.fill,
+                feature.level,
+            )
             if feature.operation == VALUE:
                 for r in range(n_rows):
                     made[r] = ((fill if np.isnan(x[r]) else x[r]) - centre) * factor
@@ -137,12 +164,22 @@ def _encode(
                     made[r] = _entry(own, x[r])
         for f in range(len(features)):
             made = scratch[f]
+            for r in range(n_rows):
+                is_tame &= abs(made[r]) < 1e15
             if softened and features[f].operation in (VALUE, BLEND):
                 for r in range(n_rows):
-                    made[r] /= np.sqrt(1 + made[r] ** 2 / 9)
+                    made[r] = _softened(made[r])
             column = out[first:, f]
             for r in range(n_rows):
                 column[r] = made[r]
+    return is_tame
+
+
+@inline
+def _softened(z: float) -> float:
+    """Nearly z up to two deviations, and never beyond four, so an outlier cannot take over."""
+    z = min(max(z, -1e6), 1e6)
+    return z / np.sqrt(np.sqrt(1 + (z / 4) ** 4))
 
 
 @inline

@@ -15,7 +15,7 @@ from .table import LABEL, Column, Table
 _FEW_LEVELS = 32  # up to here, every level gets an indicator
 _MOST_INDICATORS = 255
 _MOST_SLOTS = 10_000
-_MOST_KNOTS = 96
+_MOST_KNOTS = 128
 _MOST_BLENDS = 16
 _MOST_BLENDED_COLUMNS = 256
 _SAMPLE_ROWS = 50_000
@@ -30,7 +30,7 @@ class Style:
 
 
 def scaling(statistics: Statistics, scale: str | None, centred: bool) -> tuple[np.ndarray, ...]:
-    """Each column's centre and unit. The unit of a column that does not vary is 0."""
+    """Each column's centre and unit. A column that does not vary gets its own size as unit."""
     low, high, mean = statistics.low, statistics.high, statistics.mean
     zeros = np.zeros_like(mean)
     if scale is None:
@@ -41,7 +41,8 @@ def scaling(statistics: Statistics, scale: str | None, centred: bool) -> tuple[n
         deviation = statistics.deviation
         centre, unit = (mean, deviation) if centred else (zeros, np.hypot(mean, deviation))
     is_empty = statistics.weight == 0
-    return np.where(is_empty, 0, centre), np.where(is_empty, 0, unit)
+    centre, unit = np.where(is_empty, 0, centre), np.where(is_empty, 0, unit)
+    return centre, np.where(unit > 0, unit, np.where(centre != 0, np.abs(centre), 1))
 
 
 def check_finite(statistics: Statistics, names: list[str]) -> None:
@@ -74,7 +75,9 @@ def fit_encoder(
     ranges = np.array([statistics.low, statistics.high])[:, : len(table.columns)]
     encoder = Encoder(table.columns, calendar, chooser.plan(), np.ascontiguousarray(ranges))
     if not encoder.n_features:
-        raise NeurofitError(f"There is nothing to learn from: {quoted(table.names)} cannot be used.")
+        raise NeurofitError(
+            f"There is nothing to learn from: {quoted(table.names)} cannot be used."
+        )
     if not chooser.pooled:
         return encoder, []
     message = f"Rare labels in {quoted(chooser.pooled)} have too few rows to be told apart."
@@ -124,11 +127,15 @@ class _Chooser:
         unit: float = 1.0,
         fill: float = 0.0,
     ) -> None:
-        factor = 1 / unit if unit else 0.0
-        self.features.append((source, operation, level, *own, centre, factor, fill))
+        self.features.append((source, operation, level, *own, centre, 1 / (unit or 1), fill))
 
     def _add_indicator(
-        self, source: int, operation: int, share: float, level: int = 0, own: tuple[int, int] = (0, 0)
+        self,
+        source: int,
+        operation: int,
+        share: float,
+        level: int = 0,
+        own: tuple[int, int] = (0, 0),
     ) -> None:
         is_standard = self.style.scale == "standard"
         centre = share if is_standard and self.style.centred else 0.0
@@ -152,11 +159,11 @@ class _Chooser:
     def _knots(self, source: int) -> np.ndarray:
         present = ~np.isnan(self.sample[:, source])
         x = self.sample[present, source]
-        distinct = np.unique(x)
-        if len(distinct) <= _MOST_KNOTS:
+        distinct, n_knots = np.unique(x), int(np.clip(1.5 * np.sqrt(len(x)), 3, _MOST_KNOTS))
+        if len(distinct) <= n_knots:
             return distinct
         weights = None if self.sample_weights is None else self.sample_weights[present]
-        shares = np.linspace(0, 1, _MOST_KNOTS)
+        shares = np.linspace(0, 1, n_knots)
         return np.unique(np.quantile(x, shares, method="inverted_cdf", weights=weights))
 
     def add_label(self, source: int, column: Column) -> None:
@@ -180,7 +187,7 @@ class _Chooser:
         if len(kept) < len(seen):
             self.pooled.append(column.name)
         elif self.style.has_baseline:
-            kept = kept[1:] if self.has_constant else kept
+            kept = kept[1:] if self.has_constant and len(kept) > 1 else kept
             self.has_constant = True  # all the levels of one label add up to a constant
         shares = np.bincount(codes, self.weights) / self.total
         own = self._share(counts > 0)
@@ -198,10 +205,14 @@ class _Chooser:
             return
         if self.style.scale != "standard" or not self.style.centred:
             return
-        z = np.nan_to_num((self.sample[:, numbers["source"]] - numbers["centre"]) * numbers["factor"])
+        z = np.nan_to_num(
+            (self.sample[:, numbers["source"]] - numbers["centre"]) * numbers["factor"]
+        )
         variances, directions = np.linalg.eigh(np.cov(z.T, aweights=self.sample_weights, ddof=0))
         # Below this lies the rounding of columns that are exact copies or sums of others.
-        rounding = np.finfo(self.values.dtype).eps * (1 + np.abs(numbers["centre"] * numbers["factor"]))
+        rounding = np.finfo(self.values.dtype).eps * (
+            1 + np.abs(numbers["centre"] * numbers["factor"])
+        )
         floor = max(1e-12, (100 * rounding.max()) ** 2)
         for k in np.flatnonzero((variances > floor) & (variances < 0.1))[-_MOST_BLENDS:]:
             direction = directions[:, k] * np.sign(directions[:, k].sum() or 1)

@@ -31,7 +31,9 @@ def to_table(data: Any, known: Sequence[Column] | None = None, by_name: bool = T
         if named and (known is None or by_name):
             return _from_series(series, known, named=True)
         _check_shape((len(data), len(series)), known)
-        return _from_series(dict(zip(_names(len(series), known), series.values(), strict=True)), known)
+        return _from_series(
+            dict(zip(_names(len(series), known), series.values(), strict=True)), known
+        )
 
     array = _as_matrix(data)
     _check_shape(array.shape, known)
@@ -53,7 +55,9 @@ def _as_matrix(data: Any) -> np.ndarray:
         if array.dtype.kind in "US" and not isinstance(data, np.ndarray):
             array = np.array(data, object)  # keep a list's numbers as numbers
     except ValueError as error:
-        raise NeurofitError(f"X must have the same number of values in each row ({error}).") from error
+        raise NeurofitError(
+            f"X must have the same number of values in each row ({error})."
+        ) from error
     if array.dtype.kind == "c":
         raise NeurofitError("Complex data not supported.")
     if array.ndim != 2:
@@ -94,7 +98,9 @@ def _frame_series(data: Any) -> dict[Any, Any]:
     return {series.name: series for series in frame.iter_columns()}
 
 
-def _from_series(series: dict[str, Any], known: Sequence[Column] | None, named: bool = False) -> Table:
+def _from_series(
+    series: dict[str, Any], known: Sequence[Column] | None, named: bool = False
+) -> Table:
     import polars as pl
 
     from .reading.hints import Hints
@@ -105,7 +111,9 @@ def _from_series(series: dict[str, Any], known: Sequence[Column] | None, named: 
     names = Names(list(series))
     needed = set(series) if known is None else {names.get(column.name) for column in known}
     needed = set(series) if None in needed else needed  # the error lists them all
-    cells = pl.DataFrame([_to_polars(one).alias(name) for name, one in series.items() if name in needed])
+    cells = pl.DataFrame(
+        [_to_polars(one).alias(name) for name, one in series.items() if name in needed]
+    )
     sheet = Sheet(cells, names)
     if known is not None:
         return conform_sheet(sheet, Hints(), known).table

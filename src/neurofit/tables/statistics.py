@@ -7,7 +7,7 @@ import numpy as np
 from ..engine.compiled import kernel
 from ..engine.threads import in_parallel, spans
 
-LARGEST_VALUE = 1e150  # squares must stay finite
+LARGEST_VALUE = 1e100  # sums of squares must stay finite
 _BLOCK_ROWS = 256
 _CELLS_PER_TASK = 1 << 20
 

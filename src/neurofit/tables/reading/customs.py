@@ -69,7 +69,9 @@ class Customs:
         if known and known.magnitude:
             sizes = {mark: readings[mark].abs().median() for mark in ("point", "comma")}
             return min(sizes, key=lambda mark: abs(np.log((sizes[mark] or 1) / known.magnitude)))  # type: ignore[operator]
-        points_are_usual = self.sheet.separator == "," or ("." in cell and self.sheet.separator != ";")
+        points_are_usual = self.sheet.separator == "," or (
+            "." in cell and self.sheet.separator != ";"
+        )
         return "point" if points_are_usual else ""
 
     def dates(

@@ -127,6 +127,6 @@ def _refuse_swallowed_rows(grid: Grid) -> None:
             cuts = [line.count(grid.separator or "") for line in later_lines]
             if cuts and min(cuts[:-1] or cuts) >= whole_row and re.search(r"\d", later_lines[0]):
                 raise NeurofitError(
-                    f"Line {grid.lines[index]} opens a quote (\") that takes in the rows below "
+                    f'Line {grid.lines[index]} opens a quote (") that takes in the rows below '
                     "it. Close or remove that quote."
                 )

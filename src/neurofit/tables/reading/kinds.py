@@ -126,13 +126,17 @@ class ColumnReader:
     def _may_be_plain(self, sample: pl.Series, known: Column | None) -> bool:
         if known.kind == DATE if known else _are_codes(sample) or _are_packed_dates(sample):
             return False
-        in_doubt = sample.str.contains(THOUSANDS_OR_DECIMAL).all() and sample.str.contains(r"\.").any()
+        in_doubt = (
+            sample.str.contains(THOUSANDS_OR_DECIMAL).all() and sample.str.contains(r"\.").any()
+        )
         return not in_doubt and self.customs.hints.decimal != "comma"
 
     def _dates(self, words: _Words, known: Column | None) -> Typed | None:
         sample = words.text.gather_every(1 + len(words.text) // _SAMPLE)
         if not known:
-            bare_digits = sample.str.contains(r"^\s*\d+\s*$").any() and not _are_packed_dates(sample)
+            bare_digits = sample.str.contains(r"^\s*\d+\s*$").any() and not _are_packed_dates(
+                sample
+            )
             if bare_digits or not sample.str.contains(r"\d\d").any():
                 return None
             if not max(as_dates(sample).count().row(0)):
@@ -206,7 +210,9 @@ def _units_by_use(units: pl.Series, words: _Words, readable: pl.Series) -> list[
         .filter(pl.col("unit") != "")
     )
     is_symbol = pl.col("unit").str.contains(r"[\p{Sc}%]")
-    return uses.filter(is_symbol | (pl.col("n") > max(1, 0.02 * counts.sum())) | (pl.col("n") == counts.sum()))["unit"].to_list()
+    return uses.filter(
+        is_symbol | (pl.col("n") > max(1, 0.02 * counts.sum())) | (pl.col("n") == counts.sum())
+    )["unit"].to_list()
 
 
 def _are_codes(text: pl.Series) -> bool:

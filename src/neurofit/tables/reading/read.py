@@ -64,7 +64,10 @@ def type_sheet(sheet: Sheet, hints: Hints, names: Sequence[str], targets: Sequen
                 raise _suspect_target(name, values, found[0])
             for code in found:
                 guessed.setdefault(code, []).append(name)
-            column, values = replace(column, missing_codes=(*stated, *found)), _without(values, found)
+            column, values = (
+                replace(column, missing_codes=(*stated, *found)),
+                _without(values, found),
+            )
         typed.append((with_magnitude(column, values), values))
     table = as_table(typed, sheet.cells.height)
     assumed = [*sheet.assumed, *_described(reader, table.columns)]
@@ -134,6 +137,8 @@ def _as_series(column: Column, values: np.ndarray) -> pl.Series:
         levels = pl.Series(column.name, column.levels, dtype=pl.Enum(column.levels))
         return levels.gather(series.cast(pl.UInt32))
     if column.kind == DATE:
-        moments = (series * MICROSECONDS_PER_DAY / 1000).round().cast(pl.Int64).cast(pl.Datetime("ms"))
+        moments = (
+            (series * MICROSECONDS_PER_DAY / 1000).round().cast(pl.Int64).cast(pl.Datetime("ms"))
+        )
         return moments.dt.date() if (series % 1 == 0).all() else moments
     return series

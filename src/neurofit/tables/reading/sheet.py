@@ -37,7 +37,9 @@ def find_table(grid: Grid) -> Sheet:
     if not len(occupied):
         raise NeurofitError("The file is empty.")
     head_end = min(grid.cells.height, occupied[0] + HEAD_ROWS)
-    header = find_header([grid.row(index) for index in range(head_end)], list(grid.lines[:head_end]))
+    header = find_header(
+        [grid.row(index) for index in range(head_end)], list(grid.lines[:head_end])
+    )
     assumed = []
 
     def skip(rows: np.ndarray, what: str) -> np.ndarray:
@@ -50,7 +52,9 @@ def find_table(grid: Grid) -> Sheet:
     skip(occupied[occupied < header.rows[0]], "the text above the table")
     if len(header.rows) > 1:
         assumed.append(f"Read lines {listing(grid.lines[header.rows])} as the header.")
-    body = skip(_repeats(grid, occupied[occupied <= header.rows[-1]], body), "repeats of the header")
+    body = skip(
+        _repeats(grid, occupied[occupied <= header.rows[-1]], body), "repeats of the header"
+    )
     body = skip(_notes(grid, header, body), "notes that are not data")
     totals = find_totals(_take(grid.cells, body), header.value_columns)
     body = skip(body[totals], "totals")
@@ -120,7 +124,9 @@ def _notes(grid: Grid, header: Header, body: np.ndarray) -> np.ndarray:
         is_remark = ":" in first or first.startswith(("*", "©")) or len(first.split()) > 4
         misplaced = any(is_word(row[j]) for j in header.value_columns if j == row.index(first))
         is_short = grid.widths[body[place]] == 1
-        return first.endswith(":") or (is_sparse and (after_gap or is_remark or misplaced or is_short))
+        return first.endswith(":") or (
+            is_sparse and (after_gap or is_remark or misplaced or is_short)
+        )
 
     start = len(body)
     while start > 1 and header.value_columns and could_be_note(body[start - 1]):

@@ -38,7 +38,9 @@ def find_totals(cells: pl.DataFrame, value_columns: list[int]) -> list[int]:
     for row in sorted({*labelled, last}):
         column, label = labelled.get(row, (None, ""))
         misplaced = column in value_columns and not is_value(label)
-        closing = row == last and len(labelled) == 1 and re.fullmatch(rf"(?i)\W*({_SUMS})\W*", label)
+        closing = (
+            row == last and len(labelled) == 1 and re.fullmatch(rf"(?i)\W*({_SUMS})\W*", label)
+        )
         alone = label and row >= last - 3 and (cells[:, column or 0] == label).sum() == 1
         if misplaced or closing or running.is_summary(row, bool(label), bool(alone)):
             totals.append(row)

@@ -1,0 +1,119 @@
+"""Least squares, step one: squeeze any number of rows into one small triangular factor."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Self, TypeVar
+
+import numpy as np
+
+from .threads import in_parallel, spans
+
+Result = TypeVar("Result")
+
+_GRAM_CONDITION = 1e3  # the Gram matrix squares this; beyond it, too few digits are left
+_CELLS_PER_BLOCK = 1 << 16
+_BLOCKS_PER_TASK = 16
+
+
+@dataclass(frozen=True)
+class Design:
+    """A regression's rows, made a block at a time so that no full copy is ever held."""
+
+    write_inputs: Callable[[np.ndarray, int], object]  # fills a block's first columns from a row on
+    centres: np.ndarray  # what `write_inputs` has subtracted from each input
+    y: np.ndarray
+    y_centres: np.ndarray
+    weights: np.ndarray | None
+    has_intercept: bool
+    n_jobs: int | None = 1
+
+    @property
+    def n_terms(self) -> int:
+        return len(self.centres) + self.has_intercept
+
+    def block(self, span: slice, weighted: bool = True) -> np.ndarray:
+        """[inputs, 1, targets], each row times the root of its weight."""
+        block = np.empty((span.stop - span.start, self.n_terms + self.y.shape[1]))
+        self.write_inputs(block, span.start)
+        block[:, len(self.centres) : self.n_terms] = 1
+        np.subtract(self.y[span], self.y_centres, out=block[:, self.n_terms :])
+        if weighted and self.weights is not None:
+            block *= np.sqrt(self.weights[span, np.newaxis])
+        return block
+
+    def fold(
+        self, of_span: Callable[[slice], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        """Merge the results of all blocks, in an order that the threads do not affect."""
+        blocks = spans(len(self.y), max(2 * self.n_terms, _CELLS_PER_BLOCK // self.n_terms))
+        tasks = [blocks[span] for span in spans(len(blocks), _BLOCKS_PER_TASK)]
+
+        def of_task(task: Iterable[slice]) -> Result:
+            return reduce(merge, map(of_span, task))
+
+        return reduce(merge, in_parallel(of_task, tasks, self.n_jobs))
+
+
+@dataclass(frozen=True)
+class Factor:
+    """R with RᵀR = AᵀA, for A = [1, inputs − centres, targets − y_centres], weighted.
+
+    It holds all that least squares needs of the rows. Two factors with the same centres merge.
+    """
+
+    r: np.ndarray
+    centres: np.ndarray
+    y_centres: np.ndarray
+    has_intercept: bool
+    n_rows: int
+    weight: float
+
+    @property
+    def n_terms(self) -> int:
+        return len(self.centres) + self.has_intercept
+
+    def merged(self, other: Self) -> Self:
+        rows, weight = self.n_rows + other.n_rows, self.weight + other.weight
+        return replace(self, r=_stack(self.r, other.r), n_rows=rows, weight=weight)
+
+
+def term_order(design: Design | Factor, n_columns: int) -> np.ndarray:
+    """The columns of a block in the factor's order, which has the intercept first."""
+    n_inputs = len(design.centres)
+    return np.r_[n_inputs : design.n_terms, :n_inputs, design.n_terms : n_columns]
+
+
+def factorise(design: Design) -> Factor:
+    n_rows, n_targets = design.y.shape
+    order = term_order(design, design.n_terms + n_targets)
+
+    def gram(span: slice) -> np.ndarray:
+        block = design.block(span)
+        return block.T @ block
+
+    def triangle(span: slice) -> np.ndarray:
+        return np.linalg.qr(design.block(span)[:, order], mode="r")
+
+    r = None
+    if n_rows > 100 * len(order):  # the Gram matrix is several times quicker than QR
+        r = _cholesky_if_safe(design.fold(gram, np.add)[np.ix_(order, order)])
+    if r is None:
+        r = design.fold(triangle, _stack)
+    weight = n_rows if design.weights is None else design.weights.sum()
+    return Factor(r, design.centres, design.y_centres, design.has_intercept, n_rows, float(weight))
+
+
+def _stack(upper: np.ndarray, lower: np.ndarray) -> np.ndarray:
+    return np.linalg.qr(np.vstack([upper, lower]), mode="r")
+
+
+def _cholesky_if_safe(gram: np.ndarray) -> np.ndarray | None:
+    norms = np.sqrt(np.diag(gram))
+    if not norms.all():
+        return None
+    balanced = gram / np.outer(norms, norms)
+    smallest, *_, largest = np.linalg.eigvalsh(balanced)
+    if smallest * _GRAM_CONDITION**2 < largest:
+        return None
+    return np.linalg.cholesky(balanced, upper=True) * norms

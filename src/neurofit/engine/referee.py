@@ -1,0 +1,174 @@
+"""Watching a run: its history, its best epoch, and when it should end."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from . import losses
+from .compiled import kernel
+from .learner import Learner
+from .losses import Loss
+from .network import Network
+from .passes import Examples, row_weight, summed_loss
+
+_BLEND_PICKS = 16
+
+History = dict[str, list[float]]
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """What a callback is told after each epoch. The networks are live: copy them to keep them."""
+
+    epoch: int
+    cost: float
+    validation_mse: float | None
+    networks: Sequence[Network]
+
+
+@dataclass(frozen=True)
+class Watch:
+    """Who follows a run, and what limits it."""
+
+    callback: Callable[[Epoch], object] | None = None
+    on_progress: Callable[[float], None] | None = None  # told the share that is done
+    deadline: float = np.inf  # on the clock of time.monotonic
+    n_jobs: int | None = None
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+
+class Referee:
+    """Follows teams of learners. The n-th learner of every team has the same validation rows.
+
+    Validation judges the teams' blend, since that is what will predict. Under early stopping,
+    each team's share in the blend is chosen there too.
+    """
+
+    def __init__(
+        self,
+        teams: Sequence[Sequence[Learner]],
+        target_units: np.ndarray,
+        early_stopping: bool,
+        patience: float,
+        watch: Watch,
+        slack: float = 0.0,
+    ) -> None:
+        """A later epoch is kept over the best if its loss is higher by under `slack`, a share."""
+        self.slack = slack
+        self.teams, self.target_units, self.patience, self.watch = (
+            teams,
+            target_units,
+            patience,
+            watch,
+        )
+        self.learners = [learner for team in teams for learner in team]
+        self.validation_rows = np.concatenate([learner.validation_rows for learner in teams[0]])
+        self.validates = len(self.validation_rows) > 0
+        self.early_stopping = early_stopping and self.validates
+        self.history: History = {"cost": [], **({"validation_mse": []} if self.validates else {})}
+        self.ending = "finished"  # or settled, no gain, callback, time, interrupted
+        self.interruption: BaseException | None = None
+        self.first_epoch = self.kept_epoch = self.learners[0].epoch
+        self.team_shares = np.full(len(teams), 1 / len(teams))
+        self.validation_outputs = np.empty((0, len(target_units)))
+        self._best_loss, self._best_epoch_count = np.inf, 0
+        self._best_parameters: list[np.ndarray] = []
+
+    @property
+    def n_epochs(self) -> int:
+        return len(self.history["cost"]) - 1
+
+    @property
+    def shares(self) -> np.ndarray:
+        """Each learner's share in the blend."""
+        return np.repeat(self.team_shares / len(self.teams[0]), len(self.teams[0]))
+
+    @property
+    def needs_every_epoch(self) -> bool:
+        return self.validates or self.watch.callback is not None
+
+    def exact_cost(self) -> float:
+        return float(np.mean([learner.cost(self.watch.n_jobs) for learner in self.learners]))
+
+    def record(self, costs: Sequence[float], outputs: Sequence[np.ndarray] | None = None) -> bool:
+        """Note the epochs just run, with each learner's validation outputs if they are at hand.
+        Returns whether the run should go on."""
+        self.history["cost"] += costs
+        if self.validates:
+            self._validate(outputs or [learner.validation_outputs() for learner in self.learners])
+        epoch = self.first_epoch + self.n_epochs
+        if not self.early_stopping:
+            self.kept_epoch = epoch
+        if self.n_epochs and self.watch.callback and self.ending == "finished":
+            mse = self.history["validation_mse"][-1] if self.validates else None
+            networks = [learner.network for learner in self.learners]
+            if self.watch.callback(Epoch(epoch, costs[-1], mse, networks)) in (True, np.True_):
+                self.ending = "callback"
+        if self.ending == "finished" and epoch - self.kept_epoch >= self.patience:
+            self.ending = "no gain"
+        return self.ending == "finished"
+
+    def restore_best(self) -> None:
+        for learner, parameters in zip(self.learners, self._best_parameters, strict=False):
+            learner.network.net.parameters[:] = parameters
+
+    def _validate(self, outputs: Sequence[np.ndarray]) -> None:
+        loss, data, rows = self.learners[0].loss, self.learners[0].data, self.validation_rows
+        by_team = np.concatenate(outputs).reshape(len(self.teams), len(rows), -1)
+        picks = np.ones(len(self.teams))
+        if self.early_stopping and len(self.teams) > 1:
+            _pick_teams(loss, data, rows, by_team, np.zeros_like(by_team[0]), picks)
+        shares = picks / picks.sum()
+        blend = np.einsum("t,trk->rk", shares, by_team)
+
+        with np.errstate(over="ignore", invalid="ignore"):  # a diverging run is reported later
+            squares = (((blend - data.y[rows]) * self.target_units) ** 2).mean(axis=1)
+            mse = (
+                np.average(squares, weights=data.weights[rows])
+                if len(data.weights)
+                else squares.mean()
+            )
+        self.history["validation_mse"].append(float(mse))
+        blend_loss = summed_loss(loss, data, rows, blend)
+        if not self.early_stopping:
+            self.validation_outputs = blend
+        elif blend_loss < self._best_loss * (1 + self.slack * (self._best_epoch_count > 0)):
+            if blend_loss < self._best_loss:
+                self._best_loss, self._best_epoch_count = blend_loss, self.n_epochs
+            self.team_shares, self.validation_outputs = shares, blend
+            self.kept_epoch = self.first_epoch + self.n_epochs
+            self._best_parameters = [one.network.net.parameters.copy() for one in self.learners]
+
+
+@kernel
+def _pick_teams(
+    loss: Loss,
+    data: Examples,
+    rows: np.ndarray,
+    outputs: np.ndarray,
+    summed: np.ndarray,
+    picks: np.ndarray,
+) -> None:
+    """Add to the blend, again and again, the team that helps it most (Caruana et al., 2004)."""
+    for team in range(len(picks)):
+        picks[team] = 0
+    for n_picks in range(1, _BLEND_PICKS + 1):
+        best, best_loss, share = 0, np.inf, 1 / n_picks
+        for team in range(len(picks)):
+            team_loss = 0.0
+            for k in range(summed.shape[1]):
+                for r in range(len(rows)):
+                    blend = share * (summed[r, k] + outputs[team, r, k])
+                    value, _ = losses.value_and_slope(loss, k, blend, data.y[rows[r], k])
+                    team_loss += row_weight(data, rows[r]) * value
+            if team_loss < best_loss:
+                best, best_loss = team, team_loss
+        picks[best] += 1
+        for r in range(len(rows)):
+            for k in range(summed.shape[1]):
+                summed[r, k] += outputs[best, r, k]

@@ -1,0 +1,169 @@
+"""The scikit-learn contract around a `Model`."""
+
+import os
+import sys
+import warnings
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+
+from ..engine.network import Network
+from ..errors import NeurofitError
+from ..findings import Finding
+from ..model.dataset import Dataset, to_dataset
+from ..model.fit import fit_model
+from ..model.model import Model
+from ..model.storage import save_model
+from ..model.summary import Summary, describe_training, summarise_model
+from ..progress import progress_bar
+from ..settings import SETTINGS_BY_KIND
+from ..tables.frames import to_table
+
+_WARNINGS = {
+    "dead_units": ConvergenceWarning,
+    "not_converged": ConvergenceWarning,
+    "ignored_setting": UserWarning,
+    "new_labels": UserWarning,
+}
+
+
+class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """What the two estimators share. Their parameters come from the settings' dataclasses."""
+
+    kind: ClassVar[str]
+    warm_start: bool
+    verbose: bool | int
+    model_: Model
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
+    ) -> Self:
+        """Learn from an array or a pandas, Polars or Arrow frame, with text and gaps as they are.
+
+        `X_val` and `y_val` are rows to validate on, in place of rows held out from X. If training
+        is interrupted, the estimator keeps the best model so far and the interruption is raised.
+        """
+        if (X_val is None) != (y_val is None):
+            raise NeurofitError("Give X_val and y_val together.")
+        previous = getattr(self, "model_", None) if self.warm_start else None
+        return self._train(X, y, sample_weight, previous, X_val=X_val, y_val=y_val)
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from these rows for one more epoch. The first call fixes scales and labels."""
+        return self._train(X, y, sample_weight, getattr(self, "model_", None), one_pass=True)
+
+    def predict(self, X: Any) -> np.ndarray:
+        model = self._fitted()
+        predicted = model.predict(model.table_of(X))
+        return predicted[:, 0] if model.target.is_vector else predicted
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
+        """Bounds that hold the truth for a share `level` of rows: rows × 2, or rows × targets × 2."""
+        model = self._fitted()
+        bounds = model.predict_interval(model.table_of(X), level)
+        return bounds[:, 0] if model.target.is_vector else bounds
+
+    def calibrate(self, X: Any, y: Any) -> Self:
+        """Size the intervals on rows that the model was not trained on."""
+        self.model_ = self._fitted().calibrated(_as_known(self._fitted(), X, y))
+        return self
+
+    def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> dict[str, float]:
+        """`mse`, `rmse`, `mae` and `r2`, in the target's units."""
+        return self._fitted().evaluate(_as_known(self._fitted(), X, y, sample_weight))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R²."""
+        return self.evaluate(X, y, sample_weight)["r2"]
+
+    def summary(self) -> Summary:
+        return summarise_model(self._fitted())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file, which `neurofit.load` and the command open."""
+        save_model(self._fitted(), path)
+
+    @property
+    def history_(self) -> dict[str, list[float]]:
+        """`cost`, and with validation rows `validation_mse`: before training, then each epoch."""
+        return self._fitted().history
+
+    @property
+    def findings_(self) -> list[Finding]:
+        return self._fitted().findings
+
+    @property
+    def networks_(self) -> list[Network]:
+        return self._fitted().networks
+
+    @property
+    def n_iter_(self) -> int:
+        return len(self.history_["cost"]) - 1
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self._fitted().encoder.columns)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        if not self._fitted().named:
+            raise AttributeError("The training data had no column names.")
+        return np.array([column.name for column in self.model_.encoder.columns], object)
+
+    def _fitted(self) -> Model:
+        if "model_" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self.model_
+
+    def _train(
+        self,
+        X: Any,
+        y: Any,
+        weights: Any,
+        previous: Model | None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        one_pass: bool = False,
+    ) -> Self:
+        settings = SETTINGS_BY_KIND[self.kind](**self.get_params(deep=False))
+        data = (
+            _as_known(previous, X, y, weights) if previous else to_dataset(to_table(X), y, weights)
+        )
+        validation = None
+        if X_val is not None:
+            table = to_table(
+                X_val, data.table.columns, previous.named if previous else data.table.named
+            )
+            validation = to_dataset(table, y_val, names=data.target_names)
+        with progress_bar("Training") if self.verbose else nullcontext() as on_progress:
+            fit = fit_model(
+                data,
+                settings,
+                validation,
+                previous=previous,
+                one_pass=one_pass,
+                on_progress=on_progress,
+            )
+        self.model_ = replace(fit.model, settings=replace(settings, callback=None))
+        if fit.interruption:
+            raise fit.interruption
+        if self.verbose:
+            print(describe_training(self.model_), file=sys.stderr)
+        for finding in self.findings_:
+            if finding.kind in _WARNINGS:
+                warnings.warn(finding.message, _WARNINGS[finding.kind], stacklevel=3)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+def _as_known(model: Model, X: Any, y: Any, weights: Any = None) -> Dataset:
+    return to_dataset(model.table_of(X), y, weights, model.target.names)

@@ -1,0 +1,146 @@
+"""Fitting the linear neuron by least squares."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..engine import exact, inference
+from ..engine.exact import Solution
+from ..engine.factor import Design, Factor, factorise
+from ..engine.learner import Memory
+from ..engine.network import Network
+from ..engine.refinement import needs_refinement, refine
+from ..findings import Finding
+from ..tables.encoder import Encoder
+from ..wording import count, figure, listing, quote, quoted
+from .dataset import Dataset
+from .intervals import calibration_rows
+from .method import Method
+from .model import Equation, Model
+from .target import Target
+
+
+def fit_exactly(
+    method: Method, encoder: Encoder, target: Target, data: Dataset, earlier: Factor | None
+) -> Model:
+    """Solve for these rows and, if it is given, the factor of the `earlier` ones."""
+    settings, features = method.settings, encoder.plan.features
+    centres = features["fill"] * settings.fit_intercept
+    y_centres = earlier.y_centres if earlier else _mean(data) * settings.fit_intercept
+
+    def design(rows: Dataset, centres: np.ndarray = centres) -> Design:
+        writer = encoder.in_own_units(centres)
+        return Design(
+            lambda block, start: writer.encode_into(block, rows.table.values, start),
+            centres,
+            rows.y,
+            y_centres,
+            rows.weights,
+            bool(settings.fit_intercept),
+            settings.n_jobs,
+        )
+
+    factor = factorise(design(data))
+    factor = earlier.merged(factor) if earlier else factor
+    units, findings = 1 / features["factor"], []
+    alpha = float(settings.given("alpha", 0))
+    n_rows = max(factor.n_rows, factor.weight)
+    if (
+        factor.n_terms > n_rows > 1
+        and not settings.stated("alpha")
+        and not settings.stated("solver")
+    ):
+        alpha = exact.choose_alpha(factor, units, n_rows)
+        findings.append(more_columns_than_rows(len(units), factor.n_rows, alpha))
+    solution = exact.solve(factor, alpha, units, np.finfo(data.table.values.dtype).eps)
+    findings += _dependence(solution, encoder, is_penalised=alpha > 0)
+
+    if not alpha and not earlier and needs_refinement(factor, solution):
+        solution, squares = refine(design(data, 0 * centres), factor, solution)
+    else:
+        squares = inference.residual_squares(factor, solution)
+    equation = Equation(solution.coefficients, solution.intercepts)
+    if not alpha and (freedom := factor.n_rows - len(solution.kept)) > 0:
+        hc3 = None if earlier else inference.hc3_errors(design(data), factor, solution)
+        errors = inference.classical_errors(factor, solution, squares)
+        equation = replace(equation, errors=errors, hc3_errors=hc3, degrees_of_freedom=freedom)
+
+    network = _as_network(equation, encoder, target, alpha)
+    at_start = (factor.r[:, factor.n_terms :] ** 2).sum(axis=0)
+    costs = [
+        float((sums / target.unit**2).sum() / (2 * factor.weight)) for sums in (at_start, squares)
+    ]
+    costs[1] += alpha / 2 * float((network.weights[0] ** 2).sum())
+    model = Model(
+        settings=settings,
+        solver="exact",
+        encoder=encoder,
+        named=data.table.named,
+        target=target,
+        networks=[network],
+        shares=np.ones(1),
+        floor=None,
+        history={"cost": costs},
+        n_rows=factor.n_rows,
+        alpha=alpha,
+        findings=findings,
+        equation=equation,
+        memories=[Memory(seed=0, epoch=1)],
+        factor=factor,
+    )
+    sample = data.take(calibration_rows(len(data)))
+    left_out = inference.left_out_residuals(design(sample), factor, solution)
+    return model.calibrated(sample, sample.y - left_out)
+
+
+def more_columns_than_rows(n_columns: int, n_rows: int, alpha: float) -> Finding:
+    return Finding(
+        "more_columns_than_rows",
+        f"{count(n_columns, 'weight')} cannot be told apart with {count(n_rows, 'row')}, so they "
+        f"are held back by a penalty (alpha = {figure(alpha, 2)}).",
+    )
+
+
+def _mean(data: Dataset) -> np.ndarray:
+    first = data.y[0]  # taken from here, the mean of a constant is that constant
+    return first + np.average(data.y - first, axis=0, weights=data.weights)
+
+
+def _as_network(equation: Equation, encoder: Encoder, target: Target, alpha: float) -> Network:
+    features = encoder.plan.features
+    network = Network([len(features), len(target.names)], alpha=alpha)
+    network.weights[0] = (equation.coefficients / features["factor"][:, np.newaxis] / target.unit).T
+    network.biases[0] = target.scaled(
+        equation.intercepts + features["centre"] @ equation.coefficients
+    )
+    return network
+
+
+def equation_of(network: Network, encoder: Encoder, target: Target) -> Equation:
+    """A trained neuron's weights on the unscaled inputs.
+
+    The target's unit is folded in where the activation lets it through.
+    """
+    features, activation = encoder.plan.features, network.output_activation
+    coefficients = network.weights[0].T * features["factor"][:, np.newaxis]
+    intercepts = network.biases[0] - features["centre"] @ coefficients
+    if activation in ("linear", "relu"):
+        return Equation(coefficients * target.unit, target.unscaled(intercepts))
+    if activation == "exp":
+        return Equation(coefficients, intercepts + np.log(target.unit))
+    return Equation(coefficients, intercepts)
+
+
+def _dependence(solution: Solution, encoder: Encoder, is_penalised: bool) -> list[Finding]:
+    if not solution.dependent:
+        return []
+    names, sources = encoder.feature_names(), encoder.plan.features["source"]
+    reasons = [
+        f"{quote(names[j])} "
+        + (f"follows from {quoted((names[i] for i in of), 4)}" if of else "is constant")
+        for j, of in solution.dependent.items()
+    ]
+    outcome = "the penalty shares out their effect" if is_penalised else "their coefficients are 0"
+    columns = dict.fromkeys(encoder.sources[sources[j]].name for j in solution.dependent)
+    message = f"Some inputs add nothing, so {outcome}: {listing(reasons, 3)}."
+    return [Finding("dependent_columns", message, tuple(columns))]

@@ -1,0 +1,123 @@
+"""Conformal prediction intervals whose width follows the row.
+
+A small model of the residuals' size gives each row a spread. Residuals of rows that the fit did
+not learn from, divided by their spread, then say how many spreads an interval needs.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+MOST_ROWS = 4000
+_ROWS_PER_TERM = 40
+_MOST_TERMS = 8
+_GRID = np.linspace(-2.5, 2.5, 9)  # in standard deviations
+
+
+@dataclass(frozen=True)
+class Spread:
+    """exp(Σ terms), each a broken line over one column of [prediction, encoded inputs]."""
+
+    columns: np.ndarray
+    knots: np.ndarray
+    heights: np.ndarray
+
+    def __call__(self, predicted: np.ndarray, X: np.ndarray) -> np.ndarray:
+        logarithm = np.zeros(len(predicted))
+        for column, knots, heights in zip(self.columns, self.knots, self.heights, strict=True):
+            logarithm += np.interp(X[:, column - 1] if column else predicted, knots, heights)
+        return np.exp(logarithm)
+
+
+@dataclass(frozen=True)
+class Intervals:
+    spreads: tuple[Spread, ...]  # one for each target
+    scores: np.ndarray  # rows × targets, each column ascending
+
+    def half_widths(self, predicted: np.ndarray, X: np.ndarray, level: float) -> np.ndarray:
+        """Infinite where there are too few residuals to promise that level."""
+        rank = math.ceil(level * (len(self.scores) + 1) - 1e-9)
+        if rank > len(self.scores):
+            return np.full(predicted.shape, np.inf)
+        spreads = [spread(predicted[:, k], X) for k, spread in enumerate(self.spreads)]
+        return np.column_stack(spreads) * self.scores[rank - 1]
+
+
+def calibration_rows(n_rows: int, most: int = MOST_ROWS) -> np.ndarray:
+    """All the rows, or a fixed sample of them."""
+    if n_rows <= most:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False))
+
+
+def calibrate(predicted: np.ndarray, residuals: np.ndarray, X: np.ndarray) -> Intervals:
+    """From honest residuals, the predictions that left them, and the rows' encoded inputs."""
+    known = np.isfinite(residuals).all(axis=1)
+    if not known.all():
+        predicted, residuals, X = predicted[known], residuals[known], X[known]
+    sizes = np.abs(residuals)
+    spreads = [_fit_spread(predicted[:, k], X, sizes[:, k]) for k in range(sizes.shape[1])]
+    scores = [sizes[:, k] / spread(predicted[:, k], X) for k, spread in enumerate(spreads)]
+    return Intervals(tuple(spreads), np.sort(np.column_stack(scores), axis=0))
+
+
+def _fit_spread(predicted: np.ndarray, X: np.ndarray, sizes: np.ndarray) -> Spread:
+    """Add terms one at a time, while one explains more than chance would."""
+    n_terms = min(_MOST_TERMS, len(sizes) // _ROWS_PER_TERM)
+    none = Spread(np.zeros(0, int), np.zeros((0, len(_GRID))), np.zeros((0, len(_GRID))))
+    if not n_terms or not sizes.mean() > 0:
+        return none
+    candidates = _Candidates(predicted, X)
+    sizes = sizes / sizes.mean()
+    chosen: list[int] = []
+    design, weights = np.ones((len(sizes), 1)), np.zeros(1)
+
+    def surprise() -> np.ndarray:
+        """The score of a gamma regression, capped so that no single row steers it."""
+        return np.minimum(sizes * np.exp(-design @ weights), 6) - 1
+
+    for _ in range(n_terms):
+        errors = surprise()
+        errors -= errors.mean()
+        evidence = (errors.astype(np.float32) @ candidates.unit_columns) ** 2
+        evidence[chosen] = 0
+        best = int(evidence.argmax())
+        if evidence[best] <= errors.var() * (2 * np.log(len(evidence)) + 5):
+            break
+        chosen.append(best)
+        design, weights = np.column_stack([design, candidates.values[:, best]]), np.r_[weights, 0]
+        step = np.linalg.inv(design.T @ design + np.eye(len(weights))) @ design.T
+        for _ in range(6):
+            weights += step @ surprise()
+    if not chosen:
+        return none
+    columns, knots, heights = map(np.array, zip(*map(candidates.line, chosen), strict=True))
+    return Spread(columns, knots, heights * weights[1:, np.newaxis])
+
+
+class _Candidates:
+    """For each column, its z-score and that score's size; for the prediction, also its rank."""
+
+    def __init__(self, predicted: np.ndarray, X: np.ndarray) -> None:
+        columns = np.column_stack([predicted, X])
+        self.n_columns = columns.shape[1]
+        self.means = columns.mean(axis=0)
+        columns -= self.means
+        self.deviations = np.sqrt(np.einsum("ij,ij->j", columns, columns) / len(columns))
+        columns /= np.where(self.deviations > 0, self.deviations, 1)
+        z = columns.astype(np.float32).clip(_GRID[0], _GRID[-1])
+        self.quantiles = np.sort(predicted)[np.linspace(0, len(z) - 1, len(_GRID)).astype(int)]
+        ranks = np.interp(predicted, self.quantiles, _GRID).astype(np.float32)
+        self.values = np.column_stack([z, np.abs(z), ranks])
+        self.unit_columns = self.values - self.values.mean(axis=0)
+        lengths = np.sqrt(np.einsum("ij,ij->j", self.unit_columns, self.unit_columns))
+        # A column that is nearly always the same has too few rows to vouch for another width.
+        self.unit_columns /= np.maximum(lengths, 0.5 * np.sqrt(len(z)))
+
+    def line(self, candidate: int) -> tuple[int, np.ndarray, np.ndarray]:
+        shape, column = divmod(candidate, self.n_columns)
+        if shape == 2:
+            return 0, self.quantiles, _GRID
+        knots = self.means[column] + self.deviations[column] * _GRID
+        return column, knots, np.abs(_GRID) if shape else _GRID

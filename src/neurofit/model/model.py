@@ -1,0 +1,131 @@
+"""A fitted model: all that the estimators, the command and the model file share."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from ..engine.factor import Factor
+from ..engine.learner import Memory
+from ..engine.metrics import error_figures
+from ..engine.network import Network
+from ..engine.referee import History
+from ..engine.threads import for_each, spans
+from ..errors import NeurofitError
+from ..findings import Finding
+from ..settings import Settings
+from ..tables.encoder import Encoder
+from ..tables.features import check_finite
+from ..tables.frames import to_table
+from ..tables.statistics import summarise
+from ..tables.table import Table
+from .dataset import Dataset
+from .intervals import Intervals, calibrate, calibration_rows
+from .target import Target
+
+_CELLS_PER_BLOCK = 1 << 18
+
+
+@dataclass(frozen=True)
+class Equation:
+    """A neuron's weights in the user's units: inputs × targets, and one intercept per target.
+
+    Standard errors are terms × targets with the intercept first, or None where not valid.
+    """
+
+    coefficients: np.ndarray
+    intercepts: np.ndarray
+    errors: np.ndarray | None = None
+    hc3_errors: np.ndarray | None = None
+    degrees_of_freedom: int = 0
+
+
+@dataclass(frozen=True)
+class Model:
+    settings: Settings
+    solver: str
+    encoder: Encoder
+    named: bool  # whether the training table's columns had names
+    target: Target
+    networks: list[Network]
+    shares: np.ndarray  # of each network in the prediction
+    floor: np.ndarray | None  # no prediction is lower
+    history: History
+    n_rows: int
+    alpha: float
+    kept_epoch: int = 1
+    findings: list[Finding] = field(default_factory=list)
+    intervals: Intervals | None = None
+    equation: Equation | None = None
+    # For training further:
+    memories: list[Memory] = field(default_factory=list)
+    n_folds: int = 1
+    learning_rate: float | None = None
+    factor: Factor | None = None
+
+    def table_of(self, X: Any) -> Table:
+        """Read an array or frame as the columns that the model was trained on."""
+        return to_table(X, self.encoder.columns, self.named)
+
+    def predict(self, table: Table) -> np.ndarray:
+        """Rows × targets, in the user's units."""
+        return self._in_blocks(table, (), lambda predicted, X: predicted)
+
+    def predict_interval(self, table: Table, level: float) -> np.ndarray:
+        """Rows × targets × (lower, upper)."""
+        if not 0 < level < 1:
+            raise NeurofitError(f"The level must be between 0 and 1, like 0.9, not {level!r}.")
+        if (intervals := self.intervals) is None:
+            raise NeurofitError(
+                "This model kept no rows aside, so it does not know its own errors. Call "
+                "calibrate(X, y) with rows that it was not trained on, or fit with X_val and y_val."
+            )
+
+        def bounds(predicted: np.ndarray, X: np.ndarray) -> np.ndarray:
+            half = intervals.half_widths(predicted, X, level)
+            stays_positive = (self.target.lowest >= 0) & (predicted >= 0) & np.isfinite(half)
+            lower = np.where(stays_positive, np.maximum(predicted - half, 0), predicted - half)
+            return np.stack([lower, predicted + half], axis=-1)
+
+        return self._in_blocks(table, (2,), bounds)
+
+    def evaluate(self, data: Dataset) -> dict[str, float]:
+        return error_figures(data.y, self.predict(data.table), data.weights)
+
+    def calibrated(self, data: Dataset, predicted: np.ndarray | None = None) -> Self:
+        """With intervals from rows that played no part in the predictions made for them."""
+        rows = calibration_rows(len(data))
+        table = data.table.take(rows)
+        predicted = self.predict(table) if predicted is None else predicted[rows]
+        X = self.encoder.encode(table.values, self.dtype)
+        return replace(self, intervals=calibrate(predicted, data.y[rows] - predicted, X))
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.networks[0].net.parameters.dtype
+
+    def in_user_units(self, outputs: np.ndarray) -> np.ndarray:
+        predicted = self.target.unscaled(outputs)
+        return predicted if self.floor is None else np.maximum(predicted, self.floor)
+
+    def _in_blocks(self, table: Table, extra_shape: tuple[int, ...], finish: Any) -> np.ndarray:
+        result = np.empty((len(table), len(self.target.names), *extra_shape))
+
+        def fill(span: slice) -> None:
+            X = np.empty((span.stop - span.start, self.encoder.n_features), self.dtype)
+            is_tame = self.encoder.encode_into(X, table.values, span.start)
+            if not is_tame:
+                check_finite(summarise(table.values[span], None), table.names)
+            rows, outputs = np.arange(len(X)), 0.0
+            for share, network in zip(self.shares.tolist(), self.networks, strict=True):
+                if share:
+                    outputs = outputs + share * network.outputs_for(X, rows)
+            if not is_tame and not np.isfinite(outputs).all():
+                raise NeurofitError(
+                    "Some rows lie so far outside the training data that their predictions overflow."
+                )
+            result[span] = finish(self.in_user_units(np.asarray(outputs)), X)
+
+        blocks = spans(len(table), min(8192, max(128, _CELLS_PER_BLOCK // self.encoder.n_features)))
+        for_each(fill, blocks, self.settings.n_jobs)
+        return result

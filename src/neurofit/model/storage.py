@@ -1,0 +1,233 @@
+"""The model file: tensors in safetensors, and all else as JSON in its metadata. Never pickle."""
+
+import hashlib
+import json
+import os
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from ..engine.factor import Factor
+from ..engine.layout import Embedding, Lookup, all_views
+from ..engine.learner import Memory
+from ..engine.network import Network
+from ..errors import NeurofitError
+from ..files import written_atomically
+from ..findings import Finding
+from ..settings import SETTINGS_BY_KIND, Settings
+from ..tables.calendar import CalendarPart
+from ..tables.encoder import FEATURE, Encoder, Plan
+from ..tables.table import Column
+from .consistency import check_consistent
+from .intervals import Intervals, Spread
+from .model import Equation, Model
+from .target import Target
+
+FORMAT_VERSION = 1
+SUFFIX = ".neurofit"
+_PLAIN_FIELDS = (
+    *("solver", "named", "shares", "floor", "n_rows", "alpha"),
+    *("kept_epoch", "n_folds", "learning_rate"),
+)
+
+Tensors = dict[str, np.ndarray]
+
+
+def save_model(model: Model, path: str | os.PathLike[str]) -> None:
+    tensors: Tensors = {}
+    description = json.dumps(_without_arrays(_describe(model), "model", tensors))
+    metadata = {
+        "format": "neurofit",
+        "format_version": str(FORMAT_VERSION),
+        "model": description,
+        "sha256": _digest(description, tensors),
+    }
+    content = safetensors.numpy.save(tensors, metadata)
+    with written_atomically(path) as file:
+        file.write(content)
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    metadata, tensors = _read(Path(path).expanduser())
+    if metadata.get("format") != "neurofit":
+        raise NeurofitError(f"{path} is a safetensors file, but not a neurofit model.")
+    if (version := metadata.get("format_version")) != str(FORMAT_VERSION):
+        raise NeurofitError(
+            f"{path} has format version {version}, and this neurofit reads version "
+            f"{FORMAT_VERSION}. Upgrade neurofit to open it."
+        )
+    if metadata.get("sha256") != _digest(metadata.get("model", ""), tensors):
+        raise NeurofitError(f"{path} is damaged or was altered: its checksum does not match.")
+    try:
+        model = _rebuild(_with_arrays(json.loads(metadata["model"]), tensors))
+        check_consistent(model)
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as error:
+        raise NeurofitError(f"{path} is not a valid neurofit model ({error}).") from error
+    return model
+
+
+def _read(path: Path) -> tuple[dict[str, str], Tensors]:
+    if not path.is_file():
+        raise NeurofitError(f"Cannot read {path}: there is no such file.")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            names = file.keys()
+            return file.metadata() or {}, {name: file.get_tensor(name) for name in names}
+    except (safetensors.SafetensorError, OSError, TypeError) as error:
+        raise NeurofitError(
+            f"{path} is not a neurofit model, or is cut short ({error})."
+        ) from error
+
+
+def _digest(description: str, tensors: Tensors) -> str:
+    digest = hashlib.sha256(description.encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype} {tensor.shape}".encode() + tensor.tobytes())
+    return digest.hexdigest()
+
+
+def _without_arrays(value: Any, path: str, tensors: Tensors) -> Any:
+    """Move each array into `tensors`, under its path, and leave that path in its place."""
+    if isinstance(value, np.ndarray):
+        tensors[path] = np.ascontiguousarray(value)
+        return {"tensor": path}
+    if isinstance(value, dict):
+        return {key: _without_arrays(item, f"{path}.{key}", tensors) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_arrays(item, f"{path}.{i}", tensors) for i, item in enumerate(value)]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _with_arrays(value: Any, tensors: Tensors) -> Any:
+    if isinstance(value, dict):
+        if set(value) == {"tensor"}:
+            return tensors[value["tensor"]]
+        return {key: _with_arrays(item, tensors) for key, item in value.items()}
+    return (
+        tuple(_with_arrays(item, tensors) for item in value) if isinstance(value, list) else value
+    )
+
+
+def _describe(model: Model) -> dict[str, Any]:
+    encoder, plan = model.encoder, model.encoder.plan
+    return {
+        "kind": model.settings.kind,
+        "settings": _describe_settings(model.settings),
+        **{name: getattr(model, name) for name in _PLAIN_FIELDS},
+        "columns": [
+            {f.name: getattr(column, f.name) for f in fields(column)} for column in encoder.columns
+        ],
+        "calendar": list(map(asdict, encoder.calendar)),
+        "ranges": encoder.ranges,
+        "features": {name: plan.features[name] for name in FEATURE.names or ()},
+        "pool": plan.pool,
+        "softened": plan.softened,
+        "members": list(map(_describe_member, model.networks, model.memories)),
+        "history": {name: np.array(values) for name, values in model.history.items()},
+        "findings": list(map(asdict, model.findings)),
+        **{
+            name: part and asdict(part)
+            for name in ("target", "intervals", "equation", "factor")
+            for part in [getattr(model, name)]
+        },
+    }
+
+
+def _describe_settings(settings: Settings) -> dict[str, Any]:
+    """Code, generators and starting weights have done their work, and are not kept."""
+    values = settings.as_dict() | {"callback": None}
+    if not isinstance(values["init"], str):
+        values["init"] = "auto"
+        if values.get("embedding") == "auto":
+            values["embedding"] = None  # given weights meant no embedding
+    if not isinstance(values["random_state"], int | np.integer):
+        values["random_state"] = None
+    if np.ndim(values.get("hidden_layer_sizes")):
+        values["hidden_layer_sizes"] = list(values["hidden_layer_sizes"])
+    return values
+
+
+def _describe_member(network: Network, memory: Memory) -> dict[str, Any]:
+    def packed(flat: np.ndarray) -> np.ndarray:
+        return np.concatenate([view.ravel() for view in all_views(network.net, flat)])
+
+    return {
+        "sizes": network.sizes,
+        "activation": network.activation,
+        "output_activation": network.output_activation,
+        "embedding": network.embedding and asdict(network.embedding),
+        "parameters": packed(network.net.parameters),
+        "moments": [packed(moment) for moment in memory.moments if len(moment)],
+        "seed": memory.seed,
+        "epoch": memory.epoch,
+        "step": memory.step,
+    }
+
+
+def _rebuild(saved: dict[str, Any]) -> Model:
+    features = np.zeros(len(saved["features"]["source"]), FEATURE)
+    for name in FEATURE.names or ():
+        features[name] = saved["features"][name]
+    encoder = Encoder(
+        tuple(Column(**column) for column in saved["columns"]),
+        tuple(CalendarPart(**part) for part in saved["calendar"]),
+        Plan(features, np.array(saved["pool"], float), bool(saved["softened"])),
+        saved["ranges"],
+    )
+    members = [_rebuild_member(member, saved["alpha"]) for member in saved["members"]]
+    intervals = saved["intervals"]
+    return Model(
+        settings=SETTINGS_BY_KIND[saved["kind"]](**saved["settings"]),
+        encoder=encoder,
+        target=Target(**saved["target"]),
+        networks=[network for network, _ in members],
+        memories=[memory for _, memory in members],
+        history={name: values.tolist() for name, values in saved["history"].items()},
+        findings=[Finding(**finding) for finding in saved["findings"]],
+        intervals=intervals
+        and Intervals(tuple(Spread(**s) for s in intervals["spreads"]), intervals["scores"]),
+        equation=saved["equation"] and Equation(**saved["equation"]),
+        factor=saved["factor"] and Factor(**saved["factor"]),
+        **{name: saved[name] for name in _PLAIN_FIELDS},
+    )
+
+
+def _rebuild_member(saved: dict[str, Any], alpha: float) -> tuple[Network, Memory]:
+    embedding = saved["embedding"] and Embedding(
+        **saved["embedding"]
+        | {"lookups": tuple(Lookup(**one) for one in saved["embedding"]["lookups"])}
+    )
+    network = Network(
+        saved["sizes"],
+        saved["activation"],
+        saved["output_activation"],
+        alpha,
+        embedding=embedding,
+        dtype=saved["parameters"].dtype,
+    )
+
+    def unpack(packed: np.ndarray, flat: np.ndarray) -> np.ndarray:
+        views = all_views(network.net, flat)
+        ends = np.cumsum([view.size for view in views])
+        for view, part in zip(views, np.split(packed, ends[:-1]), strict=True):
+            view[...] = part.reshape(view.shape)
+        return flat
+
+    parameters = unpack(saved["parameters"], network.net.parameters)
+    memory = Memory(int(saved["seed"]), int(saved["epoch"]), int(saved["step"]))
+    if saved["moments"]:
+        memory.moments = np.array(
+            [unpack(one, np.zeros_like(parameters)) for one in saved["moments"]]
+        )
+    return network, memory

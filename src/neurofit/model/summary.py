@@ -1,0 +1,192 @@
+"""A fitted model in words and, for a neuron, as a table of coefficients."""
+
+import html
+from collections import Counter
+from typing import Any, Self
+
+import numpy as np
+
+from ..wording import count, figure, listing, printable
+from .model import Model
+
+_HEADINGS = {
+    "term": "term",
+    "coefficient": "coefficient",
+    "std_error": "std. error",
+    "hc3_std_error": "HC3 error",
+    "lower": "95% from",
+    "upper": "to",
+    "p_value": "p",
+    "hc3_p_value": "HC3 p",
+}
+
+Term = dict[str, Any]
+
+
+class Summary(str):
+    """Text that prints well and renders in a notebook. `coefficients` has a neuron's table as
+    data: a mapping for each term, in which figures that are not valid are None."""
+
+    facts: list[str]
+    coefficients: list[Term]
+
+    def __new__(cls, facts: list[str], coefficients: list[Term]) -> Self:
+        table = aligned(coefficient_cells(coefficients)) if coefficients else []
+        summary = super().__new__(
+            cls, "\n".join(map(printable, [*facts, *[""][: len(table)], *table]))
+        )
+        summary.facts, summary.coefficients = facts, coefficients
+        return summary
+
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return self.facts, self.coefficients
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        def row(cells: list[str], tag: str) -> str:
+            return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
+
+        parts = [f"<p>{html.escape(fact)}</p>" for fact in self.facts]
+        if self.coefficients:
+            headings, *rows = coefficient_cells(self.coefficients)
+            parts += [
+                "<table>",
+                row(headings, "th"),
+                *(row(cells, "td") for cells in rows),
+                "</table>",
+            ]
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def summarise_model(model: Model) -> Summary:
+    facts = [
+        f"{describe(model)}, predicting {listing(model.target.names)} from "
+        f"{count(len(model.encoder.columns), 'column')}; {count(model.n_rows, 'row')}.",
+        describe_training(model),
+    ]
+    if model.equation:
+        facts += equation_notes(model)
+    return Summary(
+        facts + [finding.message for finding in model.findings], coefficient_table(model)
+    )
+
+
+def describe(model: Model) -> str:
+    if model.equation:
+        activation = model.networks[0].output_activation
+        return f"A {activation} neuron" if activation != "exp" else "A log-linear neuron"
+    used = [network for network, share in zip(model.networks, model.shares, strict=True) if share]
+    layouts = Counter(
+        f"{'-'.join(map(str, network.sizes[1:-1]))} {network.activation}"
+        if len(network.sizes) > 2
+        else "linear"
+        for network in used
+    )
+    if len(used) == 1:
+        return f"A network ({listing(layouts)})"
+    return f"A blend of {len(used)} networks ({listing(f'{n} × {name}' for name, n in layouts.items())})"
+
+
+def describe_training(model: Model) -> str:
+    penalty = f", alpha {figure(model.alpha, 3)}" if model.alpha else ""
+    if model.solver == "exact":
+        return f"Solved exactly by least squares{penalty}."
+    epochs = len(model.history["cost"]) - 1
+    rate = f", learning rate {model.learning_rate:g}" if model.learning_rate else ""
+    kept = f"; kept epoch {model.kept_epoch:,}" if model.kept_epoch != epochs else ""
+    loss = model.settings.loss_name.replace("_", " ")
+    loss += f" {model.settings.quantile:g}" if loss == "quantile" else ""
+    return f"Trained by {model.solver} for {count(epochs, 'epoch')} (loss: {loss}{rate}{penalty}){kept}."
+
+
+def equation_notes(model: Model) -> list[str]:
+    """How the table's weighted sum becomes a prediction, and why figures are left out."""
+    assert model.equation is not None
+    activation, target, notes = model.networks[0].output_activation, model.target, []
+    for name, centre, unit in zip(target.names, target.centre, target.unit, strict=True):
+        if activation == "relu":
+            notes.append(f"{name} = max({figure(centre, 6)}, sum of the terms)")
+        elif activation == "exp":
+            notes.append(f"{name} = exp(sum of the terms)")
+        elif activation != "linear":
+            notes.append(
+                f"{name} = {figure(centre, 6)} + {figure(unit, 6)} × {activation}(sum of the terms)"
+            )
+    if model.equation.errors is None:
+        notes.append(
+            "Standard errors need an exact solve with no penalty, and more rows than terms."
+        )
+    return notes
+
+
+def coefficient_table(model: Model) -> list[Term]:
+    if (equation := model.equation) is None:
+        return []
+    first = not model.settings.fit_intercept
+    names = ["(intercept)", *model.encoder.feature_names()][first:]
+    values = np.vstack([equation.intercepts, equation.coefficients])[first:]
+    columns = {"coefficient": values} | dict.fromkeys(
+        list(_HEADINGS)[2:], np.full(values.shape, np.nan)
+    )
+    columns |= dict.fromkeys(["hc3_lower", "hc3_upper"], columns["lower"])
+    for prefix, errors in (("", equation.errors), ("hc3_", equation.hc3_errors)):
+        if errors is not None:
+            from scipy.special import stdtr, stdtrit  # Student's t; scipy.stats is slow to import
+
+            errors = np.where(
+                errors > 0, errors, np.nan
+            )  # 0 marks a dependent term or a perfect fit
+            margin = stdtrit(equation.degrees_of_freedom, 0.975) * errors
+            p_values = 2 * stdtr(equation.degrees_of_freedom, -np.abs(values / errors))
+            figures = {
+                "std_error": errors,
+                "lower": values - margin,
+                "upper": values + margin,
+                "p_value": p_values,
+            }
+            columns |= {prefix + key: column for key, column in figures.items()}
+    return [
+        {"target": target, "term": name}
+        | {
+            key: None if np.isnan(column[j, k]) else float(column[j, k])
+            for key, column in columns.items()
+        }
+        for k, target in enumerate(model.target.names)
+        for j, name in enumerate(names)
+    ]
+
+
+def coefficient_cells(terms: list[Term]) -> list[list[str]]:
+    """The table as text, headings first, without the columns that are empty."""
+    shown = {
+        key: heading
+        for key, heading in _HEADINGS.items()
+        if any(term[key] is not None for term in terms)
+    }
+    if len({term["target"] for term in terms}) > 1:
+        shown = {"target": "target"} | shown
+
+    def cell(key: str, value: Any) -> str:
+        if not isinstance(value, float):
+            return value or ""
+        return (
+            f"{value:.3g}"
+            if key.endswith("p_value")
+            else figure(value, 6 if key == "coefficient" else 4)
+        )
+
+    return [list(shown.values()), *([cell(key, term[key]) for key in shown] for term in terms)]
+
+
+def aligned(rows: list[list[str]], n_text_columns: int = 1) -> list[str]:
+    """Lines of a table, with words to the left and figures to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            cell.ljust(width) if j < n_text_columns else cell.rjust(width)
+            for j, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    ]

@@ -1,0 +1,149 @@
+"""The settings of a fit. Estimator parameters, command options and the model file follow these."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+from .errors import NeurofitError, require_choice
+from .options import option
+
+ACTIVATIONS = ("linear", "relu", "sigmoid", "tanh", "silu", "exp")
+SOLVERS = ("auto", "sgd", "bgd", "mbgd", "adam", "lbfgs", "exact")
+LOSSES = ("squared_error", "absolute_error", "huber", "quantile", "poisson")
+EFFORTS = ("fast", "default", "best")
+_SHORT_LOSS_NAMES = {"squared": "squared_error", "absolute": "absolute_error"}
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Settings:
+    """What a neuron and a network have in common. "auto" leaves a choice to the fit."""
+
+    kind: ClassVar[str]
+
+    activation: str = option("auto", "linear, relu, sigmoid, tanh, silu or exp.")
+    solver: str = option("auto", "sgd, bgd, mbgd, adam, lbfgs, or exact for a linear neuron.")
+    loss: str = option(
+        "squared_error", "squared_error, absolute_error, huber, quantile or poisson."
+    )
+    quantile: float = option(0.5, "The quantile that the quantile loss predicts.")
+    huber_delta: float | str = option(
+        "auto", "Errors beyond this, in the target's units, count less."
+    )
+    learning_rate: float | str = option("auto", "The size of a step.")
+    max_iter: int | str = option("auto", "Epochs to train for.")
+    batch_size: int | str = option("auto", "Rows per step.")
+    n_batches: int | None = option(None, "Steps per epoch, in place of a batch size.")
+    alpha: float | str = option("auto", "The L2 penalty on the weights.")
+    fit_intercept: bool = option(True, "Learn biases.")
+    scale: str | None = option("auto", "Scaling of inputs and target: standard, minmax or none.")
+    shuffle: bool = option(True, "Reorder the rows in each epoch.")
+    init: Any = option("auto", "The starting weights: auto or zeros.")
+    early_stopping: bool | str = option("auto", "Keep the epoch that is best on held-out rows.")
+    validation_fraction: float | str = option("auto", "The share of rows held out for that.")
+    n_iter_no_change: int | str = option("auto", "Stop after this many epochs with no gain.")
+    time_limit: float | None = option(None, "Seconds after which training ends with what it has.")
+    n_jobs: int | None = option(None, "Threads; all cores if not given.")
+    warm_start: bool = False
+    callback: Callable[[Any], Any] | None = None
+    random_state: Any = 0
+    verbose: bool | int = False
+
+    def stated(self, name: str) -> bool:
+        value = getattr(self, name)
+        return value is not None and not (isinstance(value, str) and value == "auto")
+
+    def given(self, name: str, otherwise: Any) -> Any:
+        return getattr(self, name) if self.stated(name) else otherwise
+
+    def as_dict(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @property
+    def loss_name(self) -> str:
+        return (
+            _SHORT_LOSS_NAMES.get(self.loss, self.loss) if isinstance(self.loss, str) else self.loss
+        )
+
+    def check(self) -> None:
+        """Refuse a setting that is wrong in itself."""
+        self._check_activation("activation")
+        require_choice("solver", self.solver, SOLVERS)
+        require_choice("loss", self.loss_name, LOSSES)
+        require_choice("scale", self.scale, ("auto", "standard", "minmax", None))
+        if isinstance(self.init, str):
+            require_choice("init", self.init, ("auto", "zeros"))
+        for name in ("max_iter", "batch_size", "n_batches", "n_iter_no_change"):
+            self._require(name, "a whole number from 1", Integral, lambda n: 1 <= n < 2**31)
+        for name in ("learning_rate", "huber_delta", "time_limit"):
+            self._require(name, "a number above 0", Real, lambda x: 0 < x < math.inf)
+        self._require("alpha", "a number from 0", Real, lambda x: 0 <= x < math.inf)
+        self._require("validation_fraction", "between 0 and 1", Real, lambda x: 0 < x < 1)
+        self._require("quantile", "between 0 and 1", Real, lambda x: 0 < x < 1, optional=False)
+        self._require("n_jobs", "a whole number other than 0", Integral, lambda n: n != 0)
+        for name in ("fit_intercept", "shuffle", "warm_start", "early_stopping"):
+            optional = name == "early_stopping"
+            self._require(name, "True or False", object, lambda x: x in (True, False), optional)
+        self._require("callback", "a function", object, callable)
+        if self.stated("batch_size") and self.stated("n_batches"):
+            raise NeurofitError("Give batch_size or n_batches, not both.")
+        if self.quantile != 0.5 and self.loss_name != "quantile":
+            raise NeurofitError("A quantile needs the loss 'quantile'; otherwise it has no effect.")
+
+    def _check_activation(self, name: str) -> None:
+        activation = getattr(self, name)
+        if activation == "step":
+            raise NeurofitError(
+                "The step activation has no derivative, so it cannot be trained. Use 'sigmoid', "
+                "or set the weights of a Network by hand."
+            )
+        require_choice(name.replace("_", " "), activation, ("auto", *ACTIVATIONS))
+
+    def _require(
+        self, name: str, wanted: str, kind: Any, holds: Callable[[Any], Any], optional: bool = True
+    ) -> None:
+        value = getattr(self, name)
+        if (self.stated(name) or not optional) and not (isinstance(value, kind) and holds(value)):
+            raise NeurofitError(f"{name} must be {wanted}, not {value!r}.")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class NeuronSettings(Settings):
+    kind: ClassVar[str] = "neuron"
+
+    activation: str = "linear"
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class NetworkSettings(Settings):
+    kind: ClassVar[str] = "network"
+
+    hidden_layer_sizes: Sequence[int] | int | str = option("auto", "Hidden neurons, like 64,64.")
+    output_activation: str = option("linear", "The activation of a network's last layer.")
+    n_members: int | str = option("auto", "Networks whose predictions are blended.")
+    embedding: str | None = option("auto", "Learned vectors for the inputs: piecewise or none.")
+    effort: str = option("default", "Time against accuracy: fast, default or best.")
+
+    @property
+    def hidden_sizes(self) -> tuple[int, ...]:
+        sizes: Any = self.hidden_layer_sizes
+        return tuple(sizes) if hasattr(sizes, "__iter__") else (sizes,)
+
+    def check(self) -> None:
+        super().check()
+        self._check_activation("output_activation")
+        require_choice("embedding", self.embedding, ("auto", "piecewise", None))
+        require_choice("effort", self.effort, EFFORTS)
+        self._require(
+            "n_members", "a whole number from 1 to 1000", Integral, lambda n: 1 <= n <= 1000
+        )
+        self._require(
+            "hidden_layer_sizes",
+            "whole numbers from 1, like (64, 64)",
+            object,
+            lambda _: all(isinstance(size, Integral) and size > 0 for size in self.hidden_sizes),
+        )
+
+
+SETTINGS_BY_KIND: dict[str, type[Settings]] = {"neuron": NeuronSettings, "network": NetworkSettings}
