@@ -40,3 +40,15 @@ def figure(value: float, digits: int = 4) -> str:
 def printable(text: str) -> str:
     """Text with its control characters spelled out, so that it cannot steer a terminal."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def aligned(rows: list[list[str]], n_text_columns: int = 1) -> list[str]:
+    """Lines of a table, with words to the left and figures to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            cell.ljust(width) if j < n_text_columns else cell.rjust(width)
+            for j, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    ]

@@ -200,11 +200,22 @@ def predict(net: Net, work: Workspace, X: np.ndarray, rows: np.ndarray, out: np.
                 out[start + r, k] = predicted[r, k]
 
 
-@kernel
+def row_losses(loss: Loss, data: Examples, rows: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """Each row's loss times its weight."""
+    out = np.zeros(len(rows))
+    _add_losses(loss, data, rows, predicted, out)
+    return out
+
+
 def summed_loss(loss: Loss, data: Examples, rows: np.ndarray, predicted: np.ndarray) -> float:
-    summed = 0.0
+    return float(row_losses(loss, data, rows, predicted).sum())
+
+
+@kernel
+def _add_losses(
+    loss: Loss, data: Examples, rows: np.ndarray, predicted: np.ndarray, out: np.ndarray
+) -> None:
     for r in range(len(rows)):
         for k in range(predicted.shape[1]):
             value, _ = losses.value_and_slope(loss, k, predicted[r, k], data.y[rows[r], k])
-            summed += row_weight(data, rows[r]) * value
-    return summed
+            out[r] += row_weight(data, rows[r]) * value

@@ -64,7 +64,12 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
         """Bounds that hold the truth for a share `level` of rows: rows × 2, or rows × targets × 2."""
         model = self._fitted()
-        bounds = model.predict_interval(model.table_of(X), level)
+        if model.intervals is None:
+            raise NeurofitError(
+                "This model kept no rows aside, so it does not know its own errors. Call "
+                "calibrate(X, y) with rows that it was not trained on, or fit with X_val and y_val."
+            )
+        bounds = model.predict_with_interval(model.table_of(X), level)[..., 1:]
         return bounds[:, 0] if model.target.is_vector else bounds
 
     def calibrate(self, X: Any, y: Any) -> Self:

@@ -8,6 +8,8 @@ import numpy as np
 from ..model.model import Equation
 from ..model.storage import load_model
 from ..settings import NetworkSettings, NeuronSettings
+from ..tables.encoder import IS_MISSING
+from ..tables.table import UNUSED
 from .base import Regressor
 
 
@@ -24,7 +26,7 @@ class NeuronRegressor(NeuronSettings, Regressor):
     @property
     def coef_(self) -> np.ndarray:
         """One weight for each of `terms_`, in the user's units; a row for each of several targets."""
-        coefficients = self._equation().coefficients.T
+        coefficients = np.insert(self._equation().coefficients, self._id_places()[0], 0, axis=0).T
         return coefficients[0] if self.model_.target.is_vector else coefficients
 
     @property
@@ -35,7 +37,16 @@ class NeuronRegressor(NeuronSettings, Regressor):
     @property
     def terms_(self) -> list[str]:
         """What each coefficient multiplies: a column, one of its labels, or its being missing."""
-        return self._fitted().encoder.feature_names()
+        names = np.array(self._fitted().encoder.feature_names(), object)
+        return np.insert(names, *self._id_places()).tolist()
+
+    def _id_places(self) -> tuple[list[int], list[str]]:
+        """Where the columns left out as ids would stand, so that `coef_` lines up with X."""
+        encoder = self._fitted().encoder
+        features = encoder.plan.features
+        sources = features["source"][features["operation"] != IS_MISSING]
+        ids = {place: c.name for place, c in enumerate(encoder.columns) if c.kind == UNUSED}
+        return [int((sources < place).sum()) for place in ids], list(ids.values())
 
     def _equation(self) -> Equation:
         equation = self._fitted().equation

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..tables.encoder import BLEND, IS_LEVEL, POSITION, SLOT, VALUE, Encoder
-from ..tables.table import DATE, LABEL, NUMBER
+from ..tables.table import DATE, LABEL, NUMBER, UNUSED
 from .model import Model
 
 
@@ -43,7 +43,7 @@ def check_consistent(model: Model) -> None:
 def _check_encoder(encoder: Encoder) -> None:
     features, pool, _ = encoder.plan
     columns = encoder.columns
-    _require(all(column.kind in (NUMBER, DATE, LABEL) for column in columns), "columns")
+    _require(all(column.kind in (NUMBER, DATE, LABEL, UNUSED) for column in columns), "columns")
     _require(all(isinstance(text, str) for c in columns for text in (c.name, *c.levels)), "columns")
     _require(encoder.ranges.shape == (2, len(columns)), "columns and ranges")
     _require(all(columns[part.source].kind == DATE for part in encoder.calendar), "dates")

@@ -9,7 +9,7 @@ from ..errors import NeurofitError
 from ..tables.frames import is_frame, to_table
 from ..tables.names import Names
 from ..tables.splits import families, fingerprints
-from ..tables.table import NUMBER, Table
+from ..tables.table import NUMBER, UNUSED, Column, Table
 from ..wording import count, quoted
 
 
@@ -17,10 +17,15 @@ from ..wording import count, quoted
 class Dataset:
     table: Table
     y: np.ndarray  # rows × targets, finite
-    target_names: tuple[str, ...]
+    targets: tuple[Column, ...]
     is_vector: bool = True  # whether the caller's y had one dimension
     weights: np.ndarray | None = None  # positive
     groups: np.ndarray | None = None  # rows with one value here are never split up
+    is_screened: bool = False  # whether ids, leaks and outliers have been looked for already
+
+    @property
+    def target_names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.targets)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -33,7 +38,8 @@ class Dataset:
 
     def families(self) -> np.ndarray:
         """A number for each row, shared by identical rows and by the rows of a group."""
-        twins = fingerprints(self.table.values, self.y)
+        used = [column.name for column in self.table.columns if column.kind != UNUSED]
+        twins = fingerprints(self.table.select(used).values, self.y)
         return families(twins) if self.groups is None else families(twins, self.groups)
 
 
@@ -53,7 +59,7 @@ def to_dataset(table: Table, y: Any, weights: Any = None, names: tuple[str, ...]
             f"y contains NaN or infinity in {count(len(bad), 'row')}, first at position {bad[0]}. "
             "Leave those rows out."
         )
-    data = Dataset(table, targets, names, is_vector)
+    data = Dataset(table, targets, tuple(map(Column, names)), is_vector)
     return data if weights is None else with_weights(data, weights)
 
 

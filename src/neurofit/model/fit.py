@@ -21,6 +21,7 @@ from .exact_fit import fit_exactly
 from .gradient_fit import fit_by_gradient
 from .method import Method, choose_method
 from .model import Model
+from .screening import screen_frame, too_little_data
 from .target import Target, check_targets, fit_target
 
 # Settings that shape the networks or the encoder, so that training cannot continue across them.
@@ -54,7 +55,9 @@ def fit_model(
     )
     with serial_blas():
         if previous is None:
-            encoder, findings = fit_encoder(data.table, data.weights, method.style, settings.n_jobs)
+            data, findings = screen_frame(data, one_pass)
+            encoder, pooled = fit_encoder(data.table, data.weights, method.style, settings.n_jobs)
+            findings += pooled
             target = fit_target(data, settings, method.output_activation)
         else:
             _check_continuable(previous, method)
@@ -70,7 +73,7 @@ def fit_model(
         else:
             fit = Fit(*fit_by_gradient(method, encoder, target, data, validation, previous, watch))
         model = fit.model if validation is None else fit.model.calibrated(validation)
-    findings += [*model.findings, *method.ignored_settings()]
+    findings += [*model.findings, *method.ignored_settings(), *too_little_data(model, method)]
     named = previous.named if previous else model.named
     return replace(fit, model=replace(model, named=named, findings=ranked(findings)))
 

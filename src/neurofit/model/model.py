@@ -71,23 +71,18 @@ class Model:
         """Rows × targets, in the user's units."""
         return self._in_blocks(table, (), lambda predicted, X: predicted)
 
-    def predict_interval(self, table: Table, level: float) -> np.ndarray:
-        """Rows × targets × (lower, upper)."""
+    def predict_with_interval(self, table: Table, level: float) -> np.ndarray:
+        """Rows × targets × (prediction, lower, upper). Bounds that are not known are infinite."""
         if not 0 < level < 1:
             raise NeurofitError(f"The level must be between 0 and 1, like 0.9, not {level!r}.")
-        if (intervals := self.intervals) is None:
-            raise NeurofitError(
-                "This model kept no rows aside, so it does not know its own errors. Call "
-                "calibrate(X, y) with rows that it was not trained on, or fit with X_val and y_val."
-            )
 
-        def bounds(predicted: np.ndarray, X: np.ndarray) -> np.ndarray:
-            half = intervals.half_widths(predicted, X, level)
+        def with_bounds(predicted: np.ndarray, X: np.ndarray) -> np.ndarray:
+            half = self.intervals.half_widths(predicted, X, level) if self.intervals else np.inf
             stays_positive = (self.target.lowest >= 0) & (predicted >= 0) & np.isfinite(half)
             lower = np.where(stays_positive, np.maximum(predicted - half, 0), predicted - half)
-            return np.stack([lower, predicted + half], axis=-1)
+            return np.stack([predicted, lower, predicted + half], axis=-1)
 
-        return self._in_blocks(table, (2,), bounds)
+        return self._in_blocks(table, (3,), with_bounds)
 
     def evaluate(self, data: Dataset) -> dict[str, float]:
         return error_figures(data.y, self.predict(data.table), data.weights)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -125,9 +125,7 @@ def _describe(model: Model) -> dict[str, Any]:
         "kind": model.settings.kind,
         "settings": _describe_settings(model.settings),
         **{name: getattr(model, name) for name in _PLAIN_FIELDS},
-        "columns": [
-            {f.name: getattr(column, f.name) for f in fields(column)} for column in encoder.columns
-        ],
+        "columns": list(map(asdict, encoder.columns)),
         "calendar": list(map(asdict, encoder.calendar)),
         "ranges": encoder.ranges,
         "features": {name: plan.features[name] for name in FEATURE.names or ()},
@@ -180,7 +178,7 @@ def _rebuild(saved: dict[str, Any]) -> Model:
     for name in FEATURE.names or ():
         features[name] = saved["features"][name]
     encoder = Encoder(
-        tuple(Column(**column) for column in saved["columns"]),
+        _columns(saved["columns"]),
         tuple(CalendarPart(**part) for part in saved["calendar"]),
         Plan(features, np.array(saved["pool"], float), bool(saved["softened"])),
         saved["ranges"],
@@ -190,7 +188,7 @@ def _rebuild(saved: dict[str, Any]) -> Model:
     return Model(
         settings=SETTINGS_BY_KIND[saved["kind"]](**saved["settings"]),
         encoder=encoder,
-        target=Target(**saved["target"]),
+        target=Target(**saved["target"] | {"columns": _columns(saved["target"]["columns"])}),
         networks=[network for network, _ in members],
         memories=[memory for _, memory in members],
         history={name: values.tolist() for name, values in saved["history"].items()},
@@ -201,6 +199,10 @@ def _rebuild(saved: dict[str, Any]) -> Model:
         factor=saved["factor"] and Factor(**saved["factor"]),
         **{name: saved[name] for name in _PLAIN_FIELDS},
     )
+
+
+def _columns(saved: list[dict[str, Any]]) -> tuple[Column, ...]:
+    return tuple(Column(**column) for column in saved)
 
 
 def _rebuild_member(saved: dict[str, Any], alpha: float) -> tuple[Network, Memory]:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..wording import count, figure, listing, printable
+from ..wording import aligned, count, figure, listing, printable
 from .model import Model
 
 _HEADINGS = {
@@ -178,15 +178,3 @@ def coefficient_cells(terms: list[Term]) -> list[list[str]]:
         )
 
     return [list(shown.values()), *([cell(key, term[key]) for key in shown] for term in terms)]
-
-
-def aligned(rows: list[list[str]], n_text_columns: int = 1) -> list[str]:
-    """Lines of a table, with words to the left and figures to the right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join(
-            cell.ljust(width) if j < n_text_columns else cell.rjust(width)
-            for j, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ).rstrip()
-        for row in rows
-    ]

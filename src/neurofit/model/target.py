@@ -1,6 +1,7 @@
 """The target's scale, and the loss in that scale."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ..errors import NeurofitError
 from ..settings import Settings
 from ..tables.features import check_finite, scaling
 from ..tables.statistics import Statistics, summarise
+from ..tables.table import Column
 from ..wording import figure
 from .dataset import Dataset
 
@@ -22,12 +24,16 @@ _HUBER_SHARE = 0.25  # of the target's spread
 class Target:
     """y = centre + unit · the network's output."""
 
-    names: tuple[str, ...]
+    columns: tuple[Column, ...]
     is_vector: bool
     centre: np.ndarray
     unit: np.ndarray
     spread: np.ndarray  # a typical distance from the middle
     lowest: np.ndarray
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
 
     def scaled(self, y: np.ndarray) -> np.ndarray:
         return (y - self.centre) / self.unit
@@ -64,9 +70,7 @@ def fit_target(data: Dataset, settings: Settings, output_activation: str) -> Tar
         if output_activation in ("relu", "silu") and centred:
             # Zero stays zero unless that would put targets out of reach or far away.
             centre = np.clip(0, statistics.low - 3 * unit, statistics.low)
-    return Target(
-        data.target_names, data.is_vector, centre, unit, statistics.deviation, statistics.low
-    )
+    return Target(data.targets, data.is_vector, centre, unit, statistics.deviation, statistics.low)
 
 
 def check_targets(data: Dataset, settings: Settings) -> None:

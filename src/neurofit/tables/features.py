@@ -10,7 +10,7 @@ from ..wording import quote, quoted
 from .calendar import choose_parts, with_parts
 from .encoder import BLEND, FEATURE, IS_LEVEL, IS_MISSING, POSITION, SLOT, VALUE, Encoder, Plan
 from .statistics import LARGEST_VALUE, Statistics, summarise
-from .table import LABEL, Column, Table
+from .table import LABEL, UNUSED, Column, Table
 
 _FEW_LEVELS = 32  # up to here, every level gets an indicator
 _MOST_INDICATORS = 255
@@ -68,7 +68,7 @@ def fit_encoder(
     for source, column in enumerate(sources):
         if column.kind == LABEL:
             chooser.add_label(source, column)
-        else:
+        elif column.kind != UNUSED:
             chooser.add_number(source)
     if style.embedded:
         chooser.add_blends()

@@ -110,7 +110,6 @@ def _from_series(
 
     names = Names(list(series))
     needed = set(series) if known is None else {names.get(column.name) for column in known}
-    needed = set(series) if None in needed else needed  # the error lists them all
     cells = pl.DataFrame(
         [_to_polars(one).alias(name) for name, one in series.items() if name in needed]
     )

@@ -9,6 +9,7 @@ import numpy as np
 from .names import label_key
 
 NUMBER, DATE, LABEL = "number", "date", "label"
+UNUSED = "unused"  # an id: it keeps its place, but is never read
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,10 @@ class Table:
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, values=self.values[rows])
+
+    def ignoring(self, names: list[str]) -> Self:
+        columns = (Column(c.name, UNUSED) if c.name in names else c for c in self.columns)
+        return replace(self, columns=tuple(columns))
 
     def select(self, names: list[str]) -> Self:
         if names == self.names:

@@ -10,7 +10,7 @@ import polars as pl
 
 from ...errors import NeurofitError
 from ...wording import count, figure, listing, quote, quoted
-from ..table import DATE, LABEL, NUMBER, Column, Table
+from ..table import DATE, LABEL, NUMBER, UNUSED, Column, Table
 from .codes import find_missing_codes
 from .dates import MICROSECONDS_PER_DAY
 from .hints import Hints
@@ -59,9 +59,7 @@ def type_sheet(sheet: Sheet, hints: Hints, names: Sequence[str], targets: Sequen
         column, values = reader.infer(name)
         if column.kind == NUMBER:
             values = _without(values, stated)
-            found = [] if "none" in map(str.lower, hints.missing) else find_missing_codes(values)
-            if found and name in targets:
-                raise _suspect_target(name, values, found[0])
+            found = suspect_codes(name, values, hints, is_target=name in targets)
             for code in found:
                 guessed.setdefault(code, []).append(name)
             column, values = (
@@ -81,15 +79,18 @@ def type_sheet(sheet: Sheet, hints: Hints, names: Sequence[str], targets: Sequen
 def conform_sheet(sheet: Sheet, hints: Hints, columns: Sequence[Column]) -> Reading:
     """Find a model's columns in a sheet, and read them as they were read in training."""
     reader = ColumnReader(sheet, hints)
-    names = [sheet.names.get(column.name) for column in columns]
-    if absent := [column.name for column, name in zip(columns, names, strict=True) if name is None]:
+    used = [column.name for column in columns if column.kind != UNUSED]
+    names = {name: found for name in used if (found := sheet.names.get(name)) is not None}
+    if absent := [name for name in used if name not in names]:
         raise NeurofitError(
             f"The model needs the column{'s' * (len(absent) > 1)} {quoted(absent)}, which this "
-            f"table lacks. It has {quoted(sheet.cells.columns, 12)}."
+            f"table lacks. It has {quoted(sheet.names.names, 12)}."
         )
     typed = []
-    for column, name in zip(columns, names, strict=True):
-        values = reader.conform(str(name), column)
+    for column in columns:
+        values = np.full(sheet.cells.height, np.nan)
+        if column.kind != UNUSED:
+            values = reader.conform(names[column.name], column)
         if column.kind == NUMBER:
             values = _without(values, [*column.missing_codes, *_stated_codes(hints)])
         typed.append((column, values))
@@ -105,13 +106,18 @@ def _without(values: np.ndarray, codes: Sequence[float]) -> np.ndarray:
     return np.where(np.isin(values, codes), np.nan, values) if codes else values
 
 
-def _suspect_target(name: str, values: np.ndarray, code: float) -> NeurofitError:
-    others = values[values != code]
-    return NeurofitError(
-        f"The target {quote(name)} is {code:.10g} in {count(len(values) - len(others), 'row')}, far "
-        f"from its other values ({figure(np.nanmin(others))} to {figure(np.nanmax(others))}). "
-        f"If that means 'missing', add --missing={code:.10g}. If it is real, add --missing none."
-    )
+def suspect_codes(name: str, values: np.ndarray, hints: Hints, is_target: bool) -> list[float]:
+    """Codes for 'missing' that nobody declared. In a target, that is too much to guess."""
+    found = [] if "none" in map(str.lower, hints.missing) else find_missing_codes(values)
+    if found and is_target:
+        code, others = found[0], values[values != found[0]]
+        raise NeurofitError(
+            f"The target {quote(name)} is {code:.10g} in {count(len(values) - len(others), 'row')}, "
+            f"far from its other values ({figure(np.nanmin(others))} to "
+            f"{figure(np.nanmax(others))}). If that means 'missing', add --missing={code:.10g}. "
+            "If it is real, add --missing none."
+        )
+    return found
 
 
 def _described(reader: ColumnReader, columns: Sequence[Column]) -> list[str]:

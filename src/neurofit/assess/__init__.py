@@ -1,0 +1,1 @@
+"""What needs several fits, or a fitted model: testing, choosing and explaining."""

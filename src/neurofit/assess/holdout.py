@@ -1,0 +1,111 @@
+"""Which rows a model is tested on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import NeurofitError
+from ..tables.splits import other_rows, random_folds
+from ..wording import count, quote
+from .job import Job
+
+FEWEST_ROWS = 6  # different ones; fewer give no error figure worth showing
+SMALL_TABLE_ROWS = 3000
+_FOLDS = 5
+_TIME_FOLDS, _TIME_SHARE = 4, 0.4
+_TEST_SHARE, _MOST_TEST_ROWS = 0.2, 100_000
+_TIME_BLOCKS = 20
+
+Split = tuple[np.ndarray, np.ndarray]  # training rows, test rows
+
+
+@dataclass(frozen=True)
+class Holdout:
+    splits: list[Split]
+    how: str  # in words that complete "measured ..."
+    clusters: np.ndarray  # for each test row; errors within a cluster are not independent
+
+    @property
+    def test_rows(self) -> np.ndarray:
+        return np.concatenate([test for _, test in self.splits])
+
+
+class Splitter:
+    """Splits a job's rows in the way that its order and groups call for."""
+
+    def __init__(self, job: Job, seed: int) -> None:
+        self.job, self.family = job, job.data.families()
+        self.random = np.random.default_rng([seed, 2])
+
+    def holdout(self, test_share: float | None) -> Holdout | None:
+        """None where there are too few rows to test on."""
+        job, rows = self.job, np.arange(len(self.family))
+        n_families = self.family.max() + 1
+        if test_share is not None and not 0 <= test_share < 1:
+            raise NeurofitError(
+                f"--test-size is a share from 0 to below 1, like 0.2, not {test_share:g}."
+            )
+        if (
+            test_share == 0
+            or len(rows) < FEWEST_ROWS
+            or n_families < (2 if job.group_name else FEWEST_ROWS)
+        ):
+            return None
+        is_crossed = test_share is None and (len(rows) < SMALL_TABLE_ROWS or n_families < 25)
+        if is_crossed:
+            splits = (
+                self.split(rows, _TIME_FOLDS, _TIME_SHARE / _TIME_FOLDS)
+                if job.time_name
+                else self._cross()
+            )
+        else:
+            splits = self.split(
+                rows, 1, test_share or min(_TEST_SHARE, _MOST_TEST_ROWS / len(rows))
+            )
+        if not splits:
+            return None
+        tested = np.concatenate([test for _, test in splits])
+        if job.time is not None:
+            how = f"on the latest {count(len(tested), 'row')} by {quote(job.time_name or '')}"
+            how += ", each predicted from earlier rows only"
+            ranks = np.argsort(np.argsort(job.time[tested], kind="stable"))
+            return Holdout(splits, how, ranks * _TIME_BLOCKS // len(tested))
+        how = (
+            f"by {len(splits)}-fold cross-validation"
+            if is_crossed
+            else f"on {count(len(tested), 'held-out row')}"
+        )
+        how += f", keeping each {quote(job.group_name)} together" if job.group_name else ""
+        return Holdout(splits, how, self.family[tested])
+
+    def split(self, rows: np.ndarray, n_folds: int, share: float) -> list[Split]:
+        """Up to `n_folds` splits of these rows, each testing on about `share` of them."""
+        family = (
+            np.unique(self.family[rows], return_inverse=True)[1]
+            if len(rows) < len(self.family)
+            else self.family
+        )
+        if self.job.time is None:
+            folds = random_folds(family, n_folds, share, self.random)
+            return [(rows[other_rows(len(rows), fold)], rows[fold]) for fold in folds]
+        time = np.nan_to_num(self.job.time[rows], nan=-np.inf)  # undated rows only train
+        moments = np.sort(time)
+        firsts = np.round(len(rows) * (1 - share * np.arange(n_folds, 0, -1))).astype(int)
+        second_moment = moments[min(np.searchsorted(moments, moments[0], "right"), len(rows) - 1)]
+        cuts = np.unique(np.maximum(moments[firsts.clip(0, len(rows) - 1)], second_moment))
+        splits = []
+        for start, stop in zip(cuts, [*cuts[1:], np.inf], strict=True):
+            is_test = (time >= start) & (time < stop)
+            is_training = (time < start) & ~np.isin(family, family[is_test])
+            if is_training.any():
+                splits.append((rows[is_training], rows[is_test]))
+        return splits
+
+    def _cross(self) -> list[Split]:
+        """Deal whole families to the folds, the largest first, so that every row is tested once."""
+        sizes = np.bincount(self.family)
+        shuffled = self.random.permutation(len(sizes))
+        order = shuffled[np.argsort(-sizes[shuffled], kind="stable")]
+        fold_of = (np.argsort(order) % _FOLDS)[self.family]
+        folds = (fold_of == fold for fold in range(min(_FOLDS, len(sizes))))
+        return [(np.flatnonzero(~is_test), np.flatnonzero(is_test)) for is_test in folds]

@@ -1,0 +1,65 @@
+"""Error figures on held-out rows, with their uncertainty, and the choice between two models."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..engine.metrics import error_figures
+from ..engine.passes import Examples, row_losses
+from ..model.dataset import Dataset
+from ..model.model import Model
+
+_RESAMPLES = 1000
+_MOST_CLUSTERS = 200
+_CLEAR_GAIN, _LEAST_GAIN = 0.3, 0.02  # shares of the neuron's loss
+
+
+@dataclass(frozen=True)
+class Score:
+    """One target's figures, and a 95% range for each of `mae` and `rmse`."""
+
+    figures: dict[str, float]
+    ranges: dict[str, tuple[float, float]]
+
+
+def score_targets(test: Dataset, predicted: np.ndarray, clusters: np.ndarray) -> list[Score]:
+    """The ranges come from resampling clusters of rows."""
+    weights = np.ones(len(test)) if test.weights is None else test.weights
+    bucket = np.unique(clusters, return_inverse=True)[1] % _MOST_CLUSTERS
+    n_buckets = bucket.max() + 1
+    draws = np.random.default_rng(0).integers(n_buckets, size=(_RESAMPLES, n_buckets))
+
+    def resampled_means(values: np.ndarray) -> np.ndarray:
+        sums, totals = np.bincount(bucket, weights * values), np.bincount(bucket, weights)
+        means = np.sort(sums[draws].sum(axis=1) / totals[draws].sum(axis=1))
+        return means[[_RESAMPLES // 40, -1 - _RESAMPLES // 40]]
+
+    scores = []
+    for k, errors in enumerate((predicted - test.y).T):
+        ranges = {
+            "mae": resampled_means(np.abs(errors)),
+            "rmse": np.sqrt(resampled_means(errors**2)),
+        }
+        figures = error_figures(test.y[:, [k]], predicted[:, [k]], test.weights)
+        scores.append(Score(figures, {name: tuple(ends.tolist()) for name, ends in ranges.items()}))
+    return scores
+
+
+def losses_of(model: Model, test: Dataset, predicted: np.ndarray) -> np.ndarray:
+    """Each row's loss, in the scale and by the measure that `model` was trained on."""
+    target = model.target
+    weights = np.zeros(0) if test.weights is None else np.array(test.weights)
+    data = Examples(np.zeros((0, 0)), target.scaled(test.y), weights)
+    return row_losses(
+        target.loss(model.settings), data, np.arange(len(test)), target.scaled(predicted)
+    )
+
+
+def network_wins(neuron_losses: np.ndarray, network_losses: np.ndarray) -> bool:
+    """The neuron is simpler and extrapolates, so the network must be better beyond chance."""
+    gains = neuron_losses - network_losses
+    gain, whole = gains.mean(), neuron_losses.mean()
+    by_chance = gains.std() / np.sqrt(len(gains))
+    return bool(
+        gain > _LEAST_GAIN * whole and gain > min(by_chance, _CLEAR_GAIN * whole) and whole > 1e-20
+    )

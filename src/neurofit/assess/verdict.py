@@ -1,0 +1,70 @@
+"""A study's result in plain words, for the terminal and the report alike."""
+
+from collections import Counter
+
+from ..tables.table import Column
+from ..wording import count, figure, listing
+from .study import BASELINE, Study
+
+
+def amount(value: float, column: Column, digits: int = 4) -> str:
+    """A figure with the unit that its column carried."""
+    text, unit = figure(value, digits), column.unit
+    if unit[-1:] in tuple("$€£¥₹"):
+        return f"{'-' * (value < 0)}{unit}{text.lstrip('-')}"
+    return f"{text}{' ' * unit[:1].isalpha()}{unit}"
+
+
+def data_in_words(study: Study) -> str:
+    data = study.job.data
+    kinds = Counter(column.kind for column in data.table.columns)
+    parts = listing(count(n, kind) for kind, n in kinds.items())
+    return f"Learned from {count(len(data), 'row')} and {count(len(data.table.columns), 'column')} ({parts})."
+
+
+def headlines(study: Study) -> list[str]:
+    """One sentence for each target, and one on how the figures were measured."""
+    kind, measurement, targets = (
+        study.model.settings.kind,
+        study.measurement,
+        study.job.data.targets,
+    )
+    if measurement is None:
+        return [
+            f"Fitted a {kind} for {listing(c.name for c in targets)}. Its error was not measured."
+        ]
+    lines = []
+    for column, own, baseline in zip(
+        targets, measurement.scores(), measurement.scores(BASELINE), strict=True
+    ):
+        low, high = (amount(end, column, 3) for end in own.ranges["mae"])
+        lines.append(
+            f"The {kind} predicts {column.name} with a typical error of "
+            f"{amount(own.figures['mae'], column, 3)} (95% range {low} to {high}), against "
+            f"{amount(baseline.figures['mae'], column, 3)} for always guessing the mean."
+        )
+    if leaks := [
+        name for found in study.model.findings if found.kind == "leak" for name in found.columns
+    ]:
+        lines[0] += (
+            f" This score rests on a leak: {listing(leaks)} give{'s' * (len(leaks) == 1)} the answer away."
+        )
+    return [*lines, f"Measured {measurement.how}; the saved model has learned from all rows."]
+
+
+def comparison(study: Study) -> list[list[str]]:
+    """The candidates' held-out figures as a table of text, headings first."""
+    if (measurement := study.measurement) is None:
+        return []
+    targets, kind = study.job.data.targets, study.model.settings.kind
+    scores = {name: measurement.scores(name) for name in measurement.by_candidate}
+    labels = {kind: f"{kind} (saved)"}
+    if (measurement.predicted != measurement.by_candidate[kind]).any():
+        scores["as chosen in each fold"] = measurement.scores()
+    rows = [["", "typical error (MAE)", "RMSE", "R²"]]
+    for k, column in enumerate(targets):
+        for name in sorted(scores, key=lambda name: name != kind):
+            figures, prefix = scores[name][k].figures, f"{column.name}: " * (len(targets) > 1)
+            errors = [amount(figures[measure], column) for measure in ("mae", "rmse")]
+            rows.append([prefix + labels.get(name, name), *errors, f"{figures['r2']:.3f}"])
+    return rows

@@ -1,0 +1,161 @@
+"""`neurofit fit`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..assess import verdict
+from ..assess.job import prepare_job, read_like
+from ..assess.roles import Roles
+from ..assess.study import Study, run_study
+from ..engine.metrics import error_figures
+from ..engine.referee import Epoch
+from ..errors import NeurofitError, require_choice
+from ..files import unused_path
+from ..model.storage import SUFFIX, save_model
+from ..model.summary import coefficient_cells, coefficient_table, equation_notes
+from ..progress import progress_bar
+from ..settings import NetworkSettings, NeuronSettings, Settings
+from ..tables.reading.hints import Hints
+from ..wording import aligned, listing
+from .options import given
+from .terminal import check_outputs, remark, show, show_json
+
+_MOST_TERMS_SHOWN = 40
+_INTERRUPTED = 130
+
+
+@dataclass(frozen=True)
+class FitRequest:
+    file: Path
+    model: str = "auto"
+    test_size: float | None = None
+    test: Path | None = None
+    validation: Path | None = None
+    seed: int = 0
+    out: Path | None = None
+    log: Path | None = None
+    as_json: bool = False
+    options: dict[str, Any] = field(default_factory=dict)
+
+    def default_output(self, suffix: str) -> Path:
+        stem = "model" if str(self.file) == "-" else Path(self.file.name.removesuffix(".gz")).stem
+        return unused_path(stem, suffix)
+
+
+def run_fit(request: FitRequest) -> None:
+    roles, hints = Roles(**given(Roles, request.options)), Hints(**given(Hints, request.options))
+    if request.test and request.test_size is not None:
+        raise NeurofitError("Give --test or --test-size, not both.")
+    outputs = [request.out or request.default_output(SUFFIX), request.log]
+    check_outputs(outputs, [request.file, request.test, request.validation])
+
+    with _epoch_log(request.log) as callback:
+        candidates = _candidates(request, callback)
+        job = prepare_job(request.file, roles, hints)
+        remark(job.assumed)
+        others = {}
+        for role, path in (("test", request.test), ("validation", request.validation)):
+            if path:
+                others[role], assumed = read_like(
+                    path, hints, job.data.table.columns, job.data.targets
+                )
+                remark(assumed, f"In the {role} file: ")
+        with progress_bar("Training") as on_progress:
+            study = run_study(
+                job, candidates, test_share=request.test_size, on_progress=on_progress, **others
+            )
+
+    out = request.out or request.default_output(SUFFIX)
+    save_model(study.model, out)
+    remark(study.model.findings, "! ")
+    if request.as_json:
+        show_json(_as_json(study) | {"model_file": str(out)})
+    else:
+        show([*_as_text(study), "", f"Saved the model as {out}"])
+    if study.was_interrupted:
+        raise SystemExit(_INTERRUPTED)
+
+
+def _candidates(request: FitRequest, callback: Callable[[Epoch], None] | None) -> list[Settings]:
+    """The models to try. An option that only one kind has decides for that kind."""
+    require_choice("model", request.model, ("auto", "neuron", "network"))
+    fixed = {"random_state": request.seed, "callback": callback}
+    shared, every = given(NeuronSettings, request.options), given(NetworkSettings, request.options)
+    neuron, network = NeuronSettings(**shared, **fixed), NetworkSettings(**every, **fixed)
+    network.check()
+    network_only = [
+        f"--{name.replace('_', '-')}" for name in every if name not in (*shared, "effort")
+    ]
+    if request.model == "neuron" and network_only:
+        raise NeurofitError(
+            f"A neuron has no use for {listing(network_only)}. Use --model network."
+        )
+    if request.model == "network" or network_only:
+        return [network]
+    return [neuron] if request.model == "neuron" or neuron.solver == "exact" else [neuron, network]
+
+
+@contextmanager
+def _epoch_log(path: Path | None) -> Iterator[Callable[[Epoch], None] | None]:
+    """A callback that adds a line of CSV for each epoch, for following a run from outside."""
+    if path is None:
+        yield None
+        return
+    with path.open("w", buffering=1) as file:
+
+        def write(epoch: Epoch) -> None:
+            kind = "neuron" if len(epoch.networks[0].sizes) == 2 else "network"
+            mse = "" if epoch.validation_mse is None else epoch.validation_mse
+            print(kind, epoch.epoch, epoch.cost, mse, sep=",", file=file)
+
+        print("model,epoch,cost,validation_mse", file=file)
+        yield write
+
+
+def _as_text(study: Study) -> list[str]:
+    lines = [verdict.data_in_words(study), *verdict.headlines(study)]
+    if comparison := verdict.comparison(study):
+        lines += ["", *aligned(comparison)]
+    if terms := coefficient_table(study.model):
+        lines += ["", *aligned(coefficient_cells(terms[:_MOST_TERMS_SHOWN]))]
+        if len(terms) > _MOST_TERMS_SHOWN:
+            lines.append(
+                f"… and {len(terms) - _MOST_TERMS_SHOWN:,} more terms; --json has them all."
+            )
+        lines += equation_notes(study.model)
+    return lines
+
+
+def _as_json(study: Study) -> dict[str, Any]:
+    job, measurement, data = study.job, study.measurement, study.job.data
+    means = np.average(data.y, axis=0, weights=data.weights).tolist()
+    result: dict[str, Any] = {
+        "model": study.model.settings.kind,
+        "target": data.target_names[0] if data.is_vector else data.target_names,
+        "features": data.table.names,
+        "rows": job.rows_read,
+        "rows_used": len(data),
+        "target_mean": means[0] if data.is_vector else means,
+        "headline": " ".join(verdict.headlines(study)),
+        "test": None,
+        "findings": list(map(asdict, study.model.findings)),
+        "assumed": job.assumed,
+        "coefficients": coefficient_table(study.model),
+    }
+    if measurement:
+        test = measurement.test
+        result["test"] = error_figures(test.y, measurement.predicted, test.weights)
+        result["measured"] = {"how": measurement.how, "rows": len(test)}
+        result["test_by_target"] = dict(
+            zip(data.target_names, map(asdict, measurement.scores()), strict=True)
+        )
+        result["candidates"] = {
+            name: error_figures(test.y, predicted, test.weights)
+            for name, predicted in measurement.by_candidate.items()
+        }
+    return result

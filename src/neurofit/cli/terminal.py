@@ -1,0 +1,49 @@
+"""Writing to the terminal. Results go to standard output, and all else to standard error."""
+
+import json
+import math
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from ..errors import NeurofitError
+from ..wording import printable
+
+
+def show(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(printable(line))
+
+
+def remark(lines: Iterable[object], prefix: str = "") -> None:
+    for line in lines:
+        print(prefix + printable(str(line)), file=sys.stderr)
+
+
+def show_json(result: dict[str, Any]) -> None:
+    def valid(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: valid(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return list(map(valid, value))
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    print(json.dumps(valid(result), indent=2))
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Refuse, before any work is done, an output that cannot be written or would replace an input."""
+    taken = [path for path in inputs if path]
+    for path in filter(None, outputs):
+        for other in taken:
+            if path.resolve() == other.resolve() or (
+                path.exists() and other.exists() and path.samefile(other)
+            ):
+                raise NeurofitError(f"Writing {path} would replace {other}. Choose another name.")
+        if path.is_dir():
+            raise NeurofitError(f"Cannot write {path}: it is a folder. Name a file in it.")
+        if not path.exists() and not os.access(path.resolve().parent, os.W_OK):
+            raise NeurofitError(f"Cannot write {path}: its folder does not exist, or is read-only.")
+        taken.append(path)

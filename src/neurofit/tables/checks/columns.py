@@ -1,0 +1,107 @@
+"""Columns that should not be learned from: ids, constants and copies."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+
+from ...findings import Finding
+from ...wording import listing, quote, quoted
+from ..table import LABEL, NUMBER, Column, Table
+
+_ID_WORDS = "id|ids|uid|uuid|guid|idx|index|key|instant|serial|rowid|rownames"
+_COUNTING_WORDS = r"no|nr|num|number|row|record|obs|observation|case|seq|sno|unnamed|#|№|n°"
+_FILLERS = r"s|sl|sr|column|names?|\d+"
+_FEWEST_TEXT_IDS = 20
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"n°|[^\W_]+|[#№]", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def is_counter(values: np.ndarray) -> bool:
+    """Whole numbers that go up or down in one step from row to row."""
+    if len(values) < 3 or not (step := values[1] - values[0]) or values[0] % 1 or step % 1:
+        return False
+    return values[-1] == values[0] + step * (len(values) - 1) and bool(
+        (np.diff(values) == step).all()
+    )
+
+
+def _is_id(column: Column, values: np.ndarray) -> bool:
+    if column.kind == LABEL:
+        n_present = np.count_nonzero(~np.isnan(values))
+        return (
+            (n_present >= _FEWEST_TEXT_IDS
+            and len(column.levels) >= 0.9 * n_present)
+            or (len(column.levels) == len(values) > 2)
+        )
+    words = _words(column.name)
+    is_plain_id = all(
+        re.fullmatch(f"{_ID_WORDS}|{_COUNTING_WORDS}|{_FILLERS}", word) for word in words
+    )
+    is_plain_id &= not words or not all(re.fullmatch(_FILLERS, word) for word in words)
+    ends_in_id = bool(words) and (words[-1] in ("id", "uid") or words[0] == "id")
+    # "Order No" is an id and "Price index" is not, which only the values can tell.
+    may_be_id = bool(words) and re.fullmatch(f"{_ID_WORDS}|{_COUNTING_WORDS}", words[-1])
+    if column.kind != NUMBER or not (is_plain_id or ends_in_id or may_be_id):
+        return False
+    present = values[~np.isnan(values)]
+    distinct = np.unique(present)
+    if len(present) < 3 or (distinct % 1).any() or len(distinct) < 0.8 * len(present):
+        return False
+    is_sequence = distinct[-1] - distinct[0] < 1.25 * len(distinct) and len(distinct) > 0.95 * len(
+        present
+    )
+    return ends_in_id or is_plain_id or (is_sequence and not _names_a_period(words))
+
+
+def _names_a_period(words: list[str]) -> bool:
+    return bool({"day", "week", "month", "quarter", "year", "period", "time", "cycle"} & set(words))
+
+
+def find_ids(table: Table, protected: Collection[str] = ()) -> list[Finding]:
+    """Ids let a model look rows up, and in a sorted file they predict the target perfectly."""
+    ids = [
+        column.name
+        for column, values in zip(table.columns, table.values.T, strict=True)
+        if column.name not in protected and _is_id(column, values)
+    ]
+    if not ids or len(ids) == len(table.columns):
+        return []
+    return [
+        Finding(
+            "id_column",
+            f"Left out {quoted(ids)}: an id names a row and predicts nothing.",
+            tuple(ids),
+        )
+    ]
+
+
+def find_redundant(table: Table) -> list[Finding]:
+    """Columns with one value throughout, and exact copies of an earlier column."""
+    constant, copies = [], {}
+    originals: dict[bytes, list[int]] = {}
+    for place, (column, values) in enumerate(zip(table.columns, table.values.T, strict=True)):
+        head = values[:64]
+        if _same(head, head[:1]) and _same(values, values[:1]):
+            constant.append(column.name)
+            continue
+        alike = originals.setdefault(head.tobytes() + repr(column.levels[:64]).encode(), [])
+        original = next((other for other in alike if _same(values, table.values[:, other])), None)
+        if original is None:
+            alike.append(place)
+        else:
+            copies[column.name] = table.columns[original].name
+    findings = []
+    if constant and len(constant) < len(table.columns):
+        message = f"Left out {quoted(constant)}: the same in every row."
+        findings.append(Finding("constant_column", message, tuple(constant)))
+    if copies:
+        pairs = listing(f"{quote(copy)} (a copy of {quote(of)})" for copy, of in copies.items())
+        findings.append(Finding("duplicate_column", f"Left out {pairs}.", tuple(copies)))
+    return findings
+
+
+def _same(one: np.ndarray, other: np.ndarray) -> bool:
+    return bool(((one == other) | (np.isnan(one) & np.isnan(other))).all())
