@@ -11,7 +11,7 @@ _SECONDS_PER_LINE = 10
 
 @contextmanager
 def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
-    """Gives a function to call with the share that is done. In a log, the bar is a line now and then."""
+    """Gives a function to call with the share done. In a log, the bar is a line now and then."""
     started = last_line = time.monotonic()
     show: Callable[[float], None] | None = None
 

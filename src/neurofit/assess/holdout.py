@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import NeurofitError
+from ..findings import Finding
 from ..tables.splits import other_rows, random_folds
 from ..wording import count, quote
 from .job import Job
@@ -15,6 +16,7 @@ _FOLDS = 5
 _TIME_FOLDS, _TIME_SHARE = 4, 0.4
 _TEST_SHARE, _MOST_TEST_ROWS = 0.2, 100_000
 _TIME_BLOCKS = 20
+_NOTABLE_REPEATS = 0.05
 
 Split = tuple[np.ndarray, np.ndarray]  # training rows, test rows
 
@@ -100,6 +102,24 @@ class Splitter:
             if is_training.any():
                 splits.append((rows[is_training], rows[is_test]))
         return splits
+
+    def findings(self) -> list[Finding]:
+        """Why the rows were not simply split at random."""
+        job, findings = self.job, []
+        if job.time_name and not job.time_was_stated:
+            message = (
+                f"The rows are in order of {quote(job.time_name)}, which is taken as time: the "
+                "test is on the latest. If that is wrong, add --time none."
+            )
+            findings.append(Finding("time_order", message, (job.time_name,)))
+        n_repeats = len(self.family) - self.family.max() - 1
+        if not job.group_name and n_repeats > _NOTABLE_REPEATS * len(self.family):
+            message = (
+                f"{count(n_repeats, 'row')} of {len(self.family):,} repeat another exactly. "
+                "Copies were kept together, so that none vouches for its twin."
+            )
+            findings.append(Finding("duplicate_rows", message))
+        return findings
 
     def _cross(self) -> list[Split]:
         """Deal whole families to the folds, the largest first, so that every row is tested once."""

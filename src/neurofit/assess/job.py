@@ -30,6 +30,7 @@ class Job:
     place_word: str
     time: np.ndarray | None  # what puts the rows in time order
     time_name: str | None
+    time_was_stated: bool
     group_name: str | None
     assumed: list[str]
     findings: list[Finding]
@@ -42,9 +43,12 @@ def prepare_job(path: FilePath, roles: Roles, hints: Hints) -> Job:
     sheet = open_file(path, hints, roles.target)
     if not roles.target:
         raise NeurofitError(
-            f"Name the column to predict with --target. The columns are {quoted(sheet.cells.columns, 12)}."
+            "Name the column to predict with --target. The columns are "
+            f"{quoted(sheet.cells.columns, 12)}."
         )
     targets, features = _find_all(sheet, roles.target), _find_all(sheet, roles.features)
+    is_unordered = (roles.time or "").lower() == "none" and not sheet.names.get("none")
+    roles = replace(roles, time=None) if is_unordered else roles
     weight, group, time = (
         name and sheet.names.find(name) for name in (roles.weight, roles.group, roles.time)
     )
@@ -69,7 +73,7 @@ def prepare_job(path: FilePath, roles: Roles, hints: Hints) -> Job:
     findings = find_ids(data.table, protected=[*features, *filter(None, [time])])
     findings += find_redundant(_without(data.table, findings))
     data = replace(data, table=_without(data.table, findings), is_screened=True)
-    if time is None and group is None:
+    if time is None and group is None and not is_unordered:
         time = find_time_column(data.table)
     elif time and table.columns[table.names.index(time)].kind == LABEL:
         raise NeurofitError(f"--time needs dates or numbers, and {quote(time)} holds labels.")
@@ -81,6 +85,7 @@ def prepare_job(path: FilePath, roles: Roles, hints: Hints) -> Job:
         "row" if sheet.lines is None else "line",
         table.column(time)[rows] if time else None,
         time,
+        roles.time is not None,
         group,
         assumed,
         findings,

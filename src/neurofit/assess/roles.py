@@ -13,4 +13,6 @@ class Roles:
     drop: Sequence[str] = option((), "A column to leave out.")
     weight: str | None = option(None, "A column of weights: how much each row counts.")
     group: str | None = option(None, "Keep rows with one value here on one side of every split.")
-    time: str | None = option(None, "Test on the rows that are latest in this column.")
+    time: str | None = option(
+        None, "Test on the rows that are latest in this column; none for no order."
+    )

@@ -121,8 +121,27 @@ def run_study(
     rows_are_alike = job.time is None and job.group_name is None
     if measurement and (model.intervals is None or test or not rows_are_alike):
         model = model.calibrated(measurement.test, measurement.by_candidate[kind])
+    if (
+        model.equation
+        and model.equation.errors is not None
+        and not _has_independent_errors(job, model)
+    ):
+        because = "rows that are close in time, or in one group, are not independent"
+        model = replace(model, equation=model.equation.without_errors(because))
     findings = [*job.findings, *model.findings, *_about_the_test(job, measurement, test_share)]
+    findings += splitter.findings() if holdout else []
     return Study(job, replace(model, findings=ranked(findings)), measurement)
+
+
+def _has_independent_errors(job: Job, model: Model) -> bool:
+    """Standard errors assume so. In groups or in time, rows may be missed in the same way."""
+    keys = job.data.groups if job.time is None else job.time
+    if keys is None:
+        return True
+    residuals = (job.data.y - model.predict(job.data.table))[np.argsort(keys, kind="stable")]
+    alike = (residuals[1:] * residuals[:-1]).sum(axis=0)
+    threshold = max(0.1, 3 / np.sqrt(len(keys)))  # three standard errors of a correlation
+    return bool((alike <= threshold * (residuals**2).sum(axis=0)).all())
 
 
 def _choose_and_measure(
@@ -137,9 +156,10 @@ def _choose_and_measure(
     splits = holdout.splits if holdout else []
     if len(candidates) > 1 and len(splits) < 2:
         # One test set cannot both choose and measure, so the choice gets rows of its own.
-        rows = splits[0][0] if splits else np.arange(len(job.data))
-        kind = _choose_within(job, rows, candidates, splitter, fitter)
+        untested = splits[0][0] if splits else np.arange(len(job.data))
+        kind = _choose_within(job, untested, candidates, splitter, fitter)
 
+    rows: np.ndarray | None
     if test:
         models = {name: [(model, slice(0, len(test)))] for name, model in fitter.finished.items()}
         means, clusters = [_mean(job.data)], test.families()
@@ -232,7 +252,10 @@ def _about_the_test(
     job: Job, measurement: Measurement | None, test_share: float | None
 ) -> list[Finding]:
     if measurement is None:
-        message = f"Too few different rows ({len(job.data):,} in all) to measure the error on any held-out ones."
+        message = (
+            f"Too few different rows ({len(job.data):,} in all) to measure the error on any "
+            "held-out ones."
+        )
         return [] if test_share == 0 else [Finding("too_few_rows", message)]
     pairs = zip(
         job.data.target_names, measurement.scores(), measurement.scores(BASELINE), strict=True
@@ -240,7 +263,8 @@ def _about_the_test(
     return [
         Finding(
             "no_better_than_mean",
-            f"On held-out rows, {quote(name)} is predicted no better than by always guessing its mean.",
+            f"On held-out rows, {quote(name)} is predicted no better than by always guessing "
+            "its mean.",
             (name,),
         )
         for name, own, baseline in pairs

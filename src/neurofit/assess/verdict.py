@@ -19,7 +19,10 @@ def data_in_words(study: Study) -> str:
     data = study.job.data
     kinds = Counter(column.kind for column in data.table.columns)
     parts = listing(count(n, kind) for kind, n in kinds.items())
-    return f"Learned from {count(len(data), 'row')} and {count(len(data.table.columns), 'column')} ({parts})."
+    return (
+        f"Learned from {count(len(data), 'row')} and "
+        f"{count(len(data.table.columns), 'column')} ({parts})."
+    )
 
 
 def headlines(study: Study) -> list[str]:
@@ -47,7 +50,8 @@ def headlines(study: Study) -> list[str]:
         name for found in study.model.findings if found.kind == "leak" for name in found.columns
     ]:
         lines[0] += (
-            f" This score rests on a leak: {listing(leaks)} give{'s' * (len(leaks) == 1)} the answer away."
+            f" This score rests on a leak: {listing(leaks)} give{'s' * (len(leaks) == 1)} the "
+            "answer away."
         )
     return [*lines, f"Measured {measurement.how}; the saved model has learned from all rows."]
 

@@ -79,6 +79,7 @@ def fit(
     log: Annotated[
         Path | None, typer.Option(help="Write each epoch's cost here as it ends.")
     ] = None,
+    no_report: Annotated[bool, typer.Option("--no-report")] = False,
     as_json: AsJson = False,
     **options: Any,
 ) -> None:

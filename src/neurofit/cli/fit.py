@@ -84,7 +84,7 @@ def run_fit(request: FitRequest) -> None:
 def _candidates(request: FitRequest, callback: Callable[[Epoch], None] | None) -> list[Settings]:
     """The models to try. An option that only one kind has decides for that kind."""
     require_choice("model", request.model, ("auto", "neuron", "network"))
-    fixed = {"random_state": request.seed, "callback": callback}
+    fixed: dict[str, Any] = {"random_state": request.seed, "callback": callback}
     shared, every = given(NeuronSettings, request.options), given(NetworkSettings, request.options)
     neuron, network = NeuronSettings(**shared, **fixed), NetworkSettings(**every, **fixed)
     network.check()

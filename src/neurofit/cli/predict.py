@@ -54,7 +54,8 @@ def _results(model: Model, table: Table, level: float) -> pl.DataFrame:
     if not np.isfinite(values).all():
         remark(
             [
-                f"The model was measured on too few rows for {level:.0%} intervals, so lower and upper are empty."
+                f"The model was measured on too few rows for {level:.0%} intervals, so lower "
+                "and upper are empty."
             ],
             "! ",
         )

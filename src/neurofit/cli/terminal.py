@@ -34,7 +34,7 @@ def show_json(result: dict[str, Any]) -> None:
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """Refuse, before any work is done, an output that cannot be written or would replace an input."""
+    """Refuse, before any work, an output that cannot be written or would replace an input."""
     taken = [path for path in inputs if path]
     for path in filter(None, outputs):
         for other in taken:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .factor import Factor
+from .factor import Factor, triangular
 
 _INDEPENDENT_SHARE = 1e-9  # of a column's length; the hardest NIST problem has 5e-8
 _ROUNDINGS = 8
@@ -45,7 +45,7 @@ def solve(factor: Factor, alpha: float, units: np.ndarray, precision: float) -> 
         system = np.hstack([terms[:, kept], targets])
         if alpha:
             system = np.vstack([system, np.pad(penalty, [(0, 0), (0, targets.shape[1])])])
-        r = np.linalg.qr(system, mode="r")[: len(kept)] if alpha or dependent else system[:n_terms]
+        r = triangular(system)[: len(kept)] if alpha or dependent else system[:n_terms]
         root = np.zeros((n_terms, len(kept)))
         root[kept] = np.linalg.inv(r[:, : len(kept)])
         step = np.zeros((n_terms, targets.shape[1]))

@@ -1,5 +1,6 @@
 """Least squares, step one: squeeze any number of rows into one small triangular factor."""
 
+import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -93,19 +94,24 @@ def factorise(design: Design) -> Factor:
         return block.T @ block
 
     def triangle(span: slice) -> np.ndarray:
-        return np.linalg.qr(design.block(span)[:, order], mode="r")
+        return triangular(design.block(span)[:, order])
 
     r = None
     if n_rows > 100 * len(order):  # the Gram matrix is several times quicker than QR
-        r = _cholesky_if_safe(design.fold(gram, np.add)[np.ix_(order, order)])
+        r = _cholesky_if_safe(design.fold(gram, operator.add)[np.ix_(order, order)])
     if r is None:
         r = design.fold(triangle, _stack)
     weight = n_rows if design.weights is None else design.weights.sum()
     return Factor(r, design.centres, design.y_centres, design.has_intercept, n_rows, float(weight))
 
 
+def triangular(matrix: np.ndarray) -> np.ndarray:
+    """The R of a QR factorisation."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
 def _stack(upper: np.ndarray, lower: np.ndarray) -> np.ndarray:
-    return np.linalg.qr(np.vstack([upper, lower]), mode="r")
+    return triangular(np.vstack([upper, lower]))
 
 
 def _cholesky_if_safe(gram: np.ndarray) -> np.ndarray | None:

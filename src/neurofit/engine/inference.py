@@ -1,5 +1,7 @@
 """Least squares, step four: standard errors and leave-one-out residuals."""
 
+import operator
+
 import numpy as np
 
 from .exact import Solution
@@ -29,7 +31,7 @@ def hc3_errors(design: Design, factor: Factor, solution: Solution) -> np.ndarray
         whitened, residuals = block_map(design.block(span))
         return (residuals**2).T @ (whitened @ to_terms) ** 2
 
-    variances = design.fold(of_span, np.add).T
+    variances = design.fold(of_span, operator.add).T
     return np.sqrt(variances) if np.isfinite(variances).all() else None
 
 

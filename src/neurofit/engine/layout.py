@@ -21,7 +21,7 @@ EMBEDDING_WIDTH = SHORT_LANES
 def record_type(whole: str, real: str = "") -> np.dtype:
     """A record of named integers and floats, which a kernel reads as attributes."""
     fields = [(name, np.int64) for name in whole.split()]
-    return np.dtype(fields + [(name, np.float64) for name in real.split()])  # type: ignore[operator]
+    return np.dtype(fields + [(name, np.float64) for name in real.split()])
 
 
 # weights and biases are offsets into the parameters; source and cells count buffer columns.

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -44,12 +44,12 @@ class Layers(list[np.ndarray]):
 class _Parameters:
     """Numbers in a network's layout, shown layer by layer."""
 
-    _net: Net
+    net: Net  # as the engine's kernels see them
 
     @property
     def weights(self) -> Layers:
         """For each layer, a matrix of neurons × inputs."""
-        return Layers(weight_views(self._net, self._net.parameters))
+        return Layers(weight_views(self.net, self.net.parameters))
 
     @weights.setter
     def weights(self, layers: Sequence[ArrayLike]) -> None:
@@ -57,7 +57,7 @@ class _Parameters:
 
     @property
     def biases(self) -> Layers:
-        return Layers(bias_views(self._net, self._net.parameters))
+        return Layers(bias_views(self.net, self.net.parameters))
 
     @biases.setter
     def biases(self, layers: Sequence[ArrayLike]) -> None:
@@ -68,7 +68,7 @@ class Gradients(_Parameters):
     """The cost's slope in each weight and bias."""
 
     def __init__(self, net: Net, flat: np.ndarray) -> None:
-        self._net = Net(flat, *net[1:])
+        self.net = Net(flat, *net[1:])
 
     def __repr__(self) -> str:
         return f"Gradients(weights={self.weights}, biases={self.biases})"
@@ -116,7 +116,7 @@ class Network(_Parameters):
         names = [self.activation] * (len(sizes) - 2) + [self.output_activation]
         for name in (self.activation, self.output_activation):
             require_choice("activation", name, activations.NAMES)
-        self._net = lay_out(self.sizes, list(map(activations.NAMES.index, names)), embedding, dtype)
+        self.net = lay_out(self.sizes, list(map(activations.NAMES.index, names)), embedding, dtype)
         self._has_slopes = "step" not in names
         self._n_inputs = embedding.n_columns if embedding else self.sizes[0]
         self._draw_weights(names, np.random.default_rng(random_state))
@@ -139,13 +139,13 @@ class Network(_Parameters):
     def trace(self, X: ArrayLike) -> list[LayerTrace]:
         """Each layer's weighted sums and outputs."""
         inputs = self._inputs(X)
-        work = new_workspace(self._net, len(inputs))
+        work = new_workspace(self.net, len(inputs))
         shapes = [(len(inputs), size) for size in self.sizes[1:]]
         traces = [LayerTrace(np.empty(shape), np.empty(shape)) for shape in shapes]
         for start in range(0, len(inputs), work.capacity):
             rows = np.arange(start, min(start + work.capacity, len(inputs)))
-            passes.predict(self._net, work, inputs, rows, np.empty((len(rows), self.sizes[-1])))
-            for layer, trace in zip(self._net.layers, traces, strict=True):
+            passes.predict(self.net, work, inputs, rows, np.empty((len(rows), self.sizes[-1])))
+            for layer, trace in zip(self.net.layers, traces, strict=True):
                 for buffer, kept in ((work.sums, trace.sums), (work.outputs, trace.outputs)):
                     cells = buffer[layer["cells"] * work.capacity :][: len(rows) * layer["width"]]
                     kept[rows] = cells.reshape(len(rows), -1)[:, : layer["neurons"]]
@@ -157,8 +157,8 @@ class Network(_Parameters):
         loss = passes.summed_loss(
             squared_loss(self.sizes[-1]), data, rows, self.outputs_for(data.X, rows)
         )
-        groups = updates.parameter_groups(self._net, self.alpha)
-        return loss / len(rows) + updates.penalty(self._net.parameters, groups)
+        groups = updates.parameter_groups(self.net, self.alpha)
+        return loss / len(rows) + updates.penalty(self.net.parameters, groups)
 
     def backward(self, X: ArrayLike, y: ArrayLike) -> Gradients:
         """The gradient of `cost`, by backpropagation."""
@@ -167,7 +167,7 @@ class Network(_Parameters):
                 "The step activation has no derivative, so it cannot be trained by "
                 "backpropagation. Set its weights by hand, or use 'sigmoid'."
             )
-        net, data = self._net, self._examples(X, y)
+        net, data = self.net, self._examples(X, y)
         n_rows, flat = len(data.X), np.empty_like(net.parameters)
         work = new_workspace(net, n_rows)
         passes.differentiate(
@@ -179,21 +179,16 @@ class Network(_Parameters):
 
     def update(self, gradients: Gradients, learning_rate: float) -> None:
         """Step against the gradient: w ← w − learning_rate · gradient."""
-        net, theirs = self._net, getattr(gradients, "_net", None)
+        net, theirs = self.net, getattr(gradients, "net", None)
         if theirs is None or not _same_layout(net, theirs):
             raise NeurofitError("These gradients are not from a network of this shape.")
         step = theirs.parameters[np.newaxis]
         updates.descend(net.parameters, step, updates.one_group(len(step[0])), float(learning_rate))
 
-    @property
-    def net(self) -> Net:
-        """The network as the engine's kernels see it."""
-        return self._net
-
     def outputs_for(self, X: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """`forward` for some rows of a matrix that is in the engine's form already."""
         outputs = np.empty((len(rows), self.sizes[-1]))
-        passes.predict(self._net, new_workspace(self._net, len(rows)), X, rows, outputs)
+        passes.predict(self.net, new_workspace(self.net, len(rows)), X, rows, outputs)
         return outputs
 
     def _inputs(self, X: ArrayLike) -> np.ndarray:
@@ -206,7 +201,7 @@ class Network(_Parameters):
         return passes.Examples(inputs, targets, inputs[0, :0])
 
     def _as_rows(self, values: ArrayLike, width: int, name: str, per: str) -> np.ndarray:
-        array = _as_floats(values, name, self._net.parameters.dtype)
+        array = _as_floats(values, name, self.net.parameters.dtype)
         if array.ndim < 2:
             array = array.reshape((-1, 1) if width == 1 else (1, -1))
         if array.ndim > 2 or array.shape[1] != width or not len(array):
@@ -219,10 +214,10 @@ class Network(_Parameters):
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Unpickled arrays may be read-only or unaligned.
         self.__dict__.update(state)
-        stored = self._net
+        stored = self.net
         parameters = aligned_zeros(len(stored.parameters), stored.parameters.dtype)
         parameters[:] = stored.parameters
-        self._net = Net(parameters, np.array(stored.layers), np.array(stored.lookups), stored.gains)
+        self.net = Net(parameters, np.array(stored.layers), np.array(stored.lookups), stored.gains)
 
     def copy(self) -> Self:
         twin = object.__new__(type(self))
@@ -254,7 +249,7 @@ def _checked_sizes(sizes: Sequence[int]) -> tuple[int, ...]:
             f"got {sizes!r}."
         )
     counts = tuple(map(int, sizes))
-    n_weights = sum(a * b for a, b in zip(counts, counts[1:], strict=False))
+    n_weights = sum(a * b for a, b in pairwise(counts))
     if n_weights > MAX_PARAMETERS:
         raise NeurofitError(
             f"That network has {n_weights:,} weights, and the limit is {MAX_PARAMETERS:,}. "

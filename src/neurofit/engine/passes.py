@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import losses
-from .activations import activate
+from .activations import NONZERO_AT_ZERO, activate
 from .compiled import inline, kernel, routine, view
 from .embedding import embed, embed_backward, fold_gradient, unfold_table
 from .layout import Net, Workspace
@@ -114,6 +114,10 @@ def forward(net: Net, work: Workspace, X: np.ndarray, rows: np.ndarray) -> None:
             _span(work, work.slopes, layer, n_rows),
         )
         inputs = _cells(work, work.outputs, layer, n_rows)
+        if layer.activation in NONZERO_AT_ZERO:  # or the padding would learn to act as a bias
+            for padding in range(layer.neurons, layer.width):
+                for r in range(n_rows):
+                    inputs[r, padding] = 0
 
 
 @routine

@@ -41,8 +41,8 @@ def refine(raw: Design, factor: Factor, solution: Solution) -> tuple[Solution, n
         fits = [_pull(raw, factor, solution, target) for target in range(raw.y.shape[1])]
         pulls, squares = (np.array(part) for part in zip(*fits, strict=True))
         whitened = solution.root.T @ pulls.T
-        size = np.linalg.norm(whitened)
-        if not size < previous / 2:
+        size = float(np.linalg.norm(whitened))
+        if not 1e-30 * np.linalg.norm(factor.r[:, factor.n_terms :]) < size < previous / 2:
             break
         solution, previous = solution.with_step(factor, solution.root @ whitened), size
         if not needs_refinement(factor, replace(solution, root=solution.root * 1e-3)):

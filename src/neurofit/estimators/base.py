@@ -62,7 +62,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return predicted[:, 0] if model.target.is_vector else predicted
 
     def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
-        """Bounds that hold the truth for a share `level` of rows: rows × 2, or rows × targets × 2."""
+        """Bounds that hold for a share `level` of rows: rows × 2, or rows × targets × 2."""
         model = self._fitted()
         if model.intervals is None:
             raise NeurofitError(

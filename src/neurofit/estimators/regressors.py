@@ -25,7 +25,7 @@ class NeuronRegressor(NeuronSettings, Regressor):
 
     @property
     def coef_(self) -> np.ndarray:
-        """One weight for each of `terms_`, in the user's units; a row for each of several targets."""
+        """One weight for each of `terms_`, in the user's units; a row for each target."""
         coefficients = np.insert(self._equation().coefficients, self._id_places()[0], 0, axis=0).T
         return coefficients[0] if self.model_.target.is_vector else coefficients
 

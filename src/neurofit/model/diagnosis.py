@@ -6,7 +6,6 @@ import numpy as np
 
 from ..engine import losses
 from ..engine.learner import Learner
-from ..engine.network import Network
 from ..engine.passes import summed_loss
 from ..engine.referee import Referee
 from ..findings import Finding
@@ -15,7 +14,6 @@ from .intervals import calibration_rows
 from .method import Method
 
 _GROWTH = 4  # a cost this many times that of no training at all has blown up
-_NEGLIGIBLE = 1e-6  # of the target's variance
 _MOST_PROBED_INPUTS = 1000
 
 
@@ -115,15 +113,19 @@ def shortfall(method: Method, referee: Referee, line: LineProbe | None) -> list[
     )
     reason = None
     if _is_least_squares_line(learner) and line:
-        tolerance = 0.01 if learner.is_full_batch else 0.05
-        if line.gain > max(tolerance * line.cost, _NEGLIGIBLE * line.variance):
-            reason = f"its cost is {figure(costs[-1], 3)}, of which about {line.gain / max(line.cost, line.gain):.0%} is avoidable"
+        tolerance, negligible = (0.01, 1e-6) if learner.is_full_batch else (0.05, 1e-4)
+        if line.gain > max(tolerance * line.cost, negligible * line.variance):
+            share = line.gain / max(line.cost, line.gain)
+            reason = f"about {share:.0%} of its cost ({figure(costs[-1], 3)}) is avoidable"
             more = "Use solver='exact', or more epochs, or another learning_rate"
     elif referee.ending != "settled" and _is_still_falling(costs, line):
         reason = f"its cost was still falling ({figure(costs[-1], 3)} at the end)"
-    elif line and learner.loss.kind == losses.SQUARED and not learner.steps.alpha:
-        if line.gain > max(0.2 * line.cost, 0.02 * line.variance) and _is_flexible(learner.network):
-            reason = "a straight line explains much of its remaining error"
+    elif (
+        line
+        and _could_follow_a_line(learner)
+        and line.gain > 0.2 * line.cost + 0.02 * line.variance
+    ):
+        reason = "a straight line explains much of its remaining error"
     if reason is None:
         return []
     return [
@@ -140,8 +142,10 @@ def _is_least_squares_line(learner: Learner) -> bool:
     return is_line and learner.loss.kind == losses.SQUARED and network.embedding is None
 
 
-def _is_flexible(network: Network) -> bool:
-    return len(network.sizes) > 2 or network.output_activation != "relu"
+def _could_follow_a_line(learner: Learner) -> bool:
+    network = learner.network
+    is_flexible = len(network.sizes) > 2 or network.output_activation != "relu"
+    return is_flexible and learner.loss.kind == losses.SQUARED and not learner.steps.alpha
 
 
 def _is_still_falling(costs: list[float], line: LineProbe | None) -> bool:

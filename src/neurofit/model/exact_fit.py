@@ -12,12 +12,14 @@ from ..engine.network import Network
 from ..engine.refinement import needs_refinement, refine
 from ..findings import Finding
 from ..tables.encoder import Encoder
-from ..wording import count, figure, listing, quote, quoted
+from ..wording import count, figure, quote, quoted
 from .dataset import Dataset
 from .intervals import calibration_rows
 from .method import Method
 from .model import Equation, Model
 from .target import Target
+
+_ROUNDING = 1e-14  # residuals this small beside the target are no noise
 
 
 def fit_exactly(
@@ -60,13 +62,16 @@ def fit_exactly(
     else:
         squares = inference.residual_squares(factor, solution)
     equation = Equation(solution.coefficients, solution.intercepts)
-    if not alpha and (freedom := factor.n_rows - len(solution.kept)) > 0:
+    at_start = (factor.r[:, factor.n_terms :] ** 2).sum(axis=0)
+    freedom = factor.n_rows - len(solution.kept)
+    if not alpha and (freedom <= 0 or (squares <= _ROUNDING**2 * at_start).all()):
+        equation = equation.without_errors("the fit is perfect, so nothing shows the noise")
+    elif not alpha:
         hc3 = None if earlier else inference.hc3_errors(design(data), factor, solution)
         errors = inference.classical_errors(factor, solution, squares)
         equation = replace(equation, errors=errors, hc3_errors=hc3, degrees_of_freedom=freedom)
 
     network = _as_network(equation, encoder, target, alpha)
-    at_start = (factor.r[:, factor.n_terms :] ** 2).sum(axis=0)
     costs = [
         float((sums / target.unit**2).sum() / (2 * factor.weight)) for sums in (at_start, squares)
     ]
@@ -142,5 +147,6 @@ def _dependence(solution: Solution, encoder: Encoder, is_penalised: bool) -> lis
     ]
     outcome = "the penalty shares out their effect" if is_penalised else "their coefficients are 0"
     columns = dict.fromkeys(encoder.sources[sources[j]].name for j in solution.dependent)
-    message = f"Some inputs add nothing, so {outcome}: {listing(reasons, 3)}."
+    more = f"; and {len(reasons) - 3:,} more" * (len(reasons) > 3)
+    message = f"Some inputs add nothing, so {outcome}: {'; '.join(reasons[:3])}{more}."
     return [Finding("dependent_columns", message, tuple(columns))]

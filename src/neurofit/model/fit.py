@@ -95,7 +95,9 @@ def _with_one_epoch(model: Model, validation: Dataset | None) -> Model:
 
 def _check_continuable(previous: Model, method: Method) -> None:
     before, now = previous.settings.as_dict(), method.settings.as_dict()
-    changed = [name for name in _STRUCTURE if not np.array_equal(before.get(name), now.get(name))]
+    changed = [
+        name for name in _STRUCTURE if not np.array_equal(before.get(name, 0), now.get(name, 0))
+    ]
     if method.output_activation != previous.networks[0].output_activation:
         changed.append("loss")
     if method.style.embedded != (previous.networks[0].embedding is not None):

@@ -155,7 +155,7 @@ class _Run:
         if settings.stated("max_iter"):
             return int(settings.max_iter)
         if method.anneals:
-            return recipes.EFFORTS[getattr(settings, "effort", "default")].epochs(self.teams.n_rows)
+            return method.effort.epochs(self.teams.n_rows, len(self.teams.encoder.columns))
         if method.solver == "lbfgs":
             return 5000 if method.is_neuron else 1000
         # A cap: these runs end once they have settled.

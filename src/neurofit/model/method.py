@@ -7,7 +7,7 @@ from ..findings import Finding
 from ..settings import NetworkSettings, Settings
 from ..tables.features import Style
 from ..wording import listing
-from .recipes import EFFORTS, LINEAR, Recipe
+from .recipes import EFFORTS, LINEAR, Effort, Recipe
 
 TUNED = "tuned adam"  # the default network's solver: Adam with a schedule, decay and averaging
 _PLAIN = Recipe((64, 64), "relu", rate=1e-3, decay=0.0, table_rate=0.5, table_spread=0.3)
@@ -34,8 +34,19 @@ class Method:
         return not isinstance(self.settings, NetworkSettings)
 
     @property
+    def effort(self) -> Effort:
+        return EFFORTS[getattr(self.settings, "effort", "default")]
+
+    @property
     def anneals(self) -> bool:
         return self.solver == TUNED and not self.one_pass
+
+    @property
+    def may_round(self) -> bool:
+        """Whether float32 will do. It will not for unscaled data, for L-BFGS, which compares
+        costs in the tenth digit, or for given weights, from which a known answer should follow."""
+        is_exacting = self.solver == "lbfgs" or not isinstance(self.settings.init, str)
+        return not (self.is_neuron or is_exacting or self.style.scale is None)
 
     def ignored_settings(self) -> list[Finding]:
         names = [name for name in _UNUSED.get(self.solver, ()) if self.settings.stated(name)]
@@ -71,7 +82,7 @@ def choose_method(settings: Settings, one_pass: bool) -> Method:
         raise NeurofitError(
             "The solver 'exact' needs the linear activation and the squared loss. Use 'lbfgs'."
         )
-    recipe = replace(_PLAIN, hidden=(), rate=1e-2)
+    recipe = replace(_PLAIN, hidden=(), rate=3e-3)
     style = replace(style, has_baseline=True)
     return Method(settings, solver, output, style, (recipe,), early_stopping, one_pass)
 

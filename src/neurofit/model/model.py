@@ -38,6 +38,10 @@ class Equation:
     errors: np.ndarray | None = None
     hc3_errors: np.ndarray | None = None
     degrees_of_freedom: int = 0
+    no_errors_because: str = "they need the exact solver, with no penalty"
+
+    def without_errors(self, because: str) -> Self:
+        return replace(self, errors=None, hc3_errors=None, no_errors_because=because)
 
 
 @dataclass(frozen=True)
@@ -117,7 +121,8 @@ class Model:
                     outputs = outputs + share * network.outputs_for(X, rows)
             if not is_tame and not np.isfinite(outputs).all():
                 raise NeurofitError(
-                    "Some rows lie so far outside the training data that their predictions overflow."
+                    "Some rows lie so far outside the training data that their predictions "
+                    "overflow."
                 )
             result[span] = finish(self.in_user_units(np.asarray(outputs)), X)
 

@@ -24,7 +24,8 @@ SMOOTH = Recipe((64, 64, 64, 64), "silu", 0.01, 0.1, 0.1, 0.0, gain_rate=3.0, ga
 DEEP = Recipe((64, 64, 64, 64), "relu", 0.02, 0.1, 0.5, 1.0, batch_factor=1.0)
 WIDE = Recipe((256,), "relu", 0.02, 0.05, 0.5, 2.0)
 LINEAR = Recipe((), "relu", 0.01, 0.1, 0.0, 0.0)
-STEADY = Recipe((64, 64, 64), "silu", 0.03, 0.1, 0.5, 2.0, gain_rate=2.0, gain_decay=0.1)
+# A rough, bounded embedding outweighs the raw values, which suits wide tables with odd rows.
+ROUGH = Recipe((64, 64, 64), "silu", 0.03, 0.1, 0.5, 4.0, gain_rate=2.0, gain_decay=0.5)
 LARGE = Recipe((128, 128, 128), "relu", 0.02, 0.05, 1.0, 3.0)
 CALM = Recipe((128, 128), "relu", 0.02, 0.1, 0.1, 2.0)
 
@@ -43,18 +44,20 @@ class Effort:
     epoch_factor: float
     fold_factor: float
 
-    def epochs(self, n_rows: int) -> int:
-        return round(self.epoch_factor * np.clip(40 * (n_rows / 8000) ** -0.4, 6, 160))
+    def epochs(self, n_rows: int, n_columns: int) -> int:
+        """Many rows need few passes, and many columns overfit in few."""
+        for_rows = min(160, 40 * (n_rows / 8000) ** -0.4)
+        return round(self.epoch_factor * max(6, for_rows * np.clip(20 / n_columns, 0.25, 1) ** 0.7))
 
     def folds(self, n_rows: int) -> int:
         """At least two, so that every row trains some member."""
-        return max(2, round(self.fold_factor * (8 if n_rows < 1500 else 4 if n_rows < 5000 else 2)))
+        return max(2, round(self.fold_factor * (6 if n_rows < 1500 else 3 if n_rows < 5000 else 2)))
 
 
 EFFORTS = {
     "fast": Effort((SHARP, SMOOTH, LINEAR), 0.5, 0.5),
-    "default": Effort((SHARP, SMOOTH, DEEP, WIDE, LINEAR), 1, 1),
-    "best": Effort((SHARP, SMOOTH, DEEP, WIDE, STEADY, LARGE, CALM, LINEAR), 1.5, 2),
+    "default": Effort((SHARP, SMOOTH, DEEP, WIDE, ROUGH, LINEAR), 1, 1),
+    "best": Effort((SHARP, SMOOTH, DEEP, WIDE, ROUGH, LARGE, CALM, LINEAR), 1.5, 2),
 }
 
 

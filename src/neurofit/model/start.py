@@ -13,6 +13,7 @@ from ..errors import NeurofitError
 from ..tables.encoder import Encoder
 from .method import TUNED, Method
 from .recipes import Recipe
+from .target import ROBUST_LOSSES
 
 
 def new_network(
@@ -60,7 +61,7 @@ def _start_at_the_mean(
     *hidden_biases, output_bias = network.biases
     for biases in hidden_biases:
         biases[:] = random.normal(0.05, 0.1, len(biases)) * has_biases
-    mean = np.average(data.y, axis=0, weights=data.weights if len(data.weights) else None)
+    mean = _middle(data, method)
     output_bias[:] = _weighted_sum_for(method.output_activation, mean) * has_biases
 
     is_constant = (data.y[:1000] == data.y[0]).all(axis=0) & (data.y[-1] == data.y[0])
@@ -77,6 +78,15 @@ def _start_at_the_mean(
     network.weights[0][:, encoder.constant_features()] = 0
 
 
+def _middle(data: Examples, method: Method) -> np.ndarray:
+    """The constant that the loss likes best."""
+    weights = data.weights if len(data.weights) else None
+    if method.settings.loss_name not in ROBUST_LOSSES:
+        return np.average(data.y, axis=0, weights=weights)
+    share = method.settings.quantile
+    return np.quantile(data.y, share, axis=0, method="inverted_cdf", weights=weights)
+
+
 def _weighted_sum_for(activation: str, output: np.ndarray) -> np.ndarray:
     if activation == "sigmoid":
         share = np.clip(output, 0.05, 0.95)
@@ -90,6 +100,7 @@ def _weighted_sum_for(activation: str, output: np.ndarray) -> np.ndarray:
 
 def _assign(network: Network, init: Any) -> None:
     """Given weights: a `Network`, a mapping, a (weights, biases) pair, or the weights alone."""
+    readings: list[tuple[Any, Any]]
     if isinstance(init, Network):
         readings = [(init.weights, init.biases)]
     elif isinstance(init, Mapping) and "weights" in init and set(init) <= {"weights", "biases"}:

@@ -144,15 +144,15 @@ def _describe(model: Model) -> dict[str, Any]:
 
 def _describe_settings(settings: Settings) -> dict[str, Any]:
     """Code, generators and starting weights have done their work, and are not kept."""
-    values = settings.as_dict() | {"callback": None}
+    values: dict[str, Any] = settings.as_dict() | {"callback": None}
     if not isinstance(values["init"], str):
         values["init"] = "auto"
         if values.get("embedding") == "auto":
             values["embedding"] = None  # given weights meant no embedding
     if not isinstance(values["random_state"], int | np.integer):
         values["random_state"] = None
-    if np.ndim(values.get("hidden_layer_sizes")):
-        values["hidden_layer_sizes"] = list(values["hidden_layer_sizes"])
+    if np.ndim(values.get("hidden_layer_sizes", 0)):
+        values["hidden_layer_sizes"] = np.array(values["hidden_layer_sizes"]).tolist()
     return values
 
 

@@ -86,7 +86,10 @@ def describe(model: Model) -> str:
     )
     if len(used) == 1:
         return f"A network ({listing(layouts)})"
-    return f"A blend of {len(used)} networks ({listing(f'{n} × {name}' for name, n in layouts.items())})"
+    return (
+        f"A blend of {len(used)} networks "
+        f"({listing(f'{n} × {name}' for name, n in layouts.items())})"
+    )
 
 
 def describe_training(model: Model) -> str:
@@ -98,7 +101,10 @@ def describe_training(model: Model) -> str:
     kept = f"; kept epoch {model.kept_epoch:,}" if model.kept_epoch != epochs else ""
     loss = model.settings.loss_name.replace("_", " ")
     loss += f" {model.settings.quantile:g}" if loss == "quantile" else ""
-    return f"Trained by {model.solver} for {count(epochs, 'epoch')} (loss: {loss}{rate}{penalty}){kept}."
+    return (
+        f"Trained by {model.solver} for {count(epochs, 'epoch')} (loss: "
+        f"{loss}{rate}{penalty}){kept}."
+    )
 
 
 def equation_notes(model: Model) -> list[str]:
@@ -115,9 +121,7 @@ def equation_notes(model: Model) -> list[str]:
                 f"{name} = {figure(centre, 6)} + {figure(unit, 6)} × {activation}(sum of the terms)"
             )
     if model.equation.errors is None:
-        notes.append(
-            "Standard errors need an exact solve with no penalty, and more rows than terms."
-        )
+        notes.append(f"No standard errors: {model.equation.no_errors_because}.")
     return notes
 
 
@@ -169,6 +173,8 @@ def coefficient_cells(terms: list[Term]) -> list[list[str]]:
         shown = {"target": "target"} | shown
 
     def cell(key: str, value: Any) -> str:
+        if value == 0 and key.endswith("p_value"):
+            return "<1e-300"
         if not isinstance(value, float):
             return value or ""
         return (

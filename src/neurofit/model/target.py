@@ -15,7 +15,7 @@ from ..tables.table import Column
 from ..wording import figure
 from .dataset import Dataset
 
-_ROBUST_LOSSES = ("absolute_error", "huber", "quantile")
+ROBUST_LOSSES = ("absolute_error", "huber", "quantile")
 _RANGES = {"sigmoid": (0.1, 0.9), "tanh": (-0.8, 0.8)}  # short of where the slope vanishes
 _HUBER_SHARE = 0.25  # of the target's spread
 
@@ -53,7 +53,7 @@ class Target:
 def fit_target(data: Dataset, settings: Settings, output_activation: str) -> Target:
     statistics = summarise(data.y, data.weights)
     check_finite(statistics, list(data.target_names))
-    if settings.loss_name in _ROBUST_LOSSES:
+    if settings.loss_name in ROBUST_LOSSES:
         statistics = _robust(statistics, data)
     centred = settings.fit_intercept
     if settings.scale is None or (settings.scale != "auto" and output_activation != "exp"):

@@ -38,9 +38,7 @@ class Teams:
         self.method, self.encoder, self.previous = method, encoder, previous
         self.settings, self.n_rows = method.settings, len(data)
         self.loss = target.loss(method.settings)
-        # L-BFGS compares costs that differ in the tenth digit.
-        dtype = np.float64 if method.is_neuron or method.solver == "lbfgs" else np.float32
-        dtype = previous.dtype if previous else dtype if method.style.scale else np.float64
+        dtype = previous.dtype if previous else np.float32 if method.may_round else np.float64
         self.examples = _examples(encoder, target, data, validation, dtype, self.settings.n_jobs)
         self.seed = previous.memories[0].seed if previous else _seed_of(self.settings.random_state)
         self.n_teams, n_folds = self._grid()
@@ -71,7 +69,9 @@ class Teams:
         """The rate for a solver that was stated without one."""
         recipe, (rows, _) = self.method.recipes[0], self.folds[0]
         if self.method.solver in ("adam", TUNED, "lbfgs"):
-            return recipe.rate
+            # Adam moves a weight by about the rate at each step, whatever the target's scale.
+            spread = self.examples.y[: self.n_rows].std() if self.method.is_neuron else 1
+            return float(f"{recipe.rate * (spread or 1):.2g}")
         size, n_batches = self._batches(recipe, len(rows))
         X, y, weights = self.examples
         training = Examples(X[: self.n_rows], y[: self.n_rows], weights[: self.n_rows])
@@ -84,9 +84,7 @@ class Teams:
             return len(self.previous.networks) // self.previous.n_folds, self.previous.n_folds
         n_recipes, n_folds = len(self.method.recipes), 1
         if self.method.solver == TUNED and self.method.early_stopping:
-            n_folds = recipes.EFFORTS[getattr(self.settings, "effort", "default")].folds(
-                self.n_rows
-            )
+            n_folds = self.method.effort.folds(self.n_rows)
         stated = getattr(self.settings, "n_members", "auto")
         if isinstance(stated, str) or stated is None:
             return n_recipes, n_folds
@@ -184,5 +182,6 @@ def _seed_of(random_state: object) -> int:
         return int(np.random.default_rng(random_state).integers(2**62))  # type: ignore[arg-type]
     except (TypeError, ValueError) as error:
         raise NeurofitError(
-            f"random_state must be a whole number from 0, a generator or None, not {random_state!r}."
+            "random_state must be a whole number from 0, a generator or None, not "
+            f"{random_state!r}."
         ) from error

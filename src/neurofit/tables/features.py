@@ -13,6 +13,7 @@ from .statistics import LARGEST_VALUE, Statistics, summarise
 from .table import LABEL, UNUSED, Column, Table
 
 _FEW_LEVELS = 32  # up to here, every level gets an indicator
+_LEVELS_WORTH_A_TABLE = 8
 _MOST_INDICATORS = 255
 _MOST_SLOTS = 10_000
 _MOST_KNOTS = 128
@@ -173,7 +174,7 @@ class _Chooser:
         seen = np.flatnonzero(counts[:-1])
         commonest = seen[np.argsort(-counts[seen], kind="stable")]
         self._add_missing_flag(source)
-        if len(seen) > _FEW_LEVELS and self.style.embedded:
+        if len(seen) > _LEVELS_WORTH_A_TABLE and self.style.embedded:
             kept = commonest[counts[commonest] > 1][:_MOST_SLOTS]
             if len(kept):
                 slots = np.zeros(n_levels + 1)

@@ -78,7 +78,7 @@ def _check_shape(shape: tuple[int, ...], known: Sequence[Column] | None) -> None
             )
     if known and shape[1] != len(known):
         raise NeurofitError(
-            f"X has {shape[1]} features, but the model is expecting {len(known)} features as "
+            f"X has {shape[1]} features, but neurofit is expecting {len(known)} features as "
             f"input: {quoted(column.name for column in known)}."
         )
 
@@ -110,9 +110,7 @@ def _from_series(
 
     names = Names(list(series))
     needed = set(series) if known is None else {names.get(column.name) for column in known}
-    cells = pl.DataFrame(
-        [_to_polars(one).alias(name) for name, one in series.items() if name in needed]
-    )
+    cells = pl.DataFrame({name: _to_polars(one) for name, one in series.items() if name in needed})
     sheet = Sheet(cells, names)
     if known is not None:
         return conform_sheet(sheet, Hints(), known).table

@@ -30,20 +30,18 @@ def is_counter(values: np.ndarray) -> bool:
 
 def _is_id(column: Column, values: np.ndarray) -> bool:
     if column.kind == LABEL:
-        n_present = np.count_nonzero(~np.isnan(values))
-        return (
-            (n_present >= _FEWEST_TEXT_IDS
-            and len(column.levels) >= 0.9 * n_present)
-            or (len(column.levels) == len(values) > 2)
+        n_present = int(np.count_nonzero(~np.isnan(values)))
+        return (n_present >= _FEWEST_TEXT_IDS and len(column.levels) >= 0.9 * n_present) or (
+            len(column.levels) == len(values) > 2
         )
-    words = _words(column.name)
+    words = _words(column.name) or ["unnamed"]
     is_plain_id = all(
         re.fullmatch(f"{_ID_WORDS}|{_COUNTING_WORDS}|{_FILLERS}", word) for word in words
     )
-    is_plain_id &= not words or not all(re.fullmatch(_FILLERS, word) for word in words)
-    ends_in_id = bool(words) and (words[-1] in ("id", "uid") or words[0] == "id")
+    is_plain_id &= not all(re.fullmatch(_FILLERS, word) for word in words)
+    ends_in_id = words[-1] in ("id", "uid") or words[0] == "id"
     # "Order No" is an id and "Price index" is not, which only the values can tell.
-    may_be_id = bool(words) and re.fullmatch(f"{_ID_WORDS}|{_COUNTING_WORDS}", words[-1])
+    may_be_id = re.fullmatch(f"{_ID_WORDS}|{_COUNTING_WORDS}", words[-1])
     if column.kind != NUMBER or not (is_plain_id or ends_in_id or may_be_id):
         return False
     present = values[~np.isnan(values)]

@@ -26,4 +26,4 @@ def find_time_column(table: Table) -> str | None:
 def _is_sorted(values: np.ndarray) -> bool:
     steps = np.diff(values[~np.isnan(values)])
     n_up, n_down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    return max(n_up, n_down) >= max(4, _SHARE_IN_ORDER * (n_up + n_down))
+    return bool(max(n_up, n_down) >= max(4, _SHARE_IN_ORDER * (n_up + n_down)))

@@ -67,8 +67,9 @@ class Customs:
         if len(self._marks_in_sheet) == 1:
             return min(self._marks_in_sheet)
         if known and known.magnitude:
-            sizes = {mark: readings[mark].abs().median() for mark in ("point", "comma")}
-            return min(sizes, key=lambda mark: abs(np.log((sizes[mark] or 1) / known.magnitude)))  # type: ignore[operator]
+            sizes = readings.select(pl.col("point", "comma").abs().median().log()).row(0)
+            point, comma = (abs(size - np.log(known.magnitude)) for size in sizes)
+            return "point" if point <= comma else "comma"
         points_are_usual = self.sheet.separator == "," or (
             "." in cell and self.sheet.separator != ";"
         )

@@ -120,7 +120,7 @@ def _read_line_by_line(text: str, separator: str, head_width: int) -> Grid:
 
 def _refuse_swallowed_rows(grid: Grid) -> None:
     """A quote that is never closed takes whole rows into one cell."""
-    for index in np.flatnonzero(np.diff(grid.lines, append=np.inf) > 1):
+    for index in np.flatnonzero(np.diff(grid.lines, append=np.inf) > 1).tolist():
         whole_row = max(1, grid.widths[max(0, index - 1)] - 1)
         for cell in grid.row(index):
             later_lines = cell.splitlines()[1:]

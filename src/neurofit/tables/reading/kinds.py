@@ -93,7 +93,8 @@ class ColumnReader:
         if typed is None or (typed[0].kind != known.kind and not np.isnan(typed[1]).all()):
             examples = quoted(cells.cast(pl.String).drop_nulls().unique(maintain_order=True)[:3])
             raise NeurofitError(
-                f"Column {quote(name)} held {known.kind}s in training, but here it holds {examples}."
+                f"Column {quote(name)} held {known.kind}s in training, but here it holds "
+                f"{examples}."
             )
         return typed[1]
 

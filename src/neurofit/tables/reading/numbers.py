@@ -8,7 +8,10 @@ _NUMBER = (
     r"(?<digits>[0-9][0-9.,' ]*?|[.,][0-9]+)(?<exponent>[eE][-+]?[0-9]+)?(?<minus>-)?"
     r" ?(?<unit>[\p{L}\p{Sc}%‰°][\p{L}\p{Sc}%°/.]{0,9}[23]?)?(?<close>\))?$"
 )
-_CLOCK = r"(?i)^(?<hour>[0-9]{1,3}):(?<minute>[0-5][0-9])(:(?<second>[0-5][0-9](\.[0-9]+)?))? ?(?<half>[ap]m)?$"
+_CLOCK = (
+    r"(?i)^(?<hour>[0-9]{1,3}):(?<minute>[0-5][0-9])"
+    r"(:(?<second>[0-5][0-9](\.[0-9]+)?))? ?(?<half>[ap]m)?$"
+)
 
 # Values that a thousands mark could explain as well as a decimal point.
 THOUSANDS_OR_DECIMAL = r"^\s*[-+]?[1-9][0-9]{0,2}(\.[0-9]{3})?\s*$"

@@ -112,7 +112,8 @@ def suspect_codes(name: str, values: np.ndarray, hints: Hints, is_target: bool) 
     if found and is_target:
         code, others = found[0], values[values != found[0]]
         raise NeurofitError(
-            f"The target {quote(name)} is {code:.10g} in {count(len(values) - len(others), 'row')}, "
+            f"The target {quote(name)} is {code:.10g} in "
+            f"{count(len(values) - len(others), 'row')}, "
             f"far from its other values ({figure(np.nanmin(others))} to "
             f"{figure(np.nanmax(others))}). If that means 'missing', add --missing={code:.10g}. "
             "If it is real, add --missing none."

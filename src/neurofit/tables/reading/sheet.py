@@ -141,7 +141,7 @@ def _with_row_names(names: list[str], grid: Grid, header: Header, body: np.ndarr
         return names
     counter = _take(grid.cells, body)[:, 0].cast(pl.Int64, strict=False).to_numpy()
     is_counter = len(body) > 2 and np.array_equal(counter, np.arange(1, len(body) + 1))
-    has_last = len(_occupied_rows(_take(grid.cells, body)[:, [grid.widths[body[0]] - 1]]))
+    has_last = len(_occupied_rows(_take(grid.cells, body)[:, [int(grid.widths[body[0]]) - 1]]))
     return ["", *names[:-1]] if is_counter and has_last else names
 
 
@@ -158,12 +158,7 @@ def _refuse_ragged_rows(grid: Grid, names: list[str], header_width: int, body: n
         is_habit = ragged.sum() >= max(_FEWEST_TRIMMED_ROWS, 0.1 * len(body))
         ragged &= widths <= (1 if is_habit else max(in_use, default=0))
     ragged[_occupied_rows(cells[:, header_width:])] = True
-    longer = widths > max(header_width, np.median(widths))
-    if longer.any():
-        # Empty cells at the end are harmless, unless a blank or a value was pushed into them.
-        ragged |= longer & (len(_occupied_rows(cells[:, [n_named - 1]])) < len(body))
-        spilled = _occupied_rows(cells[:, n_named:])
-        ragged[spilled] |= longer[spilled]
+    ragged |= widths > max(header_width, np.median(widths))
     if not ragged.any():
         return
     first, *others = np.flatnonzero(ragged)

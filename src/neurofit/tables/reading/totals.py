@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from .cells import is_value
+from .cells import is_value, is_word
 from .numbers import as_numbers
 
 _SUMS = r"(grand |sub-?|sous-)?totals?|totale|totaal|sum|summe|somme|suma|gesamt\w*"
@@ -36,16 +36,22 @@ def find_totals(cells: pl.DataFrame, value_columns: list[int]) -> list[int]:
     running = _RunningSums(numbers)
     totals = []
     for row in sorted({*labelled, last}):
-        column, label = labelled.get(row, (None, ""))
-        misplaced = column in value_columns and not is_value(label)
+        column, label = labelled.get(row, (0, ""))
+        misplaced = bool(label) and _holds_values(cells[:, column])
         closing = (
             row == last and len(labelled) == 1 and re.fullmatch(rf"(?i)\W*({_SUMS})\W*", label)
         )
-        alone = label and row >= last - 3 and (cells[:, column or 0] == label).sum() == 1
+        alone = label and row >= last - 3 and (cells[:, column] == label).sum() == 1
         if misplaced or closing or running.is_summary(row, bool(label), bool(alone)):
             totals.append(row)
             running.leave_out(row)
     return totals
+
+
+def _holds_values(column: pl.Series) -> bool:
+    sample = [cell.strip() for cell in column.drop_nulls().head(50)]
+    others = [cell for cell in sample if not re.search(_ANY_LABEL, cell)]
+    return any(map(is_value, others)) and sum(map(is_word, others)) <= len(others) / 20
 
 
 def _numbers(text: pl.Series) -> np.ndarray:

@@ -1,0 +1,85 @@
+import csv
+import io
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+import neurofit
+
+
+@pytest.fixture
+def predict(command, homes_csv):
+    command("fit homes.csv -t price --model neuron --no-report --out model")
+
+    def write_and_predict(text, *options):
+        Path("new.csv").write_text(text)
+        return command("predict model new.csv", *options)
+
+    return write_and_predict
+
+
+def test_the_command_and_the_estimator_agree(predict, command, homes):
+    table, model = command("predict model homes.csv --level 0.8").table, neurofit.load("model")
+    assert list(table) == ["size", "town", "age", "price", "prediction", "lower", "upper", "notes"]
+    assert_array_equal(table.prediction, model.predict(homes[0]))
+    assert_array_equal(table[["lower", "upper"]], model.predict_interval(homes[0], 0.8))
+    evaluated = command("evaluate model homes.csv --json").json
+    assert evaluated["rmse"] == model.evaluate(*homes)["rmse"]
+    assert evaluated["coverage"] == pytest.approx(0.9, abs=0.03)
+    assert "typical error" in command("evaluate model homes.csv").out
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "AGE ,extra,Town,size\n10,x, bath ,100.125\n",
+        "size;town;age\n100,125;Bath;10\n",
+        "size;town;age\n100.125;Bath;10\n",
+        "size\ttown\tage\n100,125 m²\tBath\t10,0\n",
+    ],
+)
+def test_one_row_in_any_order_or_locale_predicts_the_same(text, predict):
+    assert (
+        predict(text).table.prediction[0]
+        == predict("size,town,age\n100.125,Bath,10\n").table.prediction[0]
+    )
+
+
+def test_a_one_row_date_is_read_as_in_training(command):
+    days = pd.date_range("2024-01-01", periods=60)
+    pd.DataFrame({"day": days.strftime("%d/%m/%Y"), "y": range(60)}).to_csv("t.csv", index=False)
+    command("fit t.csv -t y --model neuron --no-report")
+    Path("new.csv").write_text("day\n01/02/2024\n")
+    assert command("predict t.neurofit new.csv").table.prediction[0] == pytest.approx(31)
+
+
+def test_notes(predict):
+    notes = predict("size,town,age\n90,Ayr,5\n90,Derry,5\n,Ayr,5\n9000,,5\n").table.notes.fillna("")
+    assert notes.tolist() == [
+        "",
+        "unseen category in town",
+        "missing size filled in",
+        "size far outside the training range; missing town filled in",
+    ]
+
+
+def test_text_stays_text_and_numbers_stay_numbers(predict):
+    cells = ["=1+1", "@SUM(A1)", "-2+3", "+cmd", "-5", "-1.5e3", "-$4", "007", "<b>"]
+    outcome = predict("=x,size,town,age\n" + "".join(f"{cell},90,Ayr,-1\n" for cell in cells))
+    rows = list(csv.reader(io.StringIO(outcome.out)))
+    assert [row[0] for row in rows] == ["'=x", *(f"'{cell}" for cell in cells[:4]), *cells[4:]]
+    assert rows[1][3] == "-1"
+
+
+def test_a_predicted_file_can_be_predicted_again(predict):
+    again = predict(predict("size,town,age\n90,Ayr,5\n").out).table
+    assert again["prediction (2)"][0] == again.prediction[0]
+
+
+def test_mistakes(predict, command):
+    assert "needs the column 'age'" in predict("size,town\n1,Ayr\n").err
+    assert "would replace new.csv" in predict("size,town,age\n1,Ayr,2\n", "--out new.csv").err
+    assert "not a neurofit model" in command("predict homes.csv homes.csv").err
+    assert "'price'" in command("evaluate model new.csv").err

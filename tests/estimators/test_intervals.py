@@ -1,0 +1,66 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from neurofit import NetworkRegressor, NeurofitError, NeuronRegressor
+
+
+def covered(model, X, y, level=0.9):
+    lower, upper = model.predict_interval(X, level).T
+    return (lower <= y) & (y <= upper)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [NeuronRegressor(), NeuronRegressor(loss="huber"), NetworkRegressor(effort="fast")],
+    ids=repr,
+)
+def test_width_follows_the_noise_of_the_row(model, random):
+    X = random.uniform(0, 1, (8000, 3))
+    y = 5 * X[:, 0] + (0.1 + X[:, 1]) * random.normal(size=8000) - 10
+    model.fit(X[:3000], y[:3000])
+    X, y = X[3000:], y[3000:]
+    inside = covered(model, X, y)
+    assert inside.mean() == pytest.approx(0.9, abs=0.03)
+    assert inside[X[:, 1] > 0.75].mean() > 0.85
+    assert inside[X[:, 1] < 0.25].mean() < 0.96
+    assert covered(model, X, y, 0.5).mean() == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_neuron_with_many_columns_uses_left_out_residuals(random):
+    X = random.normal(size=(20, 500, 50))
+    y = X.sum(axis=2) + random.normal(size=(20, 500))
+    neurons = (NeuronRegressor().fit(X[i, :100], y[i, :100]) for i in range(20))
+    shares = [covered(neuron, X[i, 100:], y[i, 100:]).mean() for i, neuron in enumerate(neurons)]
+    assert np.mean(shares) == pytest.approx(0.9, abs=0.025)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_with_no_residuals_it_asks_for_calibration(curve):
+    X, y = curve
+    model = NetworkRegressor(solver="adam", max_iter=20).fit(X[:200], y[:200])
+    with pytest.raises(NeurofitError, match="calibrate"):
+        model.predict_interval(X)
+    assert covered(model.calibrate(X[200:], y[200:]), X[200:], y[200:]).mean() == pytest.approx(
+        0.9, abs=0.02
+    )
+    assert model.fit(X[:200], y[:200], X_val=X[200:], y_val=y[200:]).predict_interval(X).shape == (
+        400,
+        2,
+    )
+
+
+def test_too_few_rows_promise_nothing(line):
+    X, y = line
+    neuron = NeuronRegressor().fit(X[:8], y[:8])
+    assert neuron.predict_interval(X[:1]).tolist() == [[-np.inf, np.inf]]
+    with pytest.raises(NeurofitError, match="between 0 and 1"):
+        neuron.predict_interval(X, 90)
+
+
+def test_dear_houses_are_covered_too(shared):
+    houses = pd.read_csv(shared / "house_prices_train.csv")
+    price = houses.pop("SalePrice").to_numpy()
+    model = NetworkRegressor(effort="fast").fit(houses[::2], price[::2])
+    dearest = np.argsort(model.predict(houses[1::2]))[-182:]
+    assert covered(model, houses[1::2], price[1::2])[dearest].mean() >= 0.84
