@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 from .errors import DivergenceError, NeurofitError
 
 if TYPE_CHECKING:
-    from . import activations
+    from . import activations, plot
     from .engine.network import Network
+    from .estimators.compare import compare
     from .estimators.regressors import NetworkRegressor, NeuronRegressor, load
     from .tables.reading.read import read_table
 
@@ -18,7 +19,9 @@ __all__ = [
     "NeurofitError",
     "NeuronRegressor",
     "activations",
+    "compare",
     "load",
+    "plot",
     "read_table",
 ]
 
@@ -27,6 +30,7 @@ _HOMES = {
     "Network": ".engine.network",
     "NetworkRegressor": ".estimators.regressors",
     "NeuronRegressor": ".estimators.regressors",
+    "compare": ".estimators.compare",
     "load": ".estimators.regressors",
     "read_table": ".tables.reading.read",
 }

@@ -11,7 +11,7 @@ from ..model.model import Model
 
 _RESAMPLES = 1000
 _MOST_CLUSTERS = 200
-_CLEAR_GAIN, _LEAST_GAIN = 0.3, 0.02  # shares of the neuron's loss
+_CLEAR_GAIN, _LEAST_GAIN, _MOST_LOSS = 0.3, 0.02, 1.0  # shares of the neuron's loss
 
 
 @dataclass(frozen=True)
@@ -56,10 +56,20 @@ def losses_of(model: Model, test: Dataset, predicted: np.ndarray) -> np.ndarray:
 
 
 def network_wins(neuron_losses: np.ndarray, network_losses: np.ndarray) -> bool:
-    """The neuron is simpler and extrapolates, so the network must be better beyond chance."""
-    gains = neuron_losses - network_losses
-    gain, whole = gains.mean(), neuron_losses.mean()
-    by_chance = gains.std() / np.sqrt(len(gains))
-    return bool(
-        gain > _LEAST_GAIN * whole and gain > min(by_chance, _CLEAR_GAIN * whole) and whole > 1e-20
-    )
+    """The neuron is simpler and extrapolates, so the network must be better beyond chance.
+
+    A few wild rows can drown a difference in losses, so their roots get a say too.
+    """
+    if not network_losses.mean() < (1 + _MOST_LOSS) * neuron_losses.mean() > 1e-20:
+        return False
+    gain, evidence = _gain(neuron_losses, network_losses)
+    typical_gain, typical_evidence = _gain(np.sqrt(neuron_losses), np.sqrt(network_losses))
+    wins_overall = gain > _CLEAR_GAIN or (gain > _LEAST_GAIN and evidence > 1)
+    return wins_overall or (typical_gain > _LEAST_GAIN and typical_evidence > 2 and evidence > -1)
+
+
+def _gain(before: np.ndarray, after: np.ndarray) -> tuple[float, float]:
+    """The mean fall from `before` to `after`: as a share, and in standard errors."""
+    falls = before - after
+    error = max(falls.std() / np.sqrt(len(falls)), 1e-300)
+    return float(falls.mean() / before.mean()), float(falls.mean() / error)

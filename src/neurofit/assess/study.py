@@ -237,7 +237,7 @@ def _mean(data: Dataset) -> np.ndarray:
 
 
 def _best_so_far(job: Job, models: dict[str, Model]) -> Model:
-    sample = job.data.take(np.arange(0, len(job.data), 1 + len(job.data) // 1000))
+    sample = job.data.sample(1000)
     judge = next(iter(models.values()))
     model = min(
         models.values(), key=lambda one: losses_of(judge, sample, one.predict(sample.table)).sum()

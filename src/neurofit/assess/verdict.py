@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from ..model.model import Model
 from ..tables.table import Column
 from ..wording import count, figure, listing
 from .study import BASELINE, Study
@@ -72,3 +73,35 @@ def comparison(study: Study) -> list[list[str]]:
             errors = [amount(figures[measure], column) for measure in ("mae", "rmse")]
             rows.append([prefix + labels.get(name, name), *errors, f"{figures['r2']:.3f}"])
     return rows
+
+
+def how_it_learned(model: Model) -> str:
+    """A verdict on the learning curve."""
+    if model.solver == "exact":
+        return "A linear neuron is solved exactly, in one step, so there is no curve to judge."
+    faults = ("dead_units", "not_converged", "interrupted", "time_limit")
+    if fault := next((found for found in model.findings if found.kind in faults), None):
+        return fault.message
+    last, kept = len(model.history["cost"]) - 1, model.kept_epoch
+    if (errors := model.history.get("validation_mse")) is None:
+        return f"The cost levelled off within {count(last, 'epoch')}."
+    if errors[-1] > 1.03 * min(errors):
+        outcome = (
+            f"so epoch {kept} was kept"
+            if kept < last
+            else "yet the last epoch was kept; try early stopping"
+        )
+        return (
+            f"The error on validation rows was lowest at epoch {errors.index(min(errors))} of "
+            f"{last}. "
+            f"After that the model began to memorise its training rows, {outcome}."
+        )
+    if errors[3 * last // 4] > 1.1 * errors[-1]:
+        return (
+            f"The error on validation rows was still falling at epoch {last}, so longer "
+            "training may gain a little."
+        )
+    return (
+        f"The error on validation rows levelled off, with no sign of memorising; epoch {kept} "
+        f"of {last} was kept."
+    )

@@ -11,7 +11,7 @@ from ..assess.roles import Roles
 from ..errors import NeurofitError
 from ..settings import NetworkSettings, Settings
 from ..tables.reading.hints import Hints
-from .options import with_options
+from .options import as_value, with_options
 from .terminal import remark
 
 app = typer.Typer(
@@ -79,14 +79,32 @@ def fit(
     log: Annotated[
         Path | None, typer.Option(help="Write each epoch's cost here as it ends.")
     ] = None,
-    no_report: Annotated[bool, typer.Option("--no-report")] = False,
+    report: Annotated[Path | None, typer.Option(help="Where to write the HTML report.")] = None,
+    no_report: Annotated[bool, typer.Option("--no-report", help="Write no report.")] = False,
+    animate: Annotated[Path | None, typer.Option(help="Film the training as a GIF.")] = None,
     as_json: AsJson = False,
     **options: Any,
 ) -> None:
     """Learn to predict a column, measure the error on held-out rows, and save the model."""
     from .fit import FitRequest, run_fit
 
-    run_fit(FitRequest(file, model, test_size, test, validation, seed, out, log, as_json, options))
+    run_fit(
+        FitRequest(
+            file,
+            model,
+            test_size,
+            test,
+            validation,
+            seed,
+            out,
+            report,
+            no_report,
+            animate,
+            log,
+            as_json,
+            options,
+        )
+    )
 
 
 @app.command()
@@ -121,6 +139,55 @@ def evaluate(
     from .evaluate import run_evaluate
 
     run_evaluate(model, file, level, as_json, options)
+
+
+@app.command()
+@with_options(COLUMNS, READING)
+def compare(
+    file: TableFile,
+    *,
+    solver: Annotated[list[str] | None, typer.Option(help="A solver to try; repeat it.")] = None,
+    learning_rate: Annotated[
+        list[float] | None, typer.Option(help="A rate to try; repeat it.")
+    ] = None,
+    hidden: Annotated[
+        list[str] | None, typer.Option(help="A layout to try, like 16,16; 0 is one neuron.")
+    ] = None,
+    activation: Annotated[
+        str, typer.Option(help="For the hidden layers, or the one neuron.")
+    ] = "auto",
+    epochs: Annotated[
+        int, typer.Option("--epochs", "--max-iter", help="Epochs for each run.")
+    ] = 50,
+    batch_size: Annotated[
+        int | None, typer.Option(help="Rows per step, for mbgd and adam.")
+    ] = None,
+    test_size: Annotated[float, typer.Option(help="The share of rows held out.")] = 0.2,
+    seed: Seed = 0,
+    out: Annotated[Path | None, typer.Option(help="Where to draw: .png, .svg or .pdf.")] = None,
+    **options: Any,
+) -> None:
+    """Train solvers, rates or layouts on one split, and draw their held-out error by epoch."""
+    from .compare import run_compare
+
+    variants = solver or [], learning_rate or [], list(map(as_value, hidden or []))
+    common = {
+        "activation": activation,
+        "max_iter": epochs,
+        "batch_size": batch_size,
+        "random_state": seed,
+    }
+    run_compare(file, variants, common, test_size, out, options)
+
+
+@app.command()
+def export(
+    model: ModelFile, out: Annotated[Path | None, typer.Option(help="Where to write.")] = None
+) -> None:
+    """Write a saved model as ONNX, encoding and all."""
+    from .export import run_export
+
+    run_export(model, out)
 
 
 def main() -> None:

@@ -44,7 +44,8 @@ def run_demo() -> None:
     simulate_ice_cream_sales(4, seed=1).drop(TARGET).write_csv(new_days)
 
     show([f"These ice-cream sales are simulated, not real. The files are in {folder}/.", ""])
-    show([f"$ neurofit fit {sales} --target {TARGET} --out {model}"])
-    run_fit(FitRequest(sales, out=model, options={"target": [TARGET]}))
+    command = ["neurofit", "fit", str(sales), "--target", TARGET, "--out", str(model)]
+    show([f"$ {' '.join(command)}"])
+    run_fit(FitRequest(sales, out=model, options={"target": [TARGET]}, command=command))
     show(["", f"$ neurofit predict {model} {new_days}"])
     run_predict(model, new_days, None, 0.9, {})

@@ -1,5 +1,7 @@
 """`neurofit fit`."""
 
+import shlex
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
@@ -15,15 +17,15 @@ from ..assess.study import Study, run_study
 from ..engine.metrics import error_figures
 from ..engine.referee import Epoch
 from ..errors import NeurofitError, require_choice
-from ..files import unused_path
+from ..files import unused_path, written_atomically
 from ..model.storage import SUFFIX, save_model
-from ..model.summary import coefficient_cells, coefficient_table, equation_notes
+from ..model.summary import coefficient_cells, coefficient_table, equation_notes, equations
 from ..progress import progress_bar
 from ..settings import NetworkSettings, NeuronSettings, Settings
 from ..tables.reading.hints import Hints
 from ..wording import aligned, listing
 from .options import given
-from .terminal import check_outputs, remark, show, show_json
+from .terminal import check_outputs, default_output, remark, show, show_json
 
 _MOST_TERMS_SHOWN = 40
 _INTERRUPTED = 130
@@ -38,20 +40,27 @@ class FitRequest:
     validation: Path | None = None
     seed: int = 0
     out: Path | None = None
+    report: Path | None = None
+    no_report: bool = False
+    animate: Path | None = None
     log: Path | None = None
     as_json: bool = False
     options: dict[str, Any] = field(default_factory=dict)
-
-    def default_output(self, suffix: str) -> Path:
-        stem = "model" if str(self.file) == "-" else Path(self.file.name.removesuffix(".gz")).stem
-        return unused_path(stem, suffix)
+    command: list[str] = field(default_factory=lambda: ["neurofit", *sys.argv[1:]])
 
 
 def run_fit(request: FitRequest) -> None:
     roles, hints = Roles(**given(Roles, request.options)), Hints(**given(Hints, request.options))
     if request.test and request.test_size is not None:
         raise NeurofitError("Give --test or --test-size, not both.")
-    outputs = [request.out or request.default_output(SUFFIX), request.log]
+    if request.report and request.no_report:
+        raise NeurofitError("Give --report or --no-report, not both.")
+    outputs = [
+        request.out or default_output(request.file, SUFFIX),
+        request.report,
+        request.animate,
+        request.log,
+    ]
     check_outputs(outputs, [request.file, request.test, request.validation])
 
     with _epoch_log(request.log) as callback:
@@ -70,15 +79,40 @@ def run_fit(request: FitRequest) -> None:
                 job, candidates, test_share=request.test_size, on_progress=on_progress, **others
             )
 
-    out = request.out or request.default_output(SUFFIX)
+    # A default name is chosen only now, since another run may have taken one meanwhile.
+    out = request.out or default_output(request.file, SUFFIX)
     save_model(study.model, out)
     remark(study.model.findings, "! ")
-    if request.as_json:
-        show_json(_as_json(study) | {"model_file": str(out)})
-    else:
+    if not request.as_json:
         show([*_as_text(study), "", f"Saved the model as {out}"])
+    pictures = {} if study.was_interrupted else _draw(study, request, out)
+    if request.as_json:
+        show_json(
+            _as_json(study)
+            | {f"{what}_file": str(path) for what, path in {"model": out, **pictures}.items()}
+        )
+    else:
+        show(f"Wrote the {what} to {path}" for what, path in pictures.items())
     if study.was_interrupted:
         raise SystemExit(_INTERRUPTED)
+
+
+def _draw(study: Study, request: FitRequest, model_path: Path) -> dict[str, Path]:
+    """Write the report and the animation where they are wanted. Matplotlib is slow to import."""
+    written = {}
+    if not request.no_report:
+        from ..report.page import report_page
+
+        page = report_page(study, request.file.name, shlex.join(request.command))
+        written["report"] = request.report or unused_path(str(model_path.with_suffix("")), ".html")
+        with written_atomically(written["report"]) as stream:
+            stream.write(page.encode(errors="replace"))
+    if request.animate:
+        from ..report.animation import film
+
+        film(study.job.data, study.model.settings).save(request.animate)
+        written["animation"] = request.animate
+    return written
 
 
 def _candidates(request: FitRequest, callback: Callable[[Epoch], None] | None) -> list[Settings]:
@@ -127,7 +161,7 @@ def _as_text(study: Study) -> list[str]:
             lines.append(
                 f"… and {len(terms) - _MOST_TERMS_SHOWN:,} more terms; --json has them all."
             )
-        lines += equation_notes(study.model)
+        lines += equations(study.model) + equation_notes(study.model)
     return lines
 
 

@@ -55,10 +55,10 @@ def given(declared: type, options: dict[str, Any]) -> dict[str, Any]:
     texts = {f.name: options[f.name] for f in fields(declared) if options.get(f.name) is not None}
     if declared.__name__ in _ALWAYS_TEXT:
         return texts
-    return {name: _value(text) if isinstance(text, str) else text for name, text in texts.items()}
+    return {name: as_value(text) if isinstance(text, str) else text for name, text in texts.items()}
 
 
-def _value(text: str) -> Any:
+def as_value(text: str) -> Any:
     for read in (int, float, lambda text: tuple(map(int, text.strip("()[], ").split(",")))):
         with suppress(ValueError):
             return read(text)

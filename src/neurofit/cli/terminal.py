@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import NeurofitError
+from ..files import unused_path
 from ..wording import printable
 
 
@@ -31,6 +32,12 @@ def show_json(result: dict[str, Any]) -> None:
         return None if isinstance(value, float) and not math.isfinite(value) else value
 
     print(json.dumps(valid(result), indent=2))
+
+
+def default_output(source: Path, suffix: str) -> Path:
+    """A name after the input's, in the working folder, that no file has yet."""
+    stem = "model" if str(source) == "-" else Path(source.name.removesuffix(".gz")).stem
+    return unused_path(stem, suffix)
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:

@@ -113,11 +113,12 @@ class Network(_Parameters):
             raise NeurofitError(f"A network computes in float32 or float64, not {dtype}.")
         if embedding and not embedding.fits(self.sizes[0], MAX_PARAMETERS):
             raise NeurofitError("The embedding does not fit the network's inputs.")
-        names = [self.activation] * (len(sizes) - 2) + [self.output_activation]
+        self.layer_activations = names = [self.activation] * (len(sizes) - 2) + [
+            self.output_activation
+        ]
         for name in (self.activation, self.output_activation):
             require_choice("activation", name, activations.NAMES)
         self.net = lay_out(self.sizes, list(map(activations.NAMES.index, names)), embedding, dtype)
-        self._has_slopes = "step" not in names
         self._n_inputs = embedding.n_columns if embedding else self.sizes[0]
         self._draw_weights(names, np.random.default_rng(random_state))
 
@@ -162,7 +163,7 @@ class Network(_Parameters):
 
     def backward(self, X: ArrayLike, y: ArrayLike) -> Gradients:
         """The gradient of `cost`, by backpropagation."""
-        if not self._has_slopes:
+        if "step" in self.layer_activations:
             raise NeurofitError(
                 "The step activation has no derivative, so it cannot be trained by "
                 "backpropagation. Set its weights by hand, or use 'sigmoid'."

@@ -26,6 +26,7 @@ class Epoch:
     cost: float
     validation_mse: float | None
     networks: Sequence[Network]
+    shares: np.ndarray  # of each network in the best blend so far
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Watch:
     """Who follows a run, and what limits it."""
 
     callback: Callable[[Epoch], object] | None = None
+    observer: Callable[[Epoch], None] | None = None  # also sees the start, and cannot stop the run
     on_progress: Callable[[float], None] | None = None  # told the share that is done
     deadline: float = np.inf  # on the clock of time.monotonic
     n_jobs: int | None = None
@@ -90,7 +92,7 @@ class Referee:
 
     @property
     def needs_every_epoch(self) -> bool:
-        return self.validates or self.watch.callback is not None
+        return self.validates or bool(self.watch.callback or self.watch.observer)
 
     def exact_cost(self) -> float:
         return float(np.mean([learner.cost(self.watch.n_jobs) for learner in self.learners]))
@@ -104,11 +106,8 @@ class Referee:
         epoch = self.first_epoch + self.n_epochs
         if not self.early_stopping:
             self.kept_epoch = epoch
-        if self.n_epochs and self.watch.callback and self.ending == "finished":
-            mse = self.history["validation_mse"][-1] if self.validates else None
-            networks = [learner.network for learner in self.learners]
-            if self.watch.callback(Epoch(epoch, costs[-1], mse, networks)) in (True, np.True_):
-                self.ending = "callback"
+        if self.watch.callback or self.watch.observer:
+            self._tell(epoch)
         if self.ending == "finished" and epoch - self.kept_epoch >= self.patience:
             self.ending = "no gain"
         return self.ending == "finished"
@@ -116,6 +115,17 @@ class Referee:
     def restore_best(self) -> None:
         for learner, parameters in zip(self.learners, self._best_parameters, strict=False):
             learner.network.net.parameters[:] = parameters
+
+    def _tell(self, number: int) -> None:
+        mse = self.history["validation_mse"][-1] if self.validates else None
+        networks = [learner.network for learner in self.learners]
+        epoch = Epoch(number, self.history["cost"][-1], mse, networks, self.shares)
+        if self.watch.observer:
+            self.watch.observer(epoch)
+        if self.watch.callback and self.n_epochs and self.ending == "finished":
+            answer = self.watch.callback(epoch)
+            if isinstance(answer, bool | np.bool_) and answer:
+                self.ending = "callback"
 
     def _validate(self, outputs: Sequence[np.ndarray]) -> None:
         loss, data, rows = self.learners[0].loss, self.learners[0].data, self.validation_rows

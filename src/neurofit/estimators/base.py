@@ -11,8 +11,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
+from ..assess.drivers import Effect, Importance, effect_of, importances
+from ..assess.evidence import Evidence
 from ..engine.network import Network
 from ..errors import NeurofitError
+from ..files import written_atomically
 from ..findings import Finding
 from ..model.dataset import Dataset, to_dataset
 from ..model.fit import fit_model
@@ -91,6 +94,31 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file, which `neurofit.load` and the command open."""
         save_model(self._fitted(), path)
+
+    def importance(self, X: Any, y: Any, target: str | int | None = None) -> list[Importance]:
+        """Permutation importance by column, greatest first. Give rows that were not trained on."""
+        return importances(self.evidence(X, y).about(target))
+
+    def effect(self, X: Any, column: str, target: str | int | None = None) -> Effect:
+        """How the mean prediction for the rows of X changes with one column."""
+        model = self._fitted()
+        table = model.table_of(X)
+        data = Dataset(table, model.predict(table), model.target.columns)
+        return effect_of(Evidence.of_model(model, data).about(target), column)
+
+    def evidence(self, X: Any, y: Any) -> Evidence:
+        """These rows beside their predictions, as the functions of `neurofit.plot` take them."""
+        return Evidence.of_model(self._fitted(), _as_known(self._fitted(), X, y))
+
+    def to_onnx(self, path: str | os.PathLike[str] | None = None) -> Any:
+        """The whole model as an `onnx.ModelProto`, which is also written to `path` if given."""
+        from ..model.onnx_export import to_onnx  # an optional extra
+
+        exported = to_onnx(self._fitted())
+        if path is not None:
+            with written_atomically(path) as file:
+                file.write(exported.SerializeToString())
+        return exported
 
     @property
     def history_(self) -> dict[str, list[float]]:

@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import NeurofitError
 from ..tables.frames import is_frame, to_table
 from ..tables.names import Names
-from ..tables.splits import families, fingerprints
+from ..tables.splits import families, fingerprints, sample_rows
 from ..tables.table import NUMBER, UNUSED, Column, Table
 from ..wording import count, quoted
 
@@ -35,6 +35,9 @@ class Dataset:
         return replace(
             self, table=self.table.take(rows), y=self.y[rows], weights=weights, groups=groups
         )
+
+    def sample(self, most: int) -> Self:
+        return self if len(self) <= most else self.take(sample_rows(len(self), most))
 
     def families(self) -> np.ndarray:
         """A number for each row, shared by identical rows and by the rows of a group."""

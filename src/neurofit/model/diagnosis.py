@@ -9,8 +9,8 @@ from ..engine.learner import Learner
 from ..engine.passes import summed_loss
 from ..engine.referee import Referee
 from ..findings import Finding
+from ..tables.splits import sample_rows
 from ..wording import count, figure
-from .intervals import calibration_rows
 from .method import Method
 
 _GROWTH = 4  # a cost this many times that of no training at all has blown up
@@ -33,8 +33,8 @@ def has_diverged(referee: Referee, first_cost: float) -> bool:
 
 
 def dead_units(learner: Learner) -> list[Finding]:
-    network, rows = learner.network, learner.rows[calibration_rows(len(learner.rows), 256)]
-    names = [network.activation] * (len(network.sizes) - 2) + [network.output_activation]
+    network, rows = learner.network, learner.rows[sample_rows(len(learner.rows), 256)]
+    names = network.layer_activations
     if "relu" not in names and "sigmoid" not in names and "tanh" not in names:
         return []
     if np.ptp(learner.data.y[rows], axis=0).max() == 0:
@@ -69,7 +69,7 @@ def probe(learner: Learner, has_intercept: bool) -> LineProbe | None:
     n_inputs = network.embedding.n_direct if network.embedding else network.sizes[0]
     if n_inputs > _MOST_PROBED_INPUTS:
         return None
-    rows = learner.rows[calibration_rows(len(learner.rows), max(2000, 5 * n_inputs))]
+    rows = learner.rows[sample_rows(len(learner.rows), max(2000, 5 * n_inputs))]
     outputs, y = network.outputs_for(data.X, rows), data.y[rows]
     roots = np.sqrt(
         data.weights[rows, np.newaxis] if len(data.weights) else np.ones((len(rows), 1))

@@ -14,7 +14,7 @@ from ..findings import Finding
 from ..tables.encoder import Encoder
 from ..wording import count, figure, quote, quoted
 from .dataset import Dataset
-from .intervals import calibration_rows
+from .intervals import CALIBRATION_ROWS
 from .method import Method
 from .model import Equation, Model
 from .target import Target
@@ -93,7 +93,7 @@ def fit_exactly(
         memories=[Memory(seed=0, epoch=1)],
         factor=factor,
     )
-    sample = data.take(calibration_rows(len(data)))
+    sample = data.sample(CALIBRATION_ROWS)
     left_out = inference.left_out_residuals(design(sample), factor, solution)
     return model.calibrated(sample, sample.y - left_out)
 

@@ -44,15 +44,15 @@ def fit_model(
     *,
     previous: Model | None = None,
     one_pass: bool = False,
+    observer: Callable[[Epoch], None] | None = None,
     on_progress: Callable[[float], None] | None = None,
 ) -> Fit:
     """Train from the start, or onward from `previous`, which is left as it is."""
     started = time.monotonic()
     method = choose_method(settings, one_pass)
     check_targets(data, settings)
-    watch = Watch(
-        settings.callback, on_progress, started + (settings.time_limit or np.inf), settings.n_jobs
-    )
+    deadline = started + (settings.time_limit or np.inf)
+    watch = Watch(settings.callback, observer, on_progress, deadline, settings.n_jobs)
     with serial_blas():
         if previous is None:
             data, findings = screen_frame(data, one_pass)
@@ -89,7 +89,9 @@ def _with_one_epoch(model: Model, validation: Dataset | None) -> Model:
             mse,
         ]
     if model.settings.callback:
-        model.settings.callback(Epoch(1, model.history["cost"][-1], mse, model.networks))
+        model.settings.callback(
+            Epoch(1, model.history["cost"][-1], mse, model.networks, model.shares)
+        )
     return model
 
 

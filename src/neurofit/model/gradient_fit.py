@@ -169,7 +169,7 @@ class _Run:
 
     def _divergence(self, referee: Referee, rate: float) -> DivergenceError:
         suggested = min(self.teams.default_rate(), rate / 2)
-        quiet = replace(referee.watch, callback=None, on_progress=None)
+        quiet = replace(referee.watch, callback=None, observer=None, on_progress=None)
         trial_epochs = int(
             np.clip(_TRIAL_ROWS // self.teams.n_rows, 1, max(_TRIAL_EPOCHS, referee.n_epochs))
         )

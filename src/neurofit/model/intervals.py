@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-MOST_ROWS = 4000
+CALIBRATION_ROWS = 4000
 _ROWS_PER_TERM = 40
 _MOST_TERMS = 8
 _GRID = np.linspace(-2.5, 2.5, 9)  # in standard deviations
@@ -42,13 +42,6 @@ class Intervals:
             return np.full(predicted.shape, np.inf)
         spreads = [spread(predicted[:, k], X) for k, spread in enumerate(self.spreads)]
         return np.column_stack(spreads) * self.scores[rank - 1]
-
-
-def calibration_rows(n_rows: int, most: int = MOST_ROWS) -> np.ndarray:
-    """All the rows, or a fixed sample of them."""
-    if n_rows <= most:
-        return np.arange(n_rows)
-    return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False))
 
 
 def calibrate(predicted: np.ndarray, residuals: np.ndarray, X: np.ndarray) -> Intervals:

@@ -17,10 +17,11 @@ from ..settings import Settings
 from ..tables.encoder import Encoder
 from ..tables.features import check_finite
 from ..tables.frames import to_table
+from ..tables.splits import sample_rows
 from ..tables.statistics import summarise
 from ..tables.table import Table
 from .dataset import Dataset
-from .intervals import Intervals, calibrate, calibration_rows
+from .intervals import CALIBRATION_ROWS, Intervals, calibrate
 from .target import Target
 
 _CELLS_PER_BLOCK = 1 << 18
@@ -93,7 +94,7 @@ class Model:
 
     def calibrated(self, data: Dataset, predicted: np.ndarray | None = None) -> Self:
         """With intervals from rows that played no part in the predictions made for them."""
-        rows = calibration_rows(len(data))
+        rows = sample_rows(len(data), CALIBRATION_ROWS)
         table = data.table.take(rows)
         predicted = self.predict(table) if predicted is None else predicted[rows]
         X = self.encoder.encode(table.values, self.dtype)

@@ -20,6 +20,8 @@ _HEADINGS = {
     "hc3_p_value": "HC3 p",
 }
 
+_MOST_TERMS_WRITTEN = 12
+
 Term = dict[str, Any]
 
 
@@ -67,7 +69,7 @@ def summarise_model(model: Model) -> Summary:
         describe_training(model),
     ]
     if model.equation:
-        facts += equation_notes(model)
+        facts += equations(model) + equation_notes(model)
     return Summary(
         facts + [finding.message for finding in model.findings], coefficient_table(model)
     )
@@ -107,22 +109,31 @@ def describe_training(model: Model) -> str:
     )
 
 
-def equation_notes(model: Model) -> list[str]:
-    """How the table's weighted sum becomes a prediction, and why figures are left out."""
+def equations(model: Model) -> list[str]:
+    """A neuron's prediction for each target, written out; a long sum is cut short."""
     assert model.equation is not None
-    activation, target, notes = model.networks[0].output_activation, model.target, []
-    for name, centre, unit in zip(target.names, target.centre, target.unit, strict=True):
-        if activation == "relu":
-            notes.append(f"{name} = max({figure(centre, 6)}, sum of the terms)")
-        elif activation == "exp":
-            notes.append(f"{name} = exp(sum of the terms)")
-        elif activation != "linear":
-            notes.append(
-                f"{name} = {figure(centre, 6)} + {figure(unit, 6)} × {activation}(sum of the terms)"
-            )
-    if model.equation.errors is None:
-        notes.append(f"No standard errors: {model.equation.no_errors_because}.")
-    return notes
+    activation, target, lines = model.networks[0].output_activation, model.target, []
+    terms = [f"[{name}]" if " " in name else name for name in model.encoder.feature_names()]
+    for k, name in enumerate(target.names):
+        parts = [
+            f"{'-' if value < 0 else '+'} {figure(abs(value), 6)} × {term}"
+            for value, term in zip(model.equation.coefficients[:, k], terms, strict=True)
+            if value
+        ]
+        shown = [*parts[:_MOST_TERMS_WRITTEN], *["+ …"][: len(parts) > _MOST_TERMS_WRITTEN]]
+        total = " ".join([figure(model.equation.intercepts[k], 6), *shown])
+        centre, unit = figure(target.centre[k], 6), figure(target.unit[k], 6)
+        forms = {"linear": total, "relu": f"max({centre}, {total})", "exp": f"exp({total})"}
+        lines.append(
+            f"{name} = {forms.get(activation, f'{centre} + {unit} × {activation}({total})')}"
+        )
+    return lines
+
+
+def equation_notes(model: Model) -> list[str]:
+    assert model.equation is not None
+    because = model.equation.no_errors_because
+    return [f"No standard errors: {because}."] if model.equation.errors is None else []
 
 
 def coefficient_table(model: Model) -> list[Term]:

@@ -7,7 +7,7 @@ import numpy as np
 from .table import DATE, LABEL, Column, Table
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-_PERIODS = {"year": 365.2425, "day": 1.0}
+PERIODS = {"year": 365.2425, "day": 1.0}
 _ROWS_PER_DAY = 4  # with this many, a day's own effect can be learned
 _MOST_DAYS = 5000
 
@@ -36,7 +36,7 @@ class CalendarPart:
             day = np.floor(days) - self.first_day
             return np.where((day < 0) | (day >= self.n_days), -1, day)
         wave, period = self.part.split()
-        angle = 2 * np.pi * (days / _PERIODS[period] % 1)
+        angle = 2 * np.pi * (days / PERIODS[period] % 1)
         return np.sin(angle) if wave == "sin" else np.cos(angle)
 
 
@@ -53,7 +53,7 @@ def choose_parts(table: Table, with_days: bool) -> tuple[CalendarPart, ...]:
             continue
         if len(days) >= 14 and np.median(np.diff(days)) < 7:
             parts.append(CalendarPart(source, "weekday"))
-        in_many_months = len(np.unique(days % _PERIODS["year"] // 31)) > 3
+        in_many_months = len(np.unique(days % PERIODS["year"] // 31)) > 3
         if days[-1] - days[0] >= 365 and in_many_months:
             parts += [CalendarPart(source, "sin year"), CalendarPart(source, "cos year")]
         if np.ptp(moments % 1) > 1e-6:
@@ -68,3 +68,7 @@ def with_parts(values: np.ndarray, parts: tuple[CalendarPart, ...]) -> np.ndarra
     if not parts:
         return values
     return np.column_stack([values, *(part.values(values[:, part.source]) for part in parts)])
+
+
+def as_moments(days: np.ndarray) -> np.ndarray:
+    return np.round(days * 86_400).astype("datetime64[s]")

@@ -99,6 +99,14 @@ class Encoder:
         seen = np.r_[pool[own[0]["start"] :][: own[0]["length"]], 0]  # the last is for code −1
         return seen[np.nan_to_num(codes, nan=-2).astype(int)] == 0
 
+    def of_each_label(self, feature: int) -> np.ndarray:
+        """A label's feature for each level, then for a missing label and for an unseen one."""
+        alone = self.plan.features[feature : feature + 1].copy()
+        codes = np.r_[: len(self.sources[alone[0]["source"]].levels), np.nan, -1]
+        alone["source"] = 0
+        encoder = replace(self, calendar=(), plan=self.plan._replace(features=alone))
+        return encoder.encode(codes[:, np.newaxis], float)[:, 0]
+
     def encode(self, values: np.ndarray, dtype: Any, n_jobs: int | None = 1) -> np.ndarray:
         out = np.empty((len(values), self.n_features), dtype)
         if len(values) <= _BLOCK_ROWS:

@@ -62,3 +62,10 @@ def random_folds(
 
 def other_rows(n_rows: int, rows: np.ndarray) -> np.ndarray:
     return np.delete(np.arange(n_rows), rows)
+
+
+def sample_rows(n_rows: int, most: int) -> np.ndarray:
+    """All the rows, or a fixed sample of them."""
+    if n_rows <= most:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False))

@@ -1,0 +1,46 @@
+"""`neurofit compare`."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..assess.comparison import compare_runs, variations
+from ..assess.holdout import Splitter
+from ..assess.job import prepare_job
+from ..assess.roles import Roles
+from ..errors import NeurofitError, require_choice
+from ..files import written_atomically
+from ..progress import progress_bar
+from ..report.canvas import offscreen, rendered
+from ..report.learning import comparison
+from ..tables.reading.hints import Hints
+from .options import given
+from .terminal import check_outputs, default_output, remark, show
+
+
+def run_compare(
+    file: Path,
+    variants: tuple[list[str], list[float], list[Any]],
+    common: dict[str, Any],
+    test_size: float,
+    out: Path | None,
+    options: dict[str, Any],
+) -> None:
+    if not 0 < test_size < 1:
+        raise NeurofitError(f"--test-size is a share between 0 and 1, like 0.2, not {test_size:g}.")
+    out = out or default_output(file, ".png")
+    require_choice("picture format", out.suffix.lower(), (".png", ".svg", ".pdf"))
+    check_outputs([out], [file])
+    runs = variations(*variants, common)
+    job = prepare_job(file, Roles(**given(Roles, options)), Hints(**given(Hints, options)))
+    remark(job.assumed)
+    remark(job.findings, "! ")
+    splits = Splitter(job, common["random_state"]).split(np.arange(len(job.data)), 1, test_size)
+    with progress_bar("Training") as on_progress:
+        result = compare_runs(job.data, splits, runs, on_progress)
+    figure = offscreen((6.4, 4))
+    comparison(result, ax=figure.add_subplot())
+    with written_atomically(out) as stream:
+        stream.write(rendered(figure, out.suffix[1:].lower()))
+    show([*result.lines(), "", f"Drew the curves in {out}"])

@@ -1,0 +1,1 @@
+"""Pictures, the animation and the HTML page."""

@@ -1,0 +1,63 @@
+"""Pictures of how close the predictions come."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from .canvas import BLUE, GREY, Target, axes, evidence_of, label_axes, plain
+
+LEVELS = (0.5, 0.7, 0.8, 0.9, 0.95)
+
+
+def dots(ax: Axes, x: Any, y: Any) -> None:
+    few = len(y) < 150
+    ax.plot(
+        x,
+        y,
+        "o",
+        color=BLUE,
+        markersize=4.5 if few else 3,
+        markeredgewidth=0,
+        alpha=0.8 if few else 0.4,
+    )
+
+
+def predicted_vs_actual(
+    model: Any, X: Any = None, y: Any = None, *, target: Target = None, ax: Axes | None = None
+) -> Axes:
+    """Perfect predictions would lie on the diagonal."""
+    evidence, ax = evidence_of(model, X, y, target), axes(ax)
+    ends = [evidence.truth.min(), evidence.truth.max()]
+    ax.plot(ends, ends, color=GREY, linewidth=1)
+    dots(ax, evidence.truth, evidence.predicted)
+    label_axes(ax, f"actual {plain(evidence.name)}", "predicted")
+    return ax
+
+
+def residuals(
+    model: Any, X: Any = None, y: Any = None, *, target: Target = None, ax: Axes | None = None
+) -> Axes:
+    """Each row's miss against its prediction. A pattern is something the model has not learned."""
+    evidence, ax = evidence_of(model, X, y, target), axes(ax)
+    ax.axhline(0, color=GREY, linewidth=1)
+    dots(ax, evidence.predicted, evidence.truth - evidence.predicted)
+    label_axes(ax, f"predicted {plain(evidence.name)}", "actual − predicted")
+    return ax
+
+
+def coverage(
+    model: Any, X: Any = None, y: Any = None, *, target: Target = None, ax: Axes | None = None
+) -> Axes:
+    """The share of rows that intervals hold, against the share that they promise."""
+    evidence, ax = evidence_of(model, X, y, target), axes(ax)
+    held = np.array([evidence.coverage(level) for level in LEVELS])
+    ax.plot([0.45, 1], [0.45, 1], color=GREY, linewidth=1)
+    ax.plot(LEVELS, held, "o-", color=BLUE)
+    for level, share in zip(LEVELS, held, strict=True):
+        ax.annotate(f"{share:.0%}", (level, share), (-4, 5), textcoords="offset points", ha="right")
+    ax.set(xlabel="promised by the interval", ylabel="rows within it")
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return ax

@@ -1,0 +1,71 @@
+"""Pictures of what drives the predictions."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+from ..assess.drivers import Effect, Importance, importances
+from .canvas import BLUE, Target, axes, evidence_of, label_axes, plain
+
+
+def importance(
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    most: int = 12,
+    target: Target = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The columns that matter most. In place of a model, it takes what `importance` returned."""
+    found: list[Importance] = (
+        model if isinstance(model, list) else importances(evidence_of(model, X, y, target))
+    )
+    shown, ax = found[:most], axes(ax)
+    names = [
+        plain(one.columns[0], 22) + f" + {len(one.columns) - 1} related" * (len(one.columns) > 1)
+        for one in shown
+    ]
+    ax.barh(range(len(shown)), [one.rise for one in shown], height=0.65, color=BLUE)
+    _name_rows(ax, names)
+    label_axes(ax, "extra error when shuffled", None)
+    return ax
+
+
+def effect(
+    model: Any, X: Any = None, column: str = "", *, target: Target = None, ax: Axes | None = None
+) -> Axes:
+    """The mean prediction as one column changes. In place of a model, it takes an `Effect`."""
+    found: Effect = model if isinstance(model, Effect) else model.effect(X, column, target)
+    ax, outcome = axes(ax), f"predicted {plain(found.target, 24)}"
+    if found.values.dtype.kind == "U":
+        order = np.argsort(-found.predictions, kind="stable")
+        ax.plot(found.predictions[order], range(len(order)), "o", color=BLUE)
+        _name_rows(ax, [plain(label, 20) for label in found.values[order]])
+        ax.grid(axis="y", alpha=0.3)
+        label_axes(ax, outcome, None)
+        ax.set_ylabel(plain(found.column, 28))
+    else:
+        ax.plot(
+            found.values,
+            found.predictions,
+            color=BLUE,
+            marker="o" if len(found.values) < 15 else "",
+        )
+        label_axes(ax, plain(found.column), outcome)
+        shorten_dates(ax, found.values)
+    return ax
+
+
+def shorten_dates(ax: Axes, x: np.ndarray) -> None:
+    if x.dtype.kind == "M":
+        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+
+
+def _name_rows(ax: Axes, names: list[str]) -> None:
+    ax.set_yticks(range(len(names)), names)
+    ax.set_ylim(max(len(names), 3) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)

@@ -1,0 +1,156 @@
+"""The report: one HTML page that needs nothing else."""
+
+import base64
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from ..assess import verdict
+from ..assess.drivers import effect_of, importances
+from ..assess.evidence import Evidence
+from ..assess.study import Study
+from ..model import summary
+from ..tables.calendar import as_moments
+from ..tables.table import DATE, LABEL, Column
+from ..wording import count, figure, listing, printable
+from .accuracy import coverage, predicted_vs_actual, residuals
+from .canvas import offscreen, rendered
+from .diagram import network
+from .drivers import effect, importance
+from .fits import drawable_inputs, fit
+from .learning import learning_curve
+
+# These keep the page small, whatever the table.
+_MOST_TARGETS, _MOST_EFFECTS, _MOST_TABLE_ROWS, _WORST_ROWS, _LONGEST_TEXT = 3, 5, 300, 8, 2000
+
+
+def report_page(study: Study, source: str, command: str) -> str:
+    model, data = study.model, study.job.data
+    evidence = Evidence.of_study(study)
+    terms = summary.coefficient_table(model)
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("neurofit.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: printable(value[:_LONGEST_TEXT]) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("page.html").render(
+        title=f"Predicting {listing(data.target_names, 3)}",
+        source=source,
+        data_in_words=verdict.data_in_words(study),
+        headlines=verdict.headlines(study),
+        comparison=verdict.comparison(study),
+        findings=[finding.message for finding in model.findings],
+        is_held_out=study.measurement is not None,
+        targets=[
+            _about_target(study, evidence.about(k))
+            for k in range(len(data.targets))[:_MOST_TARGETS]
+        ],
+        other_targets=listing(data.target_names[_MOST_TARGETS:]),
+        equations=summary.equations(model)[:_MOST_TARGETS] if terms else [],
+        equation_notes=summary.equation_notes(model) if terms else [],
+        coefficients=summary.coefficient_cells(terms[:_MOST_TABLE_ROWS]) if terms else [],
+        n_more_terms=max(0, len(terms) - _MOST_TABLE_ROWS),
+        model_in_words=f"{summary.describe(model)}. {summary.describe_training(model)}",
+        learning_verdict=verdict.how_it_learned(model),
+        learning_curve=None
+        if model.solver == "exact"
+        else _picture(partial(learning_curve, model)),
+        diagram=_picture(partial(network, model)),
+        assumed=study.job.assumed,
+        columns=_columns(study),
+        n_more_columns=max(0, len(data.table.columns) - _MOST_TABLE_ROWS),
+        command=command,
+    )
+
+
+def _picture(draw: Callable[..., Any]) -> Any:
+    canvas = offscreen()
+    draw(ax=canvas.add_subplot())
+    return base64.b64encode(rendered(canvas, "svg"))
+
+
+def _about_target(study: Study, evidence: Evidence) -> dict[str, Any]:
+    ranking = importances(evidence)
+    main = [one for one in ranking[:_MOST_EFFECTS] if one.rise > max(0, 0.03 * ranking[0].rise)]
+    is_curve = len(drawable_inputs(evidence)) == 1
+    effects = (
+        []
+        if is_curve
+        else [
+            effect_of(evidence, one.columns[0])
+            for one in main
+            if _has_values(evidence, one.columns[0])
+        ]
+    )
+    covered = evidence.coverage(0.9)
+    return {
+        "name": evidence.name,
+        "n_rows": count(len(evidence.data), "row"),
+        "predicted": _picture(partial(predicted_vs_actual, evidence)),
+        "residuals": _picture(partial(residuals, evidence)),
+        "covered": f"{covered:.0%}",
+        "coverage": None if np.isnan(covered) else _picture(partial(coverage, evidence)),
+        "worst": _worst_rows(study, evidence.target, [one.columns[0] for one in main[:2]]),
+        "importance": _picture(partial(importance, ranking)),
+        "drivers": listing((one.columns[0] for one in main), _MOST_EFFECTS),
+        "groups": [listing(one.columns, 8) for one in ranking[:12] if len(one.columns) > 1],
+        "curve": _picture(partial(fit, evidence)) if is_curve else None,
+        "effects": [
+            (one.column, listing(one.moved_along), _picture(partial(effect, one)))
+            for one in effects
+        ],
+    }
+
+
+def _has_values(evidence: Evidence, name: str) -> bool:
+    return not np.isnan(evidence.data.table.column(name)).all()
+
+
+def _worst_rows(study: Study, target: int, drivers: list[str]) -> list[list[str]]:
+    if (measurement := study.measurement) is None:
+        return []
+    test, column = measurement.test, study.job.data.targets[target]
+    truth, predicted = (
+        test.y[:, target],
+        measurement.by_candidate[study.model.settings.kind][:, target],
+    )
+    shown = test.table.select(drivers)
+    rows = [["", "actual", "predicted", *drivers]]
+    for row in np.argsort(-np.abs(truth - predicted), kind="stable")[:_WORST_ROWS]:
+        place = (
+            f"test row {row + 1}"
+            if measurement.rows is None
+            else study.job.place_of(measurement.rows[row])
+        )
+        amounts = [verdict.amount(values[row], column) for values in (truth, predicted)]
+        rows.append([place, *amounts, *map(_cell, shown.columns, shown.values[row])])
+    return rows
+
+
+def _columns(study: Study) -> list[list[str]]:
+    table, rows = study.job.data.table, [["column", "read as", "values", "blank"]]
+    for column, values in zip(table.columns[:_MOST_TABLE_ROWS], table.values.T, strict=False):
+        if column.kind == LABEL:
+            held = listing((level[:40] for level in column.levels), 4)
+        else:
+            held = f"{_cell(column, np.nanmin(values))} to {_cell(column, np.nanmax(values))}"
+        n_blank = int(np.isnan(values).sum())
+        rows.append([column.name[:200], column.kind, held, f"{n_blank:,}" if n_blank else ""])
+    return rows
+
+
+def _cell(column: Column, value: float) -> str:
+    if np.isnan(value):
+        return ""
+    if column.kind == LABEL:
+        return column.levels[int(value)][:40] if value >= 0 else "(new)"
+    if column.kind == DATE:
+        return str(as_moments(np.array(value))).replace("T", " ").removesuffix(" 00:00:00")
+    is_year = not column.unit and value % 1 == 0 and abs(value) < 10_000
+    return figure(value).replace(",", "") if is_year else verdict.amount(value, column)
