@@ -4,12 +4,15 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import settings
 
 from neurofit.cli.app import main
+
+matplotlib.use("agg")
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 

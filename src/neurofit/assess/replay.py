@@ -13,6 +13,7 @@ from ..model.model import Model
 from ..settings import Settings
 
 MOST_ROWS = 5000
+_GENTLE = 0.15  # of the default rate, which may arrive in a single step
 
 
 def replay(data: Dataset, settings: Settings, spacing: float = 1.15) -> list[Model]:
@@ -20,9 +21,13 @@ def replay(data: Dataset, settings: Settings, spacing: float = 1.15) -> list[Mod
 
     An exact solve has no way to show, so gradient descent stands in for it.
     """
+    data, settings = data.sample(MOST_ROWS), replace(settings, callback=None)
     if choose_method(settings, one_pass=False).solver == "exact":
-        settings = replace(settings, solver="sgd" if len(data) < 1000 else "mbgd")
-        settings = replace(settings, max_iter=settings.given("max_iter", 100))
+        settings = replace(settings, solver="bgd", max_iter=settings.given("max_iter", 80))
+        safe_rate = fit_model(
+            data, replace(settings, max_iter=1, learning_rate="auto")
+        ).model.learning_rate
+        settings = replace(settings, learning_rate=_GENTLE * (safe_rate or 1))
     stills: list[tuple[int, list[Network], np.ndarray]] = []
 
     def photograph(epoch: Epoch) -> None:
@@ -34,7 +39,7 @@ def replay(data: Dataset, settings: Settings, spacing: float = 1.15) -> list[Mod
                 (epoch.epoch, [epoch.networks[i].copy() for i in used], epoch.shares[used])
             )
 
-    fit = fit_model(data.sample(MOST_ROWS), replace(settings, callback=None), observer=photograph)
+    fit = fit_model(data, settings, observer=photograph)
     if fit.interruption:
         raise fit.interruption
     earlier = [

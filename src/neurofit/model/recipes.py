@@ -46,12 +46,12 @@ class Effort:
 
     def epochs(self, n_rows: int, n_columns: int) -> int:
         """Many rows need few passes, and many columns overfit in few."""
-        for_rows = min(160, 40 * (n_rows / 8000) ** -0.4)
+        for_rows = min(120, 40 * (n_rows / 8000) ** -0.4)
         return round(self.epoch_factor * max(6, for_rows * np.clip(20 / n_columns, 0.25, 1) ** 0.7))
 
     def folds(self, n_rows: int) -> int:
         """At least two, so that every row trains some member."""
-        return max(2, round(self.fold_factor * (6 if n_rows < 1500 else 3 if n_rows < 5000 else 2)))
+        return max(2, round(self.fold_factor * (8 if n_rows < 1500 else 3 if n_rows < 5000 else 2)))
 
 
 EFFORTS = {
@@ -68,3 +68,8 @@ def validation_share(n_rows: int) -> float:
 def batches_per_epoch(recipe: Recipe, n_rows: int) -> int:
     size = np.clip(recipe.batch_factor * np.sqrt(n_rows) // 8 * 8, 16, 1024)
     return max(1, n_rows // int(size))
+
+
+def peak_rate(recipe: Recipe, n_rows: int) -> float:
+    """Few rows make small, noisy batches, on which a high rate now and then throws a member."""
+    return min(recipe.rate, 0.01 * (n_rows / 300) ** 0.35)

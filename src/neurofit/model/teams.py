@@ -129,7 +129,9 @@ class Teams:
     def _steps(self, recipe: Recipe, network: Network, n_rows: int, rate: float | None) -> Steps:
         method, settings = self.method, self.settings
         steps = Steps(
-            rate or recipe.rate * (1 if method.anneals else recipes.CONSTANT_RATE_SHARE),
+            rate
+            or recipes.peak_rate(recipe, n_rows)
+            * (1 if method.anneals else recipes.CONSTANT_RATE_SHARE),
             method.solver in ("adam", TUNED),
             *self._batches(recipe, n_rows),
             shuffle=bool(settings.shuffle),

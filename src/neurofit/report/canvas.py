@@ -61,7 +61,7 @@ def label_axes(ax: Axes, x: str | None, y: str | None) -> None:
             axis.set_label_text(name)
             if axis.get_converter() is None and axis.get_scale() == "linear":
                 axis.set_major_locator(
-                    MaxNLocator(4 if axis is ax.xaxis else 5, steps=[1, 2, 2.5, 5, 10])
+                    MaxNLocator(4 if axis is ax.xaxis else 5, steps=[1, 2, 5, 10])
                 )
                 axis.set_major_formatter(FuncFormatter(_tick))
 

@@ -61,7 +61,10 @@ def fit(
         space.plot_surface(
             *grids, predicted.reshape(grids[0].shape), color=ORANGE, alpha=0.45, linewidth=0
         )
-        space.set(xlabel=names[0], ylabel=names[1], zlabel=plain(evidence.name))
+        label_axes(space, *names)
+        space.locator_params(axis="z", nbins=4)
+        space.tick_params(axis="z", pad=8)
+        space.set_zlabel(plain(evidence.name), labelpad=18)
         space.set_box_aspect(None, zoom=0.85)
         return space
 

@@ -96,7 +96,7 @@ def _about_target(study: Study, evidence: Evidence) -> dict[str, Any]:
         "residuals": _picture(partial(residuals, evidence)),
         "covered": f"{covered:.0%}",
         "coverage": None if np.isnan(covered) else _picture(partial(coverage, evidence)),
-        "worst": _worst_rows(study, evidence.target, [one.columns[0] for one in main[:2]]),
+        "worst": _worst_rows(study, evidence.target, [one.columns[0] for one in main[:1]]),
         "importance": _picture(partial(importance, ranking)),
         "drivers": listing((one.columns[0] for one in main), _MOST_EFFECTS),
         "groups": [listing(one.columns, 8) for one in ranking[:12] if len(one.columns) > 1],
