@@ -1,6 +1,5 @@
 """Whole processes, from the command line to the file on disk; and reading a file."""
 
-import json
 import subprocess
 import sys
 import tempfile
@@ -33,7 +32,7 @@ model, table = joblib.load("peer.joblib"), pd.read_csv("table.csv")
 table["prediction"] = model.predict(table[model.feature_names_in_])
 table.to_csv("peer.csv", index=False)
 """
-FIT = "fit table.csv --target y --model neuron --no-report --json --out ours.neurofit"
+FIT = "fit table.csv --target y --model neuron --no-report --out ours.neurofit"
 PREDICT = "predict ours.neurofit table.csv --out ours.csv"
 
 
@@ -58,20 +57,11 @@ def run() -> None:
             table.write_csv(folder / "table.csv", float_precision=6)
 
             laps = _against_script(folder, FIT, PEER_FIT, rounds)
-            error = json.loads(laps["neurofit"].result)["test"]["rmse"]
-            row(
-                f"`fit` process, {n_rows:,} rows",
-                laps,
-                [PEER],
-                2,
-                error < 1.25 * float(laps[PEER].result),
-            )
-            laps = _against_script(folder, PREDICT, PEER_PREDICT, rounds)
-            predictions = [
-                pl.read_csv(folder / file, n_rows=200)["prediction"]
-                for file in ("ours.csv", "peer.csv")
-            ]
-            row(f"`predict` process, {n_rows:,} rows", laps, [PEER], 2, np.allclose(*predictions))
+            predicting = _against_script(folder, PREDICT, PEER_PREDICT, rounds)
+            files = [pl.read_csv(folder / file, n_rows=200) for file in ("ours.csv", "peer.csv")]
+            is_same = np.allclose(*(file["prediction"] for file in files))
+            row(f"`fit` process, {n_rows:,} rows", laps, [PEER], 2, is_same)
+            row(f"`predict` process, {n_rows:,} rows", predicting, [PEER], 2, is_same)
 
         readers = {"neurofit": read_table, "pandas.read_csv": pd.read_csv}
         laps = race(

@@ -59,7 +59,7 @@ def test_every_kind_of_column_and_model(model, homes, random):
         random.integers(0, 400 * 24, 2400), "h"
     )
     frame["prediction"] = [f"shop {number}" for number in random.integers(0, 50, 2400)]
-    targets = np.column_stack([price + 9000 * frame.when.dt.dayofweek, price / 1000])
+    targets = np.column_stack([price + 9000 * frame.when.dt.day_of_week, price / 1000])
     model.fit(frame, targets)
     new = with_surprises(frame).assign(
         town=lambda f: f.town.str.upper(), when=lambda f: f.when + pd.Timedelta(days=20)

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from neurofit import NeurofitError, read_table
+from neurofit.tables.reading import plain
 from neurofit.tables.reading.numbers import as_numbers
 
 HEADER, BODY = "town,size,price\n", "Zürich,1.5,10\nBern,2,25\nBern,3.25,-7\nBasel,4,1200\n"
@@ -285,3 +286,44 @@ def test_the_seven_real_files(shared):
         target = table[entry["target"]]
         assert (len(target), target.count()) == (entry["rows"], entry["rows_with_target"])
         assert target.mean() == pytest.approx(entry["target_mean"], rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    "middle",
+    [
+        "",
+        "Bern,,\n",
+        "\n",
+        ",,\n",
+        HEADER,
+        "Bern,n/a,3\n",
+        "Bern,9\n",
+        "Bern,1,2,3\n",
+        '"Bern,1,2\n',
+        "Total,,{total}\n",
+    ],
+)
+@pytest.mark.parametrize("end", ["", ",{size},{total}\n", "Source: a survey\n"])
+def test_the_quick_path_for_large_files_changes_nothing(middle, end, read, monkeypatch):
+    half = "".join(f"Zürich {n % 3},{n % 7}.5,{n % 11}\n" for n in range(3000))
+    sums = {
+        "size": 2 * sum(n % 7 + 0.5 for n in range(3000)),
+        "total": sum(n % 11 for n in range(3000)),
+    }
+    text = (
+        HEADER
+        + half
+        + middle.format(**sums)
+        + half
+        + end.format(**sums | {"total": 2 * sums["total"]})
+    )
+
+    def outcome():
+        try:
+            return read(text)
+        except NeurofitError as error:
+            return str(error)
+
+    careful = outcome()
+    monkeypatch.setattr(plain, "LARGE_BYTES", 70_000)
+    assert outcome() == careful

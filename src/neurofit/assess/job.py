@@ -97,7 +97,7 @@ def read_like(
     path: FilePath, hints: Hints, inputs: Sequence[Column], targets: Sequence[Column]
 ) -> tuple[Dataset, list[str]]:
     """Another file with the same columns, for testing or validating; and what was assumed."""
-    sheet = open_file(path, hints, [column.name for column in targets])
+    sheet = open_file(path, hints, [column.name for column in targets], verbatim=True)
     reading = conform_sheet(sheet, hints, [*inputs, *targets])
     names = [column.name for column in targets]
     for name in names:

@@ -27,7 +27,9 @@ def run_predict(
     check_outputs([out], [model_path, file])
     model, hints = load_model(model_path), Hints(**given(Hints, options))
     columns = model.encoder.columns
-    sheet = open_file(file, hints, [column.name for column in columns if column.kind != UNUSED])
+    sheet = open_file(
+        file, hints, [column.name for column in columns if column.kind != UNUSED], verbatim=True
+    )
     reading = conform_sheet(sheet, hints, columns)
     remark(reading.assumed)
     results = _results(model, reading.table, level)

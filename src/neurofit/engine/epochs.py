@@ -4,15 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import activations, losses
-from .barrier import meet, read_atomically
+from .barrier import meet
 from .compiled import inline, kernel, routine
 from .layout import Net, Workspace, record_type
 from .losses import Loss
-from .passes import Examples, differentiate, gather, row_weight
-from .products import dot, matrix
-from .simd import first_lane, lanes, load, splat, store
-from .updates import BIASES, WEIGHTS, adam, descend, descended, follow, penalty
+from .passes import Examples, differentiate
+from .updates import adam, descend, follow, penalty
 
 # The first `long_batches` batches have one row more than `batch_size`. The rate rises and then
 # falls to zero over `cycle_steps`, or is constant if that is 0.
@@ -59,7 +56,7 @@ def run_epochs(
     n_shards, n_steps = len(training.gradients), state.step
     for epoch in range(len(costs)):
         if thread == 0:
-            _begin_epoch(training)
+            begin_epoch(training)
             costs[epoch] = penalty(net.parameters, training.groups)
         if not meet(training.arrivals, n_threads, training.stop):
             return
@@ -92,54 +89,9 @@ def run_epochs(
                 memory = state.averaging * (state.cycle_step + batch) / _STEPS_PER_AVERAGE
                 follow(training.average, net.parameters, 1 / (1 + memory))
         if thread == 0:
-            _end_epoch(state)
+            end_epoch(state)
             costs[epoch] += summed / len(order)
         if not summed / len(order) < state.ceiling:
-            return
-
-
-@kernel
-def run_rows(
-    net: Net,
-    work: Workspace,
-    loss: Loss,
-    data: Examples,
-    training: Training,
-    costs: np.ndarray,
-) -> None:
-    """`run_epochs` for one layer and a step per row, where its set-up would outweigh the maths."""
-    state, groups, layer = training.state[0], training.groups, net.layers[0]
-    weights = matrix(net.parameters, layer.weights, layer.neurons, layer.input_width)
-    biases = net.parameters[layer.biases :]
-    inputs = matrix(work.outputs, 0, work.capacity, layer.input_width)
-    rate, alpha, bias_rate = state.rate, groups[WEIGHTS].alpha, state.rate * groups[BIASES].rate
-    activation = layer.activation
-    for epoch in range(len(costs)):
-        _begin_epoch(training)
-        summed = 0.0
-        for start in range(0, len(training.order), work.capacity):
-            if read_atomically(training.stop, 0):
-                return
-            rows = training.order[start : start + work.capacity]
-            gather(data.X, rows, inputs)
-            for k in range(layer.neurons):
-                w, bias = weights[k], biases[k]
-                for r in range(len(rows)):
-                    x, output, slope = inputs[r], dot(inputs[r], w) + bias, 1.0
-                    if activation != activations.LINEAR:
-                        outputs, slopes = activations.value_and_slope(activation, splat(w, output))
-                        output, slope = first_lane(outputs), first_lane(slopes)
-                    value, delta = losses.value_and_slope(loss, k, output, data.y[rows[r], k])
-                    weight = row_weight(data, rows[r])
-                    summed += weight * value
-                    delta *= weight * slope
-                    for j in range(0, len(w), lanes(w)):
-                        store(w, j, descended(load(w, j), delta * load(x, j), rate, alpha))
-                    bias -= bias_rate * delta
-                biases[k] = bias
-        _end_epoch(state)
-        costs[epoch] = summed / len(training.order) + penalty(net.parameters, groups)
-        if not costs[epoch] < state.ceiling:
             return
 
 
@@ -157,19 +109,19 @@ def _rate_now(state: Any, steps_into_epoch: int) -> float:
 
 
 @routine
-def _begin_epoch(training: Training) -> None:
+def begin_epoch(training: Training) -> None:
     """Put the rows in an order that depends on the seed and the epoch's number alone."""
     state, rows, order = training.state[0], training.rows, training.order
     if state.shuffle:
         stream = mix(mix(np.uint64(state.seed)) + np.uint64(state.epoch))
-        for i in range(len(rows)):  # Fisher and Yates, inside out
+        for i in range(np.uint64(len(rows))):  # Fisher and Yates, inside out
             j = ((mix(stream + np.uint64(i)) >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32)
             order[i] = order[j]
             order[j] = rows[i]
 
 
 @inline
-def _end_epoch(state: Any) -> None:
+def end_epoch(state: Any) -> None:
     state.epoch += 1
     state.step += state.n_batches
     state.cycle_step += state.n_batches

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .factor import Factor, triangular
+from .factor import Factor, triangular, triangular_inverse
 
 _INDEPENDENT_SHARE = 1e-9  # of a column's length; the hardest NIST problem has 5e-8
 _ROUNDINGS = 8
@@ -47,9 +47,10 @@ def solve(factor: Factor, alpha: float, units: np.ndarray, precision: float) -> 
             system = np.vstack([system, np.pad(penalty, [(0, 0), (0, targets.shape[1])])])
         r = triangular(system)[: len(kept)] if alpha or dependent else system[:n_terms]
         root = np.zeros((n_terms, len(kept)))
-        root[kept] = np.linalg.inv(r[:, : len(kept)])
-        step = np.zeros((n_terms, targets.shape[1]))
-        step[kept] = np.linalg.solve(r[:, : len(kept)], r[:, len(kept) :])
+        root[kept] = triangular_inverse(r[:, : len(kept)])
+        step = root @ r[:, len(kept) :]
+        # An inverse is less accurate than substitution; one correction makes up for that.
+        step += root @ (r[:, len(kept) :] - r[:, : len(kept)] @ step[kept])
     inputs = {j - first: [i - first for i in of if i >= first] for j, of in dependent.items()}
     start = Solution(np.zeros_like(step[first:]), factor.y_centres, kept, root, inputs)
     return start.with_step(factor, step)

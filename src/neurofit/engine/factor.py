@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 _GRAM_CONDITION = 1e3  # the Gram matrix squares this; beyond it, too few digits are left
 _CELLS_PER_BLOCK = 1 << 16
-_BLOCKS_PER_TASK = 16
+_MOST_TASKS = 32
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,8 @@ class Design:
         self, of_span: Callable[[slice], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
         """Merge the results of all blocks, in an order that the threads do not affect."""
-        blocks = spans(len(self.y), max(2 * self.n_terms, _CELLS_PER_BLOCK // self.n_terms))
-        tasks = [blocks[span] for span in spans(len(blocks), _BLOCKS_PER_TASK)]
+        blocks = spans(len(self.y), max(self.n_terms, _CELLS_PER_BLOCK // self.n_terms))
+        tasks = [blocks[span] for span in spans(len(blocks), 1 + len(blocks) // _MOST_TASKS)]
 
         def of_task(task: Iterable[slice]) -> Result:
             return reduce(merge, map(of_span, task))
@@ -97,7 +97,7 @@ def factorise(design: Design) -> Factor:
         return triangular(design.block(span)[:, order])
 
     r = None
-    if n_rows > 100 * len(order):  # the Gram matrix is several times quicker than QR
+    if n_rows > max(2000, 2 * len(order)):  # the Gram matrix is several times quicker than QR
         r = _cholesky_if_safe(design.fold(gram, operator.add)[np.ix_(order, order)])
     if r is None:
         r = design.fold(triangle, _stack)
@@ -115,11 +115,19 @@ def _stack(upper: np.ndarray, lower: np.ndarray) -> np.ndarray:
 
 
 def _cholesky_if_safe(gram: np.ndarray) -> np.ndarray | None:
-    norms = np.sqrt(np.diag(gram))
-    if not norms.all():
+    try:
+        r = np.linalg.cholesky(gram, upper=True)
+    except np.linalg.LinAlgError:
         return None
-    balanced = gram / np.outer(norms, norms)
-    smallest, *_, largest = np.linalg.eigvalsh(balanced)
-    if smallest * _GRAM_CONDITION**2 < largest:
-        return None
-    return np.linalg.cholesky(balanced, upper=True) * norms
+    inflation = np.diag(gram) * (triangular_inverse(r) ** 2).sum(axis=1)
+    return r if inflation.max() < _GRAM_CONDITION**2 else None
+
+
+def triangular_inverse(r: np.ndarray) -> np.ndarray:
+    """By halves, which takes an eighth of the work of a general inverse."""
+    if (half := len(r) // 2) < 32:
+        return np.linalg.inv(r)
+    top, bottom = triangular_inverse(r[:half, :half]), triangular_inverse(r[half:, half:])
+    return np.block(
+        [[top, -top @ r[:half, half:] @ bottom], [np.zeros((len(bottom), half)), bottom]]
+    )

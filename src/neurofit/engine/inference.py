@@ -24,14 +24,15 @@ def classical_errors(factor: Factor, solution: Solution, squares: np.ndarray) ->
 
 def hc3_errors(design: Design, factor: Factor, solution: Solution) -> np.ndarray | None:
     """Standard errors that allow unequal noise (MacKinnon and White, 1985), where they exist."""
-    to_terms = _uncentred_root(factor, solution).T
+    to_terms = _uncentred_root(factor, solution)
     block_map = _BlockMap(factor, solution)
 
     def of_span(span: slice) -> np.ndarray:
         whitened, residuals = block_map(design.block(span))
-        return (residuals**2).T @ (whitened @ to_terms) ** 2
+        scores = (whitened * residual[:, np.newaxis] for residual in residuals.T)
+        return np.array([score.T @ score for score in scores])
 
-    variances = design.fold(of_span, operator.add).T
+    variances = ((to_terms @ design.fold(of_span, operator.add)) * to_terms).sum(axis=2).T
     return np.sqrt(variances) if np.isfinite(variances).all() else None
 
 

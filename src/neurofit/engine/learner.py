@@ -7,11 +7,12 @@ from functools import partial
 import numpy as np
 
 from . import passes
-from .epochs import STATE, Training, run_epochs, run_rows
-from .layout import Net, new_workspace
+from .epochs import STATE, Training, run_epochs
+from .layout import Net, Workspace, new_workspace
 from .losses import Loss
 from .network import Network
 from .passes import Examples
+from .row_steps import run_rows
 from .simd import aligned_zeros, padded
 from .threads import in_parallel, spans
 from .updates import BIASES, GAINS, TABLES, WEIGHTS, parameter_groups, penalty
@@ -79,8 +80,7 @@ class Learner:
         self.n_shards = _shard_count(size, batch_rows) if may_shard else 1
         self._by_rows = batch_rows == 1 and len(net.layers) == 1 and not steps.use_adam
         self._by_rows &= network.embedding is None and dtype == np.float64
-        self._workspace_rows = len(rows) if self._by_rows else batch_rows
-        self._workspaces = {0: new_workspace(net, self._workspace_rows)}
+        self._batch_rows, self._workspaces = batch_rows, list[Workspace]()
 
         moments = vectors(2, size if steps.use_adam else 0)
         if memory.moments.shape == moments.shape:
@@ -126,9 +126,9 @@ class Learner:
             n_threads -= 1
         shared = self.loss, self.data, self.training
         if self._by_rows:
-            return [partial(run_rows, net, self._workspaces[0], *shared, costs)]
-        for thread in range(len(self._workspaces), n_threads):
-            self._workspaces[thread] = new_workspace(net, self._workspace_rows)
+            return [partial(run_rows, net, *shared, costs)]
+        while len(self._workspaces) < n_threads:
+            self._workspaces.append(new_workspace(net, self._batch_rows))
         parts = _divide(net, self.training.groups, n_threads)
         return [
             partial(run_epochs, net, self._workspaces[i], *shared, groups, i, n_threads, costs)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import NeurofitError, require_choice
 from . import activations, passes, updates
-from .layout import Embedding, Net, bias_views, lay_out, new_workspace, weight_views
+from .layout import Embedding, Net, Workspace, bias_views, lay_out, new_workspace, weight_views
 from .losses import squared_loss
 from .simd import aligned_zeros
 
@@ -120,6 +120,7 @@ class Network(_Parameters):
             require_choice("activation", name, activations.NAMES)
         self.net = lay_out(self.sizes, list(map(activations.NAMES.index, names)), embedding, dtype)
         self._n_inputs = embedding.n_columns if embedding else self.sizes[0]
+        self._spare_workspaces: list[Workspace] = []
         self._draw_weights(names, np.random.default_rng(random_state))
 
     def _draw_weights(self, names: list[str], random: np.random.Generator) -> None:
@@ -170,10 +171,11 @@ class Network(_Parameters):
             )
         net, data = self.net, self._examples(X, y)
         n_rows, flat = len(data.X), np.empty_like(net.parameters)
-        work = new_workspace(net, n_rows)
+        work = self._borrow_workspace()
         passes.differentiate(
             net, work, squared_loss(self.sizes[-1]), data, np.arange(n_rows), 1 / n_rows, flat
         )
+        self._spare_workspaces.append(work)
         if self.alpha:
             flat += updates.penalty_gradient(net, updates.parameter_groups(net, self.alpha))
         return Gradients(net, flat)
@@ -189,8 +191,17 @@ class Network(_Parameters):
     def outputs_for(self, X: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """`forward` for some rows of a matrix that is in the engine's form already."""
         outputs = np.empty((len(rows), self.sizes[-1]))
-        passes.predict(self.net, new_workspace(self.net, len(rows)), X, rows, outputs)
+        work = self._borrow_workspace()
+        passes.predict(self.net, work, X, rows, outputs)
+        self._spare_workspaces.append(work)
         return outputs
+
+    def _borrow_workspace(self) -> Workspace:
+        """Making one takes longer than a small pass. No two threads get the same."""
+        try:
+            return self._spare_workspaces.pop()
+        except IndexError:
+            return new_workspace(self.net)
 
     def _inputs(self, X: ArrayLike) -> np.ndarray:
         return self._as_rows(X, self._n_inputs, "X", "input")
@@ -212,6 +223,9 @@ class Network(_Parameters):
             )
         return array if array.flags.writeable else array.copy()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_spare_workspaces": []}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Unpickled arrays may be read-only or unaligned.
         self.__dict__.update(state)
@@ -222,7 +236,7 @@ class Network(_Parameters):
 
     def copy(self) -> Self:
         twin = object.__new__(type(self))
-        twin.__setstate__(self.__dict__)
+        twin.__setstate__(self.__getstate__())
         return twin
 
     def __repr__(self) -> str:

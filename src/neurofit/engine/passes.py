@@ -11,7 +11,7 @@ from .embedding import embed, embed_backward, fold_gradient, unfold_table
 from .layout import Net, Workspace
 from .losses import Loss
 from .products import dot, matrix, multiply, transpose
-from .simd import lanes, load, splat, store
+from .simd import lanes, load, load_padded, splat, store
 
 
 class Examples(NamedTuple):
@@ -61,21 +61,6 @@ def _clear(values: np.ndarray) -> None:
 
 
 @routine
-def gather(X: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
-    """Copy rows of X to the start of the rows of `out`."""
-    last_vector = X.shape[1] - lanes(X)
-    for r in range(len(rows)):
-        source, target = X[rows[r]], out[r]
-        if last_vector < 0:
-            for j in range(len(source)):
-                target[j] = source[j]
-        else:
-            for j in range(0, last_vector, lanes(X)):
-                store(target, j, load(source, j))
-            store(target, last_vector, load(source, last_vector))
-
-
-@routine
 def refresh(net: Net, work: Workspace) -> None:
     """Bring the workspace's mirror up to date. Due whenever the parameters have changed."""
     for layer in net.layers[:-1]:
@@ -92,7 +77,9 @@ def forward(net: Net, work: Workspace, X: np.ndarray, rows: np.ndarray) -> None:
     if _has_embedding(net):
         embed(net, work.mirror, X, rows, inputs)
     else:
-        gather(X, rows, inputs)
+        for r in range(n_rows):
+            for j in range(0, X.shape[1], lanes(X)):
+                store(inputs[r], j, load_padded(X[rows[r]], j))
 
     for depth in range(len(net.layers)):
         layer = net.layers[depth]

@@ -105,7 +105,8 @@ def shortfall(method: Method, referee: Referee, line: LineProbe | None) -> list[
     if referee.early_stopping and referee.kept_epoch == 0 and costs[0] > 0:
         message = "No epoch predicted held-out rows better than the untrained start did."
         return [Finding("no_better_than_mean", message)]
-    if method.anneals or referee.ending in ("callback", "no gain") or costs[-1] == 0:
+    has_peaked = referee.kept_epoch < referee.first_epoch + epochs
+    if method.anneals or has_peaked or referee.ending == "callback" or costs[-1] == 0:
         return []
 
     more = (

@@ -81,7 +81,7 @@ def _fit_spread(predicted: np.ndarray, X: np.ndarray, sizes: np.ndarray) -> Spre
         chosen.append(best)
         design, weights = np.column_stack([design, candidates.values[:, best]]), np.r_[weights, 0]
         step = np.linalg.inv(design.T @ design + np.eye(len(weights))) @ design.T
-        for _ in range(6):
+        for _ in range(4):
             weights += step @ surprise()
     if not chosen:
         return none

@@ -1,6 +1,7 @@
 """A fitted model: all that the estimators, the command and the model file share."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -19,12 +20,12 @@ from ..tables.features import check_finite
 from ..tables.frames import to_table
 from ..tables.splits import sample_rows
 from ..tables.statistics import summarise
-from ..tables.table import Table
+from ..tables.table import Table, are_plain
 from .dataset import Dataset
 from .intervals import CALIBRATION_ROWS, Intervals, calibrate
 from .target import Target
 
-_CELLS_PER_BLOCK = 1 << 18
+_CELLS_PER_BLOCK, _FEWEST_BLOCK_ROWS = 1 << 18, 128
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,13 @@ class Model:
 
     def table_of(self, X: Any) -> Table:
         """Read an array or frame as the columns that the model was trained on."""
+        if (
+            type(X) is np.ndarray
+            and X.shape[1:] == self._plain_shape
+            and X.dtype.char in "fd"
+            and len(X)
+        ):
+            return Table(self.encoder.columns, X, False)
         return to_table(X, self.encoder.columns, self.named)
 
     def predict(self, table: Table) -> np.ndarray:
@@ -100,7 +108,7 @@ class Model:
         X = self.encoder.encode(table.values, self.dtype)
         return replace(self, intervals=calibrate(predicted, data.y[rows] - predicted, X))
 
-    @property
+    @cached_property
     def dtype(self) -> np.dtype:
         return self.networks[0].net.parameters.dtype
 
@@ -109,24 +117,42 @@ class Model:
         return predicted if self.floor is None else np.maximum(predicted, self.floor)
 
     def _in_blocks(self, table: Table, extra_shape: tuple[int, ...], finish: Any) -> np.ndarray:
-        result = np.empty((len(table), len(self.target.names), *extra_shape))
-
-        def fill(span: slice) -> None:
+        def of_block(span: slice) -> np.ndarray:
             X = np.empty((span.stop - span.start, self.encoder.n_features), self.dtype)
             is_tame = self.encoder.encode_into(X, table.values, span.start)
+            rows = np.arange(len(X))
+            first, *others = self._members
+            outputs = first[1].outputs_for(X, rows)
+            if others:
+                outputs *= first[0]
+                for share, network in others:
+                    outputs += share * network.outputs_for(X, rows)
             if not is_tame:
-                check_finite(summarise(table.values[span], None), table.names)
-            rows, outputs = np.arange(len(X)), 0.0
-            for share, network in zip(self.shares.tolist(), self.networks, strict=True):
-                if share:
-                    outputs = outputs + share * network.outputs_for(X, rows)
-            if not is_tame and not np.isfinite(outputs).all():
-                raise NeurofitError(
-                    "Some rows lie so far outside the training data that their predictions "
-                    "overflow."
-                )
-            result[span] = finish(self.in_user_units(np.asarray(outputs)), X)
+                _refuse_wild_rows(table.values[span], table.names, outputs)
+            return finish(self.in_user_units(outputs), X)
 
-        blocks = spans(len(table), min(8192, max(128, _CELLS_PER_BLOCK // self.encoder.n_features)))
-        for_each(fill, blocks, self.settings.n_jobs)
+        if len(table) <= _FEWEST_BLOCK_ROWS:
+            return of_block(slice(0, len(table)))
+        result = np.empty((len(table), len(self.target.names), *extra_shape))
+        size = min(8192, max(_FEWEST_BLOCK_ROWS, _CELLS_PER_BLOCK // self.encoder.n_features))
+        blocks = spans(len(table), size)
+        for_each(lambda span: np.copyto(result[span], of_block(span)), blocks, self.settings.n_jobs)
         return result
+
+    @cached_property
+    def _plain_shape(self) -> tuple[int] | None:
+        """The shape of a row of floats, if such a row needs no reading."""
+        return (len(self.encoder.columns),) if are_plain(self.encoder.columns) else None
+
+    @cached_property
+    def _members(self) -> list[tuple[float, Network]]:
+        """The networks that have a say, with their shares."""
+        return [pair for pair in zip(self.shares.tolist(), self.networks, strict=True) if pair[0]]
+
+
+def _refuse_wild_rows(values: np.ndarray, names: list[str], outputs: np.ndarray) -> None:
+    check_finite(summarise(values, None), names)
+    if not np.isfinite(outputs).all():
+        raise NeurofitError(
+            "Some rows lie so far outside the training data that their predictions overflow."
+        )

@@ -10,7 +10,7 @@ from ..engine.compiled import inline, kernel
 from ..engine.layout import Embedding, Lookup, record_type
 from ..engine.threads import for_each
 from .calendar import CalendarPart, with_parts
-from .statistics import read_only, tasks
+from .statistics import float_rows, tasks
 from .table import Column
 
 # What a feature makes of its source column's value x, before (· − centre) · factor:
@@ -25,6 +25,7 @@ SLOT = 5  # the label's row in an embedding table, from the pool
 # level, and 0 for a level that training did not see.
 FEATURE = record_type("source operation level start length", "centre factor fill")
 _BLOCK_ROWS = 64
+_TAME = 1e15
 
 
 class Plan(NamedTuple):
@@ -120,10 +121,38 @@ class Encoder:
     def encode_into(self, out: np.ndarray, values: np.ndarray, start: int) -> bool:
         """Encode as many rows as `out` has, from row `start` of `values`. Returns whether all
         features are of a size that no network overflows on."""
-        if self.calendar:
-            values, start = with_parts(values[start : start + len(out)], self.calendar), 0
+        rows = float_rows(with_parts(values[start : start + len(out)], self.calendar))
+        if self._plain_scaling is not None:
+            return _rescale(self._plain_scaling, rows, out)
         scratch = np.empty((self.n_features, min(_BLOCK_ROWS, len(out))))
-        return _encode(*self.plan, read_only(values), start, scratch, out)
+        return _encode(*self.plan, rows, scratch, out)
+
+    @cached_property
+    def _plain_scaling(self) -> np.ndarray | None:
+        """Fills, centres and factors, if each column is simply scaled into its own place."""
+        features = self.plan.features
+        in_place = np.array_equal(features["source"], np.arange(len(self.sources)))
+        if self.plan.softened or not in_place or (features["operation"] != VALUE).any():
+            return None
+        return np.array([features["fill"], features["centre"], features["factor"]])
+
+
+@inline
+def _scaled(x: float, fill: float, centre: float, factor: float) -> float:
+    return ((fill if np.isnan(x) else x) - centre) * factor
+
+
+@kernel
+def _rescale(scaling: np.ndarray, values: np.ndarray, out: np.ndarray) -> bool:
+    """`_encode` for plain numbers, along the rows, which is several times quicker."""
+    fills, centres, factors, is_tame = scaling[0], scaling[1], scaling[2], True
+    for r in range(len(out)):
+        row, made = values[r], out[r]
+        for j in range(len(row)):
+            feature = _scaled(row[j], fills[j], centres[j], factors[j])
+            is_tame &= abs(feature) < _TAME
+            made[j] = feature
+    return is_tame
 
 
 @kernel
@@ -132,7 +161,6 @@ def _encode(
     pool: np.ndarray,
     softened: bool,
     values: np.ndarray,
-    start: int,
     scratch: np.ndarray,
     out: np.ndarray,
 ) -> bool:
@@ -141,7 +169,7 @@ def _encode(
         n_rows = min(_BLOCK_ROWS, len(out) - first)
         for f in range(len(features)):
             feature, made = features[f], scratch[f]
-            x = values[start + first : start + first + n_rows, feature.source]
+            x = values[first : first + n_rows, feature.source]
             own = pool[feature.start : feature.start + feature.length]
             centre, factor, fill, level = (
                 feature.centre,
@@ -151,7 +179,7 @@ def _encode(
             )
             if feature.operation == VALUE:
                 for r in range(n_rows):
-                    made[r] = ((fill if np.isnan(x[r]) else x[r]) - centre) * factor
+                    made[r] = _scaled(x[r], fill, centre, factor)
             elif feature.operation == IS_MISSING:
                 for r in range(n_rows):
                     made[r] = (np.isnan(x[r]) - centre) * factor
@@ -173,7 +201,7 @@ def _encode(
         for f in range(len(features)):
             made = scratch[f]
             for r in range(n_rows):
-                is_tame &= abs(made[r]) < 1e15
+                is_tame &= abs(made[r]) < _TAME
             if softened and features[f].operation in (VALUE, BLEND):
                 for r in range(n_rows):
                     made[r] = _softened(made[r])

@@ -161,11 +161,15 @@ class _Chooser:
         present = ~np.isnan(self.sample[:, source])
         x = self.sample[present, source]
         distinct, n_knots = np.unique(x), int(np.clip(1.5 * np.sqrt(len(x)), 3, _MOST_KNOTS))
-        if len(distinct) <= n_knots:
-            return distinct
-        weights = None if self.sample_weights is None else self.sample_weights[present]
-        shares = np.linspace(0, 1, n_knots)
-        return np.unique(np.quantile(x, shares, method="inverted_cdf", weights=weights))
+        if len(distinct) > n_knots:
+            weights = None if self.sample_weights is None else self.sample_weights[present]
+            shares = np.linspace(0, 1, n_knots)
+            distinct = np.unique(np.quantile(x, shares, method="inverted_cdf", weights=weights))
+        # Values that differ only by rounding are one knot, or rounding would move predictions.
+        gaps = np.diff(distinct)
+        return (
+            distinct[np.r_[True, gaps > 1e-6 * np.quantile(gaps, 0.9)]] if len(gaps) else distinct
+        )
 
     def add_label(self, source: int, column: Column) -> None:
         n_levels = len(column.levels)

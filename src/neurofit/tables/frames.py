@@ -1,5 +1,6 @@
 """From the arrays and frames that a Python caller has, to typed tables."""
 
+import math
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -8,8 +9,10 @@ import numpy as np
 
 from ..errors import NeurofitError
 from ..wording import quoted
-from .names import Names
-from .table import NUMBER, Column, Table
+from .names import Names, label_key
+from .table import NUMBER, UNUSED, Column, Table, are_plain
+
+_FEW_ROWS = 16
 
 
 class InputTypeError(NeurofitError, TypeError):
@@ -26,6 +29,8 @@ def to_table(data: Any, known: Sequence[Column] | None = None, by_name: bool = T
     Columns are matched by name where both sides have names, and otherwise by position.
     """
     if is_frame(data):
+        if known and by_name and (table := _from_few_plain_rows(data, known)) is not None:
+            return table
         series = _frame_series(data)
         named = all(isinstance(name, str) for name in series)
         if named and (known is None or by_name):
@@ -37,10 +42,34 @@ def to_table(data: Any, known: Sequence[Column] | None = None, by_name: bool = T
 
     array = _as_matrix(data)
     _check_shape(array.shape, known)
+    if array.dtype.kind == "f" and are_plain(known or ()):
+        return Table(tuple(known or map(Column, _names(array.shape[1], None))), array, named=False)
     names = _names(array.shape[1], known)
-    if array.dtype.kind == "f" and (known is None or all(c.kind == NUMBER for c in known)):
-        return Table(tuple(known or map(Column, names)), array, named=False)
     return _from_series(dict(zip(names, array.T, strict=True)), known)
+
+
+def _from_few_plain_rows(data: Any, known: Sequence[Column]) -> Table | None:
+    """Requests for a row or two should not pay for the reader, which takes milliseconds to set
+    up. This takes cells that need no interpreting, and gives None if there is any other."""
+    if not hasattr(data, "to_numpy") or not 0 < len(data) <= _FEW_ROWS:
+        return None
+    names = data.columns.tolist() if hasattr(data, "iloc") else data.columns
+    place_of = dict(zip(names, range(len(names)), strict=True))
+    if len(place_of) < len(names) or any(column.name not in place_of for column in known):
+        return None
+    values = []
+    for row in data.to_numpy(object).tolist() if hasattr(data, "iloc") else data.rows():
+        for column in known:
+            cell = row[place_of[column.name]]
+            if column.kind == UNUSED or cell is None or (type(cell) is float and math.isnan(cell)):
+                values.append(math.nan)
+            elif column.kind == NUMBER and type(cell) in (float, int, bool):
+                values.append(math.nan if cell in column.missing_codes else cell)
+            elif type(cell) is str and (code := column.code_of.get(label_key(cell))) is not None:
+                values.append(code)
+            else:
+                return None
+    return Table(tuple(known), np.array(values, float).reshape(len(data), -1))
 
 
 def _names(n_columns: int, known: Sequence[Column] | None) -> list[str]:

@@ -17,7 +17,9 @@ def key(text: str) -> str:
 
 def label_key(label: str) -> str:
     """Labels match like names; 3 matches 3.0, and 02139 matches 2139 once Excel has had it."""
-    return re.sub(r"^0*(\d+?)(\.0+)?$", r"\1", key(label))
+    bare = key(label)
+    number = bare[:1].isdigit() and re.fullmatch(r"0*(\d+?)(\.0+)?", bare)
+    return number[1] if number else bare
 
 
 def distinct(names: Iterable[str]) -> list[str]:

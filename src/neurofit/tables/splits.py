@@ -4,31 +4,35 @@ import numpy as np
 
 from ..engine.compiled import kernel
 from ..engine.epochs import mix
-from .statistics import read_only
+from .statistics import float_rows, tasks
 
 
 def fingerprints(*matrices: np.ndarray) -> np.ndarray:
     """A 64-bit hash of each row, equal for identical rows."""
     hashes = np.zeros(len(matrices[0]), np.uint64)
     for matrix in matrices:
-        _hash_rows(read_only(matrix), hashes)
+        for span in tasks(matrix):
+            _hash_rows(float_rows(matrix[span]), hashes[span])
     return hashes
 
 
 @kernel
 def _hash_rows(values: np.ndarray, hashes: np.ndarray) -> None:
-    for first in range(0, len(values), 256):
+    for i in range(len(values)):
+        summed = mix(hashes[i])
         for j in range(values.shape[1]):
-            for i in range(first, min(first + 256, len(values))):
-                value = np.float64(values[i, j])
-                same_bits = np.float64(np.inf if np.isnan(value) else value + 0.0)  # −0 is 0
-                hashes[i] = mix(hashes[i] ^ same_bits.view(np.uint64))
+            value = values[i, j]
+            same_bits = np.float64(np.inf if np.isnan(value) else value + 0.0)  # −0 is 0
+            summed += mix(same_bits.view(np.uint64) ^ mix(np.uint64(j + 1)))
+        hashes[i] = summed
 
 
 def families(*keys: np.ndarray) -> np.ndarray:
     """Number the sets of rows that are linked by sharing a value of any key, in order of first
     appearance, so that the numbers do not depend on what the values are."""
-    family = np.arange(len(keys[0]))
+    family, ordered = np.arange(len(keys[0])), np.sort(keys[0])
+    if len(keys) == 1 and (ordered[1:] != ordered[:-1]).all():
+        return family
     codes = [np.unique(key, return_inverse=True)[1] for key in keys]
     while True:
         before = family

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..engine.compiled import kernel
+from ..engine.simd import lanes, load_padded, padded, splat, store
 from ..engine.threads import in_parallel, spans
 
 LARGEST_VALUE = 1e100  # sums of squares must stay finite
 _BLOCK_ROWS = 256
-_CELLS_PER_TASK = 1 << 20
+_CELLS_PER_TASK = 1 << 19
 
 
 @dataclass(frozen=True)
@@ -30,16 +31,21 @@ class Statistics:
 
 
 def summarise(values: np.ndarray, weights: np.ndarray | None, n_jobs: int | None = 1) -> Statistics:
-    values = read_only(values)
     row_weights = read_only(np.empty(0) if weights is None else weights)
 
     def of_span(span: slice) -> np.ndarray:
-        blocks = np.empty((-(-(span.stop - span.start) // _BLOCK_ROWS), 6, values.shape[1]))
-        _summarise_blocks(values, row_weights, span.start, span.stop, blocks)
-        return _merge(blocks)
+        n_blocks = -(-(span.stop - span.start) // _BLOCK_ROWS)
+        blocks = np.empty((n_blocks, 6, padded(values.shape[1], float)))
+        _summarise_blocks(float_rows(values[span]), row_weights[span], blocks)
+        return _merge(blocks[:, :, : values.shape[1]])
 
     parts = list(in_parallel(of_span, tasks(values), n_jobs))
-    return Statistics(*(parts[0] if len(parts) == 1 else _merge(np.array(parts))))
+    return Statistics(*_merge(np.array(parts)))
+
+
+def float_rows(values: np.ndarray) -> np.ndarray:
+    """Rows in the one form that kernels take tables in, so that each is compiled only once."""
+    return read_only(np.ascontiguousarray(values, float))
 
 
 def tasks(values: np.ndarray) -> list[slice]:
@@ -69,31 +75,27 @@ def _merge(parts: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _summarise_blocks(
-    values: np.ndarray, weights: np.ndarray, start: int, stop: int, out: np.ndarray
-) -> None:
+def _summarise_blocks(values: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     for block in range(len(out)):
-        first = start + block * _BLOCK_ROWS
-        rows = range(np.uint64(first), np.uint64(min(first + _BLOCK_ROWS, stop)))
-        for j in range(np.uint64(values.shape[1])):
-            # Sums are taken from the block's first value, so a large offset costs no digits.
-            pivot = 0.0
+        rows = range(block * _BLOCK_ROWS, min((block + 1) * _BLOCK_ROWS, len(values)))
+        for j in range(0, values.shape[1], lanes(values)):
+            weight = summed = squares = n_missing = splat(values, 0)
+            low, high = splat(values, np.inf), splat(values, -np.inf)
             for i in rows:
-                if not np.isnan(values[i, j]):
-                    pivot = np.float64(values[i, j])
-                    break
-            weight = summed = squares = n_missing = 0.0
-            low, high = np.inf, -np.inf
+                x = load_padded(values[i], j)
+                low, high = np.minimum(low, x), np.maximum(high, x)  # these pass over NaN in x
+            # Sums are taken from the lowest value, so that a large offset costs no digits.
             for i in rows:
-                value, share = np.float64(values[i, j]), weights[i] if len(weights) else 1.0
-                if np.isnan(value):
-                    n_missing += 1
-                    continue
-                weight += share
-                summed += share * (value - pivot)
-                squares += share * (value - pivot) ** 2
-                low, high = value if value < low else low, value if value > high else high
-            shift = summed / weight if weight else 0.0
-            variance = max(0.0, squares / weight - shift**2) if weight else 0.0
-            out[block, 0, j], out[block, 1, j], out[block, 2, j] = weight, pivot + shift, variance
-            out[block, 3, j], out[block, 4, j], out[block, 5, j] = low, high, n_missing
+                x = load_padded(values[i], j)
+                is_present = x >= -np.inf
+                share, offset = (
+                    is_present * (weights[i] if len(weights) else 1.0),
+                    np.nan_to_num(x - low),
+                )
+                weight, n_missing = weight + share, n_missing + (1 - is_present)
+                summed, squares = summed + share * offset, squares + share * offset * offset
+            shift = np.nan_to_num(summed / weight)
+            variance = np.maximum(np.nan_to_num(squares / weight) - shift * shift, 0)
+            mean = np.nan_to_num(low + shift + 0 * low)  # 0 for a column with no values
+            for place, result in enumerate((weight, mean, variance, low, high, n_missing)):
+                store(out[block, place], j, result)

@@ -1,5 +1,6 @@
 """A typed table: what every file, frame and array becomes before a model sees it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -53,7 +54,9 @@ class Table:
         return self.values[:, self.names.index(name)]
 
     def take(self, rows: np.ndarray) -> Self:
-        return replace(self, values=self.values[rows])
+        values = self.values
+        by_column = values.flags.f_contiguous and values.shape[1] > 1
+        return replace(self, values=values.T.take(rows, 1).T if by_column else values[rows])
 
     def ignoring(self, names: list[str]) -> Self:
         columns = (Column(c.name, UNUSED) if c.name in names else c for c in self.columns)
@@ -65,4 +68,11 @@ class Table:
         place_of = {name: place for place, name in enumerate(self.names)}
         places = [place_of[name] for name in names]
         columns = tuple(self.columns[place] for place in places)
-        return replace(self, columns=columns, values=self.values[:, places])
+        is_run = places == list(range(places[0], places[-1] + 1)) if places else False
+        values = self.values[:, places[0] : places[-1] + 1] if is_run else self.values.T[places].T
+        return replace(self, columns=columns, values=values)
+
+
+def are_plain(columns: Sequence[Column]) -> bool:
+    """Whether a matrix of floats is these columns' table as it stands."""
+    return all(column.kind == NUMBER and not column.missing_codes for column in columns)

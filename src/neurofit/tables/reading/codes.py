@@ -9,13 +9,12 @@ _FEWEST_OTHER_VALUES = 5
 
 def find_missing_codes(values: np.ndarray) -> list[float]:
     """Extreme values that repeat, look made up, and lie far from all the others."""
-    present = values[~np.isnan(values)] if np.isnan(values).any() else values
-    if len(present):
-        for extreme in (present.min(), present.max()):
-            if _looks_made_up(extreme):
-                others = present[present != extreme]
-                if len(present) - len(others) > 1 and _is_far(extreme, others):
-                    return [float(extreme), *find_missing_codes(others)]
+    for extreme in (np.fmin.reduce(values), np.fmax.reduce(values)) if len(values) else ():
+        if np.isfinite(extreme) and _looks_made_up(extreme):
+            is_code = values == extreme
+            others = values[~is_code & ~np.isnan(values)]
+            if is_code.sum() > 1 and _is_far(extreme, others):
+                return [float(extreme), *find_missing_codes(others)]
     return []
 
 

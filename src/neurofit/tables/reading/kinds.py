@@ -1,12 +1,12 @@
 """From cells to typed columns: deciding each column's kind, or holding it to a known one."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from ...engine.threads import for_each
 from ...errors import NeurofitError
 from ...wording import count, quote, quoted
 from ..names import key, label_key
@@ -15,11 +15,12 @@ from .cells import MISSING_MARKERS, NO_VALUE_WORDS
 from .customs import Customs
 from .dates import MICROSECONDS_PER_DAY, as_dates
 from .hints import Hints
-from .numbers import THOUSANDS_OR_DECIMAL, as_numbers
+from .numbers import are_codes, are_packed_dates, as_numbers, plain_numbers
 from .sheet import Sheet
 
 _SAMPLE = 1000
 _FEW_LEVELS = 20
+_CELLS_WORTH_THREADS = 1 << 20
 _TRUTHS = {"true": 1.0, "false": 0.0}
 
 Typed = tuple[Column, np.ndarray]
@@ -77,7 +78,7 @@ class ColumnReader:
         words = self._words(cells)
         if not forced and (dates := self._dates(words, None)):
             return dates
-        if not forced and _are_codes(words.text):
+        if not forced and are_codes(words.text):
             return self._labels(words, None)
         return self._numbers(words, None, forced == NUMBER) or self._labels(words, None)
 
@@ -116,28 +117,22 @@ class ColumnReader:
             values = cells.dt.total_microseconds() / 1e6
         elif dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
             values = cells.cast(pl.Float64)
-        elif dtype == pl.String and self._may_be_plain(cells.drop_nulls().head(_SAMPLE), known):
-            values = cells.cast(pl.Float64, strict=False)
-            if values.null_count() > cells.null_count() or values.is_infinite().any():
-                return None
+        elif (
+            dtype != pl.String
+            or self.customs.hints.decimal == "comma"
+            or (known and known.kind == DATE)
+        ):
+            return None
+        elif (plain := plain_numbers(cells)) is not None:
+            values = plain
         else:
             return None
         return Column(cells.name, kind), values.to_numpy()
 
-    def _may_be_plain(self, sample: pl.Series, known: Column | None) -> bool:
-        if known.kind == DATE if known else _are_codes(sample) or _are_packed_dates(sample):
-            return False
-        in_doubt = (
-            sample.str.contains(THOUSANDS_OR_DECIMAL).all() and sample.str.contains(r"\.").any()
-        )
-        return not in_doubt and self.customs.hints.decimal != "comma"
-
     def _dates(self, words: _Words, known: Column | None) -> Typed | None:
         sample = words.text.gather_every(1 + len(words.text) // _SAMPLE)
         if not known:
-            bare_digits = sample.str.contains(r"^\s*\d+\s*$").any() and not _are_packed_dates(
-                sample
-            )
+            bare_digits = sample.str.contains(r"^\s*\d+\s*$").any() and not are_packed_dates(sample)
             if bare_digits or not sample.str.contains(r"\d\d").any():
                 return None
             if not max(as_dates(sample).count().row(0)):
@@ -216,22 +211,10 @@ def _units_by_use(units: pl.Series, words: _Words, readable: pl.Series) -> list[
     )["unit"].to_list()
 
 
-def _are_codes(text: pl.Series) -> bool:
-    """Digits padded with zeros to one length, like postcodes, name things and count nothing."""
-    padded = text.str.contains(r"^0\d{3,}$").any()
-    return padded and text.str.contains(r"^\d+$").all() and text.str.len_bytes().n_unique() == 1
-
-
-def _are_packed_dates(text: pl.Series) -> bool:
-    """Eight digits are a date such as 20240131 only if the column's name says so."""
-    named = re.search(r"(?i)date|day", text.name) is not None
-    return named and len(text) > 0 and text.str.contains(r"^(19|20)\d\d[01]\d[0-3]\d$").all()
-
-
 def as_table(typed: Sequence[Typed], n_rows: int, named: bool = True) -> Table:
     values = np.empty((n_rows, len(typed)), order="F")
-    for place, (_, column) in enumerate(typed):
-        values[:, place] = column
+    n_jobs = None if values.size > _CELLS_WORTH_THREADS else 1
+    for_each(lambda place: np.copyto(values[:, place], typed[place][1]), range(len(typed)), n_jobs)
     return Table(tuple(column for column, _ in typed), values, named)
 
 

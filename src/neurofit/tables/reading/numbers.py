@@ -1,7 +1,10 @@
 """Numbers as people write them: either decimal mark, thousands marks, signs and units."""
 
+import re
+
 import polars as pl
 
+_SAMPLE = 1000
 _CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|Rs\.?|kr\.?"
 _NUMBER = (
     rf"^(?<open>\()?(?<sign>[-+])? ?(?<currency>{_CURRENCY})? ?(?<late_sign>[-+(])?"
@@ -14,7 +17,7 @@ _CLOCK = (
 )
 
 # Values that a thousands mark could explain as well as a decimal point.
-THOUSANDS_OR_DECIMAL = r"^\s*[-+]?[1-9][0-9]{0,2}(\.[0-9]{3})?\s*$"
+_THOUSANDS_OR_DECIMAL = r"^\s*[-+]?[1-9][0-9]{0,2}(\.[0-9]{3})?\s*$"
 
 
 def as_numbers(text: pl.Series) -> pl.DataFrame:
@@ -53,3 +56,34 @@ def _hours(text: pl.Series) -> pl.Series:
     half = pl.col("half").str.to_lowercase()
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
     return parts.select(hour + minute / 60 + second.fill_null(0) / 3600).to_series()
+
+
+def plain_numbers(text: pl.Series) -> pl.Series | None:
+    """The column as floats, if every cell is a bare number that can mean nothing else."""
+    sample = text.head(_SAMPLE).drop_nulls()
+    sample = sample if len(sample) else text.drop_nulls().head(_SAMPLE)
+    in_doubt = (
+        sample.str.contains(_THOUSANDS_OR_DECIMAL).all()
+        and sample.str.contains(".", literal=True).any()
+    )
+    if (
+        in_doubt
+        or sample.cast(pl.Float64, strict=False).has_nulls()
+        or are_codes(sample)
+        or are_packed_dates(sample)
+    ):
+        return None
+    values = text.cast(pl.Float64, strict=False)
+    return None if values.null_count() > text.null_count() or values.is_infinite().any() else values
+
+
+def are_codes(text: pl.Series) -> bool:
+    """Digits padded with zeros to one length, like postcodes, name things and count nothing."""
+    padded = text.str.contains(r"^0\d{3,}$").any()
+    return padded and text.str.contains(r"^\d+$").all() and text.str.len_bytes().n_unique() == 1
+
+
+def are_packed_dates(text: pl.Series) -> bool:
+    """Eight digits are a date such as 20240131 only if the column's name says so."""
+    named = re.search(r"(?i)date|day", text.name) is not None
+    return named and len(text) > 0 and text.str.contains(r"^(19|20)\d\d[01]\d[0-3]\d$").all()

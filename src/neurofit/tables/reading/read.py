@@ -38,19 +38,32 @@ def read_table(
     told = Hints(**hints)
     wanted = [] if target is None else [target]
     sheet = open_file(path, told, wanted)
-    table = type_sheet(sheet, told, sheet.cells.columns, list(map(sheet.names.find, wanted))).table
-    return pl.DataFrame(map(_as_series, table.columns, table.values.T))
+    typed, _ = _type_columns(sheet, told, sheet.cells.columns, list(map(sheet.names.find, wanted)))
+    return pl.DataFrame({column.name: _as_series(column, values) for column, values in typed})
 
 
-def open_file(path: str | os.PathLike[str], hints: Hints, wanted: Sequence[str]) -> Sheet:
-    name = None if hints.sheet is None else str(hints.sheet)
+def open_file(
+    path: str | os.PathLike[str], hints: Hints, wanted: Sequence[str], verbatim: bool = False
+) -> Sheet:
     return open_sheet(
-        path, sheet=name, encoding=hints.encoding, separator=hints.separator, wanted=wanted
+        path,
+        sheet=None if hints.sheet is None else str(hints.sheet),
+        encoding=hints.encoding,
+        separator=hints.separator,
+        wanted=wanted,
+        verbatim=verbatim or hints.decimal == "comma",
     )
 
 
 def type_sheet(sheet: Sheet, hints: Hints, names: Sequence[str], targets: Sequence[str]) -> Reading:
     """Decide the kinds of the named columns, among them the targets."""
+    typed, assumed = _type_columns(sheet, hints, names, targets)
+    return Reading(as_table(typed, sheet.cells.height), assumed)
+
+
+def _type_columns(
+    sheet: Sheet, hints: Hints, names: Sequence[str], targets: Sequence[str]
+) -> tuple[list[Typed], list[str]]:
     reader = ColumnReader(sheet, hints)
     stated = _stated_codes(hints)
     typed: list[Typed] = []
@@ -67,13 +80,12 @@ def type_sheet(sheet: Sheet, hints: Hints, names: Sequence[str], targets: Sequen
                 _without(values, found),
             )
         typed.append((with_magnitude(column, values), values))
-    table = as_table(typed, sheet.cells.height)
-    assumed = [*sheet.assumed, *_described(reader, table.columns)]
+    assumed = [*sheet.assumed, *_described(reader, [column for column, _ in typed])]
     assumed += [
         f"Read {figure(code, 10)} as missing in {quoted(columns)}; --missing none keeps it."
         for code, columns in guessed.items()
     ]
-    return Reading(table, assumed)
+    return typed, assumed
 
 
 def conform_sheet(sheet: Sheet, hints: Hints, columns: Sequence[Column]) -> Reading:

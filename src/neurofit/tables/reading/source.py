@@ -17,6 +17,7 @@ from ...wording import quote, quoted
 from ..names import Names
 from .delimited import SEPARATORS, read_delimited
 from .grid import check_width
+from .plain import read_plain
 from .sheet import Sheet, find_table
 
 _GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"
@@ -30,8 +31,15 @@ def open_sheet(
     encoding: str | None = None,
     separator: str | None = None,
     wanted: Sequence[str] = (),
+    verbatim: bool = False,
 ) -> Sheet:
-    """The format is told by the content. In a workbook, `wanted` columns pick the sheet."""
+    """The format is told by the content. In a workbook, `wanted` columns pick the sheet.
+
+    Unless `verbatim`, a column of plain numbers may come back as numbers and not as text.
+    """
+    may_be_plain = not verbatim and (sheet, encoding, separator) == (None, None, None)
+    if may_be_plain and (found := read_plain(Path(path).expanduser())):
+        return _noting_separator(found)
     data = _read_bytes(path)
     if data.startswith(_WORKBOOKS):
         return _open_workbook(data, sheet, wanted)
@@ -46,7 +54,11 @@ def open_sheet(
     text = _decode(data, encoding)
     del data
     found = find_table(read_delimited(text, separator))
-    if separator is None and found.separator in SEPARATORS.keys() - {","}:
+    return found if separator else _noting_separator(found)
+
+
+def _noting_separator(found: Sheet) -> Sheet:
+    if found.separator in SEPARATORS.keys() - {","}:
         found.assumed.insert(0, f"Columns are separated by {SEPARATORS[found.separator]}.")
     return found
 

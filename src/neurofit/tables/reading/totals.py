@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from .cells import is_value, is_word
-from .numbers import as_numbers
+from .numbers import as_numbers, plain_numbers
 
 _SUMS = r"(grand |sub-?|sous-)?totals?|totale|totaal|sum|summe|somme|suma|gesamt\w*"
 _OTHERS = r"average|avg|mean|median|overall|all"
@@ -23,13 +23,13 @@ def find_totals(cells: pl.DataFrame, value_columns: list[int]) -> list[int]:
     word_columns = sorted(set(range(cells.width)) - set(value_columns))
     labelled: dict[int, tuple[int, str]] = {}
     for column in {0, *word_columns}:
-        for row in cells[:, column].str.contains(_ANY_LABEL).arg_true():
+        for row in has_total_label(cells[:, column]).arg_true():
             labelled[row] = column, cells[row, column]
     last = cells.height - 1
     for column, cell in enumerate(cells.row(last)):
         if cell and re.search(_ANY_LABEL, cell):
             labelled[last] = column, cell
-    if not labelled and not _may_be_bare_total(cells, value_columns):
+    if not labelled and not may_be_bare_total(cells, value_columns):
         return []
 
     numbers = np.column_stack([_numbers(cells[:, j]) for j in value_columns[-_MOST_COLUMNS:]])
@@ -48,6 +48,10 @@ def find_totals(cells: pl.DataFrame, value_columns: list[int]) -> list[int]:
     return totals
 
 
+def has_total_label(column: pl.Series) -> pl.Series:
+    return column.str.contains(_ANY_LABEL)
+
+
 def _holds_values(column: pl.Series) -> bool:
     sample = [cell.strip() for cell in column.drop_nulls().head(50)]
     others = [cell for cell in sample if not re.search(_ANY_LABEL, cell)]
@@ -55,11 +59,13 @@ def _holds_values(column: pl.Series) -> bool:
 
 
 def _numbers(text: pl.Series) -> np.ndarray:
+    if (plain := plain_numbers(text)) is not None:
+        return plain.to_numpy()
     readings = as_numbers(text)
     return max(readings["point"], readings["comma"], key=pl.Series.count).to_numpy()
 
 
-def _may_be_bare_total(cells: pl.DataFrame, value_columns: list[int]) -> bool:
+def may_be_bare_total(cells: pl.DataFrame, value_columns: list[int]) -> bool:
     """A cheap first test: a total outweighs the rows just above it."""
     tail = np.column_stack([_numbers(cells[-30:, j]) for j in value_columns[-_MOST_COLUMNS:]])
     above = np.abs(np.nansum(tail[:-1], axis=0))
