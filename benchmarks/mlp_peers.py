@@ -17,7 +17,11 @@ RATE = 1e-3
 
 def scikit_learn(X, y, hidden, batch, epochs):
     settings = {"alpha": 0, "tol": 0, "n_iter_no_change": epochs, "random_state": 0}
-    return MLPRegressor(hidden, batch_size=batch, max_iter=epochs, **settings).fit(X, y).predict
+    return (
+        MLPRegressor(hidden_layer_sizes=hidden, batch_size=batch, max_iter=epochs, **settings)
+        .fit(X, y)
+        .predict
+    )
 
 
 def pytorch(X, y, hidden, batch, epochs):

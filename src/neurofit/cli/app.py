@@ -1,5 +1,7 @@
 """The commands and their options. Each imports what it needs when it runs, so help is quick."""
 
+import atexit
+import gc
 import os
 import sys
 from pathlib import Path
@@ -191,6 +193,9 @@ def export(
 
 
 def main() -> None:
+    # Imports make many objects and no garbage. Searching them would take a fifth of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

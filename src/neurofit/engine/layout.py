@@ -14,7 +14,7 @@ import numpy as np
 
 from .simd import SHORT_LANES, aligned_zeros, padded
 
-CHUNK_ROWS = 128  # rows that pass through the network together, few enough to stay in cache
+CHUNK_ROWS = 64  # rows that pass through the network together, few enough to stay in cache
 EMBEDDING_WIDTH = SHORT_LANES
 
 

@@ -18,8 +18,8 @@ from .threads import in_parallel, spans
 from .updates import BIASES, GAINS, TABLES, WEIGHTS, parameter_groups, penalty
 
 ROWS_PER_TASK = 16_384
-_FLOPS_PER_SHARD = 4e6  # below this, meeting costs the threads more than sharing gains
-_ROWS_PER_SHARD = 64
+_FLOPS_PER_SHARD = 2e5  # below this, meeting costs the threads more than sharing gains
+_ROWS_PER_SHARD = 16
 _MOST_SHARDS = 8
 
 

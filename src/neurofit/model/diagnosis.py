@@ -14,7 +14,7 @@ from ..wording import count, figure
 from .method import Method
 
 _GROWTH = 4  # a cost this many times that of no training at all has blown up
-_MOST_PROBED_INPUTS = 1000
+_MOST_PROBED_INPUTS = {"neuron": 1000, "network": 150}  # the probe's cost is cubic in them
 
 
 def has_diverged(referee: Referee, first_cost: float) -> bool:
@@ -67,7 +67,7 @@ class LineProbe:
 def probe(learner: Learner, has_intercept: bool) -> LineProbe | None:
     network, data, alpha = learner.network, learner.data, learner.steps.alpha
     n_inputs = network.embedding.n_direct if network.embedding else network.sizes[0]
-    if n_inputs > _MOST_PROBED_INPUTS:
+    if n_inputs > _MOST_PROBED_INPUTS["neuron" if len(network.sizes) == 2 else "network"]:
         return None
     rows = learner.rows[sample_rows(len(learner.rows), max(2000, 5 * n_inputs))]
     outputs, y = network.outputs_for(data.X, rows), data.y[rows]
