@@ -1,6 +1,7 @@
 """Every Python snippet in the manual runs, and prints what the manual says that it prints."""
 
 import doctest
+import importlib
 import re
 import runpy
 import sys
@@ -59,3 +60,9 @@ def test_examples_reproduce_the_known_answers(script, file, answers, shared, mon
     runpy.run_path(str(ROOT / "examples" / script), run_name="__main__")
     printed = capsys.readouterr().out
     assert [answer for answer in answers if answer not in printed] == []
+
+
+@pytest.mark.parametrize("module", ["activations", "engine.network", "estimators.regressors"])
+def test_docstring_examples(module):
+    failed, attempted = doctest.testmod(importlib.import_module(f"neurofit.{module}"))
+    assert attempted and not failed

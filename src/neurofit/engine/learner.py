@@ -98,7 +98,7 @@ class Learner:
             state,
             groups,
             rows,
-            rows.copy() if self.state["shuffle"] else rows,
+            rows,
             vectors(self.n_shards),
             np.zeros(self.n_shards),
             moments,
@@ -124,7 +124,10 @@ class Learner:
         net, n_threads = self._stepped, min(n_threads, self.n_shards)
         while self.n_shards % n_threads:
             n_threads -= 1
-        shared = self.loss, self.data, self.training
+        training = self.training
+        if self.state["shuffle"]:  # made for each call, so that idle learners hold none
+            training = training._replace(order=np.empty_like(self.rows))
+        shared = self.loss, self.data, training
         if self._by_rows:
             return [partial(run_rows, net, *shared, costs)]
         while len(self._workspaces) < n_threads:
