@@ -15,6 +15,7 @@ KINDS = (
     "too_few_rows",
     "constant_target",
     "outliers",
+    "repeated_id",
     "time_order",
     "duplicate_rows",
     "id_column",

@@ -281,3 +281,12 @@ def test_house_prices_from_file_to_new_rows(command, shared):
     assert (
         command("predict sold.neurofit new.csv").table.prediction - houses.SalePrice
     ).abs().mean() < 20_000
+
+
+def test_a_repeated_id_suggests_groups(fit, random):
+    columns = {
+        "patient_id": [f"P{n % 20}" for n in range(80)],
+        "x": random.normal(size=80),
+        "y": random.normal(size=80),
+    }
+    assert "--group 'patient_id'" in fit(**columns).findings("repeated_id")[0]["message"]

@@ -83,3 +83,14 @@ def test_mistakes(predict, command):
     assert "would replace new.csv" in predict("size,town,age\n1,Ayr,2\n", "--out new.csv").err
     assert "not a neurofit model" in command("predict homes.csv homes.csv").err
     assert "'price'" in command("evaluate model new.csv").err
+
+
+def test_percentages_and_excels_fractions_predict_the_same(command):
+    Path("t.csv").write_text(
+        "rate,y\n" + "".join(f"{n * 7 % 20}%,{n * 7 % 20 * 2}\n" for n in range(20))
+    )
+    command("fit t.csv -t y --model neuron --no-report")
+    pd.DataFrame({"rate": [0.05]}).to_excel("new.xlsx", index=False)
+    assert command("predict t.neurofit new.xlsx").table.prediction[0] == pytest.approx(10)
+    Path("new.csv").write_text("rate\n0.05\n")
+    assert "could mean 0.05% or 5%" in command("predict t.neurofit new.csv").err

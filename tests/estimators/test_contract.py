@@ -170,3 +170,10 @@ def test_infinity_and_missing_targets_are_refused(model, line):
         model.fit(X, y).predict(broken)
     with pytest.raises(NeurofitError, match="1 row, first at position 4"):
         model.fit(X, np.where(np.arange(300) == 4, np.nan, y))
+
+
+def test_names_and_categories_that_are_not_text(line):
+    frame = pd.DataFrame(line[0], columns=["a", "b", 2020])
+    assert NeuronRegressor().fit(frame, line[1]).score(frame[[2020, "b", "a"]], line[1]) > 0.95
+    codes = pd.DataFrame({"g": pd.Categorical([10**17 + 1, 10**17 + 2] * 150)})
+    assert NeuronRegressor().fit(codes, line[1]).terms_ == ["g = 100000000000000002"]

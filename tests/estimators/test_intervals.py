@@ -64,3 +64,18 @@ def test_dear_houses_are_covered_too(shared):
     model = NetworkRegressor(effort="fast").fit(houses[::2], price[::2])
     dearest = np.argsort(model.predict(houses[1::2]))[-182:]
     assert covered(model, houses[1::2], price[1::2])[dearest].mean() >= 0.84
+
+
+def test_rows_that_were_trained_on_never_calibrate(line):
+    X, y = line
+    model = NetworkRegressor(effort="fast", max_iter=10, warm_start=True).fit(X, y)
+    assert covered(model.fit(X, y), X, y).mean() > 0.85
+    with pytest.raises(NeurofitError, match="calibrate"):
+        model.fit(X[::-1], y[::-1]).predict_interval(X)
+
+
+def test_small_chunks_pool_their_residuals(line):
+    (X, y), neuron = line, NeuronRegressor()
+    for rows in np.arange(200).reshape(-1, 8):
+        neuron.partial_fit(X[rows], y[rows])
+    assert 0.82 < covered(neuron, X[200:], y[200:]).mean() < 0.98

@@ -68,6 +68,8 @@ LAYOUTS = {
     "total": CLEAN + "Total,10.75,1228\n",
     "total and mean": CLEAN + "Sum,10.75,1228\nAverage,2.69,307\n",
     "subtotal": CLEAN.replace("Basel", "Subtotal,6.75,28\nBasel") + "Grand total,10.75,1228\n",
+    "total on top": HEADER + "Total,10.75,1228\n" + BODY,
+    "statistics": CLEAN + "Mean,2.69,307\nSD,1.15,595\nMin,1.5,-7\nMax,4,1200\n",
     "footer": CLEAN + "\nSource: land registry\nPrices are rounded,,\n",
     "total and footer": CLEAN + "TOTAL,,1228\n* provisional,,\n",
 }
@@ -106,7 +108,9 @@ def test_one_column_of_decimal_commas(read):
 
 
 @pytest.mark.parametrize("n_before", [1, 500])
-@pytest.mark.parametrize("row", ["Bern,9", "Bern,1,200,5", "Bern, old town,3,", '"Bern,2,3'])
+@pytest.mark.parametrize(
+    "row", ["Bern,9", "Bern,1,200,5", "Bern, old town,3,", '"Bern,2,3', '",2,3\n",3,4']
+)
 def test_a_ragged_row_is_named_by_its_line(row, n_before, read):
     with pytest.raises(NeurofitError, match=f"(?i)line {n_before + 2} "):
         read(HEADER + "Bern,1,2\n" * n_before + row + "\n" + BODY)
@@ -134,6 +138,12 @@ def test_an_inch_mark_is_no_quote(read):
         (["3 kg", "4.5kg", "6"], [3, 4.5, 6]),
         (["−3", "4-", "\uff11\uff12", "1E3"], [-3, -4, 12, 1000]),
         (["18:30", "6:15 AM"], [18.5, 6.25]),
+        (["12,-", "15,50"], [12, 15.5]),
+        (["$1,200.00", " $-   ", "$(300.00)"], [1200, 0, -300]),
+        (["5%", "0.25", "6%"], [5, 25, 6]),
+        (["45:00", "1:30:00"], [0.75, 1.5]),
+        (["1A", "2A", "3A", "1B"], ["1A", "2A", "3A", "1B"]),
+        (["2009-10", "2010-11"], ["2009-10", "2010-11"]),
         (["TRUE", "false"], [1, 0]),
         (["1", "NA", "?", "#N/A", "...", "None", "2"], [1, None, None, None, None, None, 2]),
         (["1", "2", "broken", "4"], [1, 2, None, 4]),
@@ -259,7 +269,7 @@ def test_xls_and_parquet(read, tmp_path):
     [
         ("", "empty"),
         (HEADER, "no data rows"),
-        ("1.5,2\n3,4\n5,6\n", "where the column names should be"),
+        ("1,2.5,30.2\n2,4.1,50.3\n3,7.2,60.1\n", "where the column names should be"),
         (b"PK\x03\x04 and no more", "not a workbook"),
         (gzip.compress(CLEAN.encode())[:30], "Cannot read"),
         ("a," * 10_001 + "\n1\n", "limit"),
@@ -327,3 +337,40 @@ def test_the_quick_path_for_large_files_changes_nothing(middle, end, read, monke
     careful = outcome()
     monkeypatch.setattr(plain, "LARGE_BYTES", 70_000)
     assert outcome() == careful
+
+
+def test_valid_utf8_is_never_taken_for_windows_1252(read):
+    rows = "2024-01-15,Zürich,1234.5,0.25,1200.5\n2024-02-03,Bern,80.25,0.5,−30\n"
+    rows += "2024-03-20,Bern,95,0.75,45000\n"
+    assert read("day,city,size,share,price\n" + rows)["price"] == [1200.5, -30, 45000]
+
+
+def test_excel_serials_are_dates_only_under_such_a_name(read_column):
+    assert read_column("45322", "36221", name="Sale date") == [date(2024, 1, 31), date(1999, 3, 2)]
+    assert read_column("45322", "36221.5 ", name="salary") == [45322, 36221.5]
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "n_rows"),
+    [
+        ("site,conc\nA,<LOD\nB,2.1\nC,3.4\nD,1.1\n", ["site", "conc"], 4),
+        ("a\n10\n20\n30\n40\n50\n150\n", ["a"], 6),
+        ("place,a\nElm,2\nOak,3\nThe Old Mill on Church Lane,\n", ["place", "a"], 3),
+        ("firm,a\nShell,12\nBP,30\nTotal,9\n", ["firm", "a"], 3),
+        ("town,0-14,65+,y\nAyr,1,2,3\nBath,4,5,7\n", ["town", "0-14", "65+", "y"], 2),
+        ("Station,Oslo,Norway\nLat,59.9,N\n\nx,z,y\n1,3,2\n2,5,1\n4,1,1\n", ["x", "z", "y"], 3),
+        ("Temp,Temp,Yield\n°C,°F,%\n1,34,5\n", ["Temp °C", "Temp °F", "Yield"], 1),
+        ("# a comment here\nx y\n1 2\n2 4\n3 7\n", ["x", "y"], 3),
+    ],
+)
+def test_data_is_not_taken_for_decoration_nor_the_reverse(text, names, n_rows, read):
+    table = read(text)
+    assert (list(table), len(table[names[0]])) == (names, n_rows)
+
+
+def test_a_workbooks_numbers_are_not_reread_beside_typed_text(read, tmp_path):
+    rows = [["mixed", "typed"], [1.234, "1.200"], ["2,5", "0,5"], [3.125, "7"]]
+    assert read(workbook(tmp_path / "a", data=rows)) == {
+        "mixed": [1.234, 2.5, 3.125],
+        "typed": [1200, 0.5, 7],
+    }

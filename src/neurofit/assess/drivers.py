@@ -60,11 +60,11 @@ def importances(evidence: Evidence) -> list[Importance]:
     return sorted(found, key=lambda one: -one.rise)
 
 
-def effect_of(evidence: Evidence, column: str) -> Effect:
+def effect_of(evidence: Evidence, column: str | int) -> Effect:
     """Partial dependence. Related numbers follow along their regression lines, so that no row is
     asked about that could not exist, such as a larger house with floors of the same size."""
     table = evidence.data.table
-    name = Names(table.names).find(column)
+    name = Names(table.names).find(column) if isinstance(column, str) else table.names[column]
     place = table.names.index(name)
     kind, x = table.columns[place].kind, table.values[:, place]
     present = x[x >= 0] if kind == LABEL else x[~np.isnan(x)]

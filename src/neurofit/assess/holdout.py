@@ -115,8 +115,8 @@ class Splitter:
         n_repeats = len(self.family) - self.family.max() - 1
         if not job.group_name and n_repeats > _NOTABLE_REPEATS * len(self.family):
             message = (
-                f"{count(n_repeats, 'row')} of {len(self.family):,} repeat another exactly. "
-                "Copies were kept together, so that none vouches for its twin."
+                f"Exact copies make up {count(n_repeats, 'row')} of {len(self.family):,}. "
+                "They were kept together, so that none vouches for its twin."
             )
             findings.append(Finding("duplicate_rows", message))
         return findings

@@ -10,7 +10,7 @@ from ..errors import NeurofitError
 from ..findings import Finding
 from ..model.dataset import Dataset, with_weights
 from ..model.screening import leaks_and_outliers
-from ..tables.checks.columns import find_ids, find_redundant
+from ..tables.checks.columns import find_ids, find_redundant, find_subjects
 from ..tables.checks.order import find_time_column
 from ..tables.reading.hints import Hints
 from ..tables.reading.read import conform_sheet, open_file, suspect_codes, type_sheet
@@ -66,6 +66,11 @@ def prepare_job(path: FilePath, roles: Roles, hints: Hints) -> Job:
     if weight:
         _require_numbers(table, weight, "weight")
         weights = table.column(weight)[rows]
+        if len(bad := np.flatnonzero(~(weights >= 0))):
+            raise NeurofitError(
+                f"The weight {quote(weight)} is blank or negative on {sheet.place(rows[bad[0]])}. "
+                "Weights must be numbers from 0 up, with none missing."
+            )
         data, rows = with_weights(data, weights), rows[weights > 0]
     if group:
         data = replace(data, groups=_group_numbers(table.column(group)[rows]))
@@ -73,6 +78,7 @@ def prepare_job(path: FilePath, roles: Roles, hints: Hints) -> Job:
     findings = find_ids(data.table, protected=[*features, *filter(None, [time])])
     findings += find_redundant(_without(data.table, findings))
     data = replace(data, table=_without(data.table, findings), is_screened=True)
+    findings += [] if group else find_subjects(data.table)
     if time is None and group is None and not is_unordered:
         time = find_time_column(data.table)
     elif time and table.columns[table.names.index(time)].kind == LABEL:
@@ -138,9 +144,13 @@ def _require_numbers(table: Table, name: str, role: str) -> None:
     column = table.columns[table.names.index(name)]
     if column.kind != NUMBER:
         held = f"labels such as {quoted(column.levels[:3])}" if column.kind == LABEL else "dates"
+        has_digits = any(level[:1].isdigit() for level in column.levels)
+        remedy = (
+            f", or add --numeric {quote(name)} to use just the cells that are numbers" * has_digits
+        )
         raise NeurofitError(
             f"The {role} must be a number, but {quote(name)} holds {held}. Choose another "
-            f"column, or add --numeric {quote(name)} to use just the cells that are numbers."
+            f"column{remedy}."
         )
 
 

@@ -253,7 +253,8 @@ def _about_the_test(
 ) -> list[Finding]:
     if measurement is None:
         message = (
-            f"Too few different rows ({len(job.data):,} in all) to measure the error on any "
+            f"Too few different {'groups or ' * bool(job.group_name)}rows ({len(job.data):,} "
+            "in all) to measure the error on any "
             "held-out ones."
         )
         return [] if test_share == 0 else [Finding("too_few_rows", message)]

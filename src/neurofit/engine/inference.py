@@ -29,8 +29,8 @@ def hc3_errors(design: Design, factor: Factor, solution: Solution) -> np.ndarray
 
     def of_span(span: slice) -> np.ndarray:
         whitened, residuals = block_map(design.block(span))
-        scores = (whitened * residual[:, np.newaxis] for residual in residuals.T)
-        return np.array([score.T @ score for score in scores])
+        scores = (whitened * residual for residual in residuals)
+        return np.array([score @ score.T for score in scores])
 
     variances = ((to_terms @ design.fold(of_span, operator.add)) * to_terms).sum(axis=2).T
     return np.sqrt(variances) if np.isfinite(variances).all() else None
@@ -38,24 +38,26 @@ def hc3_errors(design: Design, factor: Factor, solution: Solution) -> np.ndarray
 
 def left_out_residuals(design: Design, factor: Factor, solution: Solution) -> np.ndarray:
     """What each of the design's rows would be missed by, had it been left out of the factor."""
-    residuals = _BlockMap(factor, solution)(design.block(slice(0, len(design.y))))[1]
+    residuals = _BlockMap(factor, solution)(design.block(slice(0, len(design.y))))[1].T
     return residuals if design.weights is None else residuals / np.sqrt(design.weights[:, None])
 
 
 class _BlockMap:
-    """From a block to its whitened terms and its leave-one-out residuals."""
+    """From a block to its whitened terms and its leave-one-out residuals, each with the rows
+    along the last axis, where NumPy is quickest."""
 
     def __init__(self, factor: Factor, solution: Solution) -> None:
         step = _centred_coefficients(factor, solution)
         in_block = np.argsort(term_order(factor, factor.n_terms))
-        self.root, self.step = solution.root[in_block], step[in_block]
+        self.rank, targets = solution.root.shape[1], np.eye(step.shape[1])
+        to_whitened = np.pad(solution.root[in_block], [(0, len(targets)), (0, 0)])
+        self.matrix = np.vstack([to_whitened.T, np.hstack([-step[in_block].T, targets])])
 
     def __call__(self, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        terms, targets = block[:, : len(self.root)], block[:, len(self.root) :]
-        whitened = terms @ self.root
-        leverage = np.einsum("ij,ij->i", whitened, whitened)
-        freedom = np.where(leverage < _FULL_LEVERAGE, 1 - leverage, np.nan)
-        return whitened, (targets - terms @ self.step) / freedom[:, np.newaxis]
+        mapped = self.matrix @ block.T
+        whitened, residuals = mapped[: self.rank], mapped[self.rank :]
+        leverage = np.einsum("ij,ij->j", whitened, whitened)
+        return whitened, residuals / np.where(leverage < _FULL_LEVERAGE, 1 - leverage, np.nan)
 
 
 def _centred_coefficients(factor: Factor, solution: Solution) -> np.ndarray:

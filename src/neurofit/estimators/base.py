@@ -29,6 +29,7 @@ from ..tables.frames import to_table
 _WARNINGS = {
     "dead_units": ConvergenceWarning,
     "not_converged": ConvergenceWarning,
+    "no_better_than_mean": UserWarning,
     "ignored_setting": UserWarning,
     "new_labels": UserWarning,
 }
@@ -99,7 +100,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         """Permutation importance by column, greatest first. Give rows that were not trained on."""
         return importances(self.evidence(X, y).about(target))
 
-    def effect(self, X: Any, column: str, target: str | int | None = None) -> Effect:
+    def effect(self, X: Any, column: str | int, target: str | int | None = None) -> Effect:
         """How the mean prediction for the rows of X changes with one column."""
         model = self._fitted()
         table = model.table_of(X)

@@ -39,10 +39,13 @@ class Dataset:
     def sample(self, most: int) -> Self:
         return self if len(self) <= most else self.take(sample_rows(len(self), most))
 
+    def fingerprints(self) -> np.ndarray:
+        used = [column.name for column in self.table.columns if column.kind != UNUSED]
+        return fingerprints(self.table.select(used).values, self.y)
+
     def families(self) -> np.ndarray:
         """A number for each row, shared by identical rows and by the rows of a group."""
-        used = [column.name for column in self.table.columns if column.kind != UNUSED]
-        twins = fingerprints(self.table.select(used).values, self.y)
+        twins = self.fingerprints()
         return families(twins) if self.groups is None else families(twins, self.groups)
 
 

@@ -12,8 +12,15 @@ from ..findings import Finding
 from ..tables.splits import sample_rows
 from ..wording import count, figure
 from .method import Method
+from .start import best_constant
 
 _GROWTH = 4  # a cost this many times that of no training at all has blown up
+_SLIGHT_ALPHA = 0.003  # a larger penalty may hold a model back on purpose
+_REACH = {"relu": (0, np.inf), "sigmoid": (0, 1), "tanh": (-1, 1), "exp": (0, np.inf)}
+_CUT_SHORT = {
+    "time": ("time_limit", "The time limit cut training short"),
+    "interrupted": ("interrupted", "Training was interrupted"),
+}
 _MOST_PROBED_INPUTS = {"neuron": 1000, "network": 150}  # the probe's cost is cubic in them
 
 
@@ -22,6 +29,10 @@ def has_diverged(referee: Referee, first_cost: float) -> bool:
     costs, learner = referee.history["cost"], referee.learners[0]
     if not all(np.isfinite(one.network.net.parameters).all() for one in referee.learners):
         return True
+    if referee.kept_epoch == referee.first_epoch and max(costs) > _GROWTH**4 * max(
+        first_cost, 0.125
+    ):
+        return True  # early stopping found nothing better than the start of a run that blew up
     if costs[-1] <= costs[0] or len(costs) == 1:
         return False
     zeros = np.zeros((len(learner.rows), learner.data.y.shape[1]))
@@ -60,6 +71,7 @@ class LineProbe:
     rows: np.ndarray
     cost: float
     gain: float  # how much lower that line would bring the cost
+    sure_gain: float  # that, less what a line gains on any noise
     variance: float  # half the target's
     left_out: np.ndarray  # for a linear neuron, each row's output had the row been left out
 
@@ -85,56 +97,78 @@ def probe(learner: Learner, has_intercept: bool) -> LineProbe | None:
     # The small ridge only keeps dependent columns from making the matrix singular.
     inverse = np.linalg.inv(curvature + np.diag(1e-10 * np.diag(curvature) + 1e-300))
     cost, gain = (residuals**2).sum() / (2 * len(rows)), (slope * (inverse @ slope)).sum() / 2
-    by_chance = (n_inputs + 3 * np.sqrt(2 * n_inputs)) * (1 / len(rows) - 1 / len(learner.rows))
+    by_chance = (n_inputs + 3 * np.sqrt(2 * n_inputs)) / len(rows)
     leverage = np.einsum("ij,ij->i", terms @ inverse, terms)[:, np.newaxis] / len(learner.rows)
     left_out = y - (y - outputs) / np.where(leverage < 1 - 1e-6, 1 - leverage, np.nan)
-    return LineProbe(rows, cost, gain - by_chance * cost, y.var(axis=0).sum() / 2, left_out)
+    return LineProbe(
+        rows,
+        cost,
+        gain - by_chance * (1 - len(rows) / len(learner.rows)) * cost,
+        gain - by_chance * cost,
+        y.var(axis=0).sum() / 2,
+        left_out,
+    )
 
 
 def shortfall(method: Method, referee: Referee, line: LineProbe | None) -> list[Finding]:
     """A finding if the run ended before it had converged."""
-    learner, costs, epochs = referee.learners[0], referee.history["cost"], referee.n_epochs
-    if referee.ending in ("time", "interrupted"):
-        kind, cause = {
-            "time": ("time_limit", "The time limit cut training short"),
-            "interrupted": ("interrupted", "Training was interrupted"),
-        }[referee.ending]
-        return [
-            Finding(kind, f"{cause} after {count(epochs, 'epoch')}; the model is the best so far.")
-        ]
-    if referee.early_stopping and referee.kept_epoch == 0 and costs[0] > 0:
+    epochs = count(referee.n_epochs, "epoch")
+    if referee.ending in _CUT_SHORT:
+        kind, cause = _CUT_SHORT[referee.ending]
+        return [Finding(kind, f"{cause} after {epochs}; the model is the best so far.")]
+    leader = referee.learners[int(referee.shares.argmax())]
+    if referee.ending == "callback" or not np.ptp(leader.data.y, axis=0).any():
+        return []
+    if reason := _why_not_converged(method, referee, leader, line):
+        return [Finding("not_converged", f"Training did not converge in {epochs}: {reason}.")]
+    if referee.early_stopping and referee.kept_epoch == 0:
         message = "No epoch predicted held-out rows better than the untrained start did."
         return [Finding("no_better_than_mean", message)]
-    has_peaked = referee.kept_epoch < referee.first_epoch + epochs
-    if method.anneals or has_peaked or referee.ending == "callback" or costs[-1] == 0:
-        return []
+    return []
 
-    more = (
-        "Raise max_iter" if method.solver == "lbfgs" else "Raise max_iter, or change learning_rate"
-    )
-    reason = None
-    if _is_least_squares_line(learner) and line:
-        tolerance, negligible = (0.01, 1e-6) if learner.is_full_batch else (0.05, 1e-4)
-        if line.gain > max(tolerance * line.cost, negligible * line.variance):
-            share = line.gain / max(line.cost, line.gain)
-            reason = f"about {share:.0%} of its cost ({figure(costs[-1], 3)}) is avoidable"
-            more = "Use solver='exact', or more epochs, or another learning_rate"
-    elif referee.ending != "settled" and _is_still_falling(costs, line):
-        reason = f"its cost was still falling ({figure(costs[-1], 3)} at the end)"
-    elif (
-        line
-        and _could_follow_a_line(learner)
-        and line.gain > 0.2 * line.cost + 0.02 * line.variance
-    ):
-        reason = "a straight line explains much of its remaining error"
-    if reason is None:
-        return []
-    return [
-        Finding(
-            "not_converged",
-            f"Training did not converge in {count(epochs, 'epoch')}: {reason}. {more}.",
+
+def _why_not_converged(
+    method: Method, referee: Referee, learner: Learner, line: LineProbe | None
+) -> str:
+    costs, y, activation = referee.history["cost"], learner.data.y, method.output_activation
+    remedy = "Raise max_iter" + ", or change learning_rate or init" * (method.solver != "lbfgs")
+    low, high = _REACH.get(activation, (-np.inf, np.inf))
+    if np.mean((y < low) | (y > high)) > 0.2:
+        return (
+            f"much of the target is out of the {activation} activation's reach. Use a linear "
+            "output" + ", or scale='auto'" * (method.settings.scale != "auto")
         )
-    ]
+    ran_to_the_end = (
+        not method.anneals and referee.kept_epoch == referee.first_epoch + referee.n_epochs
+    )
+    if _is_least_squares_line(learner) and line and ran_to_the_end:
+        tolerance, negligible = (0.01, 1e-6) if learner.is_full_batch else (0.05, 1e-4)
+        if line.gain <= max(tolerance * line.cost, negligible * line.variance):
+            return ""
+        share = line.gain / max(line.cost, line.gain)
+        return (
+            f"about {share:.0%} of its cost ({figure(costs[-1], 3)}) is avoidable. Use "
+            "solver='exact', or more epochs, or another learning_rate"
+        )
+    if ran_to_the_end and referee.ending != "settled" and _is_still_falling(costs, line):
+        return f"its cost was still falling ({figure(costs[-1], 3)} at the end). {remedy}"
+    if line is None or learner.steps.alpha > _SLIGHT_ALPHA:
+        return ""
+    against_constant = _loss_against_constant(method, learner, line.rows)
+    if against_constant > 1.05 and method.settings.fit_intercept and referee.kept_epoch:
+        return f"it fits its own rows worse than a constant would. {remedy}"
+    # Under another loss, that line is a fair rival only to a model that learned nothing.
+    is_rival = _could_follow_a_line(learner) or against_constant > 0.95
+    if is_rival and line.sure_gain > 0.2 * line.cost + 0.02 * line.variance:
+        return f"a straight line explains much of its remaining error. {remedy}"
+    return ""
+
+
+def _loss_against_constant(method: Method, learner: Learner, rows: np.ndarray) -> float:
+    loss, data = learner.loss, learner.data
+    constant = np.tile(best_constant(data, method).astype(float), (len(rows), 1))
+    own = summed_loss(loss, data, rows, learner.network.outputs_for(data.X, rows))
+    return own / max(summed_loss(loss, data, rows, constant), 1e-300)
 
 
 def _is_least_squares_line(learner: Learner) -> bool:
@@ -146,7 +180,7 @@ def _is_least_squares_line(learner: Learner) -> bool:
 def _could_follow_a_line(learner: Learner) -> bool:
     network = learner.network
     is_flexible = len(network.sizes) > 2 or network.output_activation != "relu"
-    return is_flexible and learner.loss.kind == losses.SQUARED and not learner.steps.alpha
+    return is_flexible and learner.loss.kind == losses.SQUARED
 
 
 def _is_still_falling(costs: list[float], line: LineProbe | None) -> bool:

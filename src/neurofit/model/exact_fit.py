@@ -6,7 +6,7 @@ import numpy as np
 
 from ..engine import exact, inference
 from ..engine.exact import Solution
-from ..engine.factor import Design, Factor, factorise
+from ..engine.factor import Design, factorise
 from ..engine.learner import Memory
 from ..engine.network import Network
 from ..engine.refinement import needs_refinement, refine
@@ -23,9 +23,10 @@ _ROUNDING = 1e-14  # residuals this small beside the target are no noise
 
 
 def fit_exactly(
-    method: Method, encoder: Encoder, target: Target, data: Dataset, earlier: Factor | None
+    method: Method, encoder: Encoder, target: Target, data: Dataset, previous: Model | None
 ) -> Model:
-    """Solve for these rows and, if it is given, the factor of the `earlier` ones."""
+    """Solve for these rows and, if it is given, those of the `previous` model."""
+    earlier = previous.factor if previous else None
     settings, features = method.settings, encoder.plan.features
     centres = features["fill"] * settings.fit_intercept
     y_centres = earlier.y_centres if earlier else _mean(data) * settings.fit_intercept
@@ -95,7 +96,7 @@ def fit_exactly(
     )
     sample = data.sample(CALIBRATION_ROWS)
     left_out = inference.left_out_residuals(design(sample), factor, solution)
-    return model.calibrated(sample, sample.y - left_out)
+    return model.calibrated(sample, sample.y - left_out, previous.intervals if previous else None)
 
 
 def more_columns_than_rows(n_columns: int, n_rows: int, alpha: float) -> Finding:

@@ -66,7 +66,7 @@ def fit_model(
             check_finite(summarise(validation.table.values, None), validation.table.names)
 
         if method.solver == "exact":
-            earlier = previous.factor if previous and one_pass else None
+            earlier = previous if one_pass else None
             fit = Fit(
                 _with_one_epoch(fit_exactly(method, encoder, target, data, earlier), validation)
             )
@@ -100,7 +100,7 @@ def _check_continuable(previous: Model, method: Method) -> None:
     changed = [
         name for name in _STRUCTURE if not np.array_equal(before.get(name, 0), now.get(name, 0))
     ]
-    if method.output_activation != previous.networks[0].output_activation:
+    if not changed and method.output_activation != previous.networks[0].output_activation:
         changed.append("loss")
     if method.style.embedded != (previous.networks[0].embedding is not None):
         changed.append("solver")
@@ -125,7 +125,8 @@ def _widened(previous: Model, data: Dataset) -> tuple[Encoder, Target, list[Find
     labels = [place for place, column in enumerate(table.columns) if column.kind == LABEL]
     new = [table.names[place] for place in labels if statistics.low[place] < 0]
     message = (
-        f"{quoted(new)} has labels that the first rows did not. Labels are fixed by the first "
+        f"There are labels in {quoted(new)} that the first rows did not have. Labels are "
+        "fixed by the first "
         "fit, so these all count as unknown."
     )
     return (

@@ -42,12 +42,16 @@ def fit_by_gradient(
     learners, settings = referee.learners, method.settings
     leader = learners[int(referee.shares.argmax())]
     findings = diagnosis.dead_units(leader)
-    is_probed = not method.one_pass and not method.anneals and referee.interruption is None
+    is_untouched = method.anneals and not any(
+        map(settings.stated, ("learning_rate", "max_iter", "init"))
+    )
+    is_probed = not method.one_pass and not is_untouched and referee.interruption is None
     line = diagnosis.probe(leader, settings.fit_intercept) if is_probed else None
     if not findings and not method.one_pass:
         findings = diagnosis.shortfall(method, referee, line)
     if teams.alpha and not settings.stated("alpha"):
         findings.append(more_columns_than_rows(encoder.n_features, len(data), teams.alpha))
+    is_judged_fairly = referee.early_stopping and (validation is not None or teams.held_out_from)
     is_floored = method.solver == TUNED and (target.lowest >= 0).any()
     model = Model(
         settings=settings,
@@ -56,7 +60,7 @@ def fit_by_gradient(
         named=data.table.named,
         target=target,
         networks=[learner.network for learner in learners],
-        shares=previous.shares if previous and not referee.early_stopping else referee.shares,
+        shares=previous.shares if previous and not is_judged_fairly else referee.shares,
         floor=np.where(target.lowest >= 0, 0, -np.inf) if is_floored else None,
         history=run.whole_history(referee),
         n_rows=len(data) + (previous.n_rows if previous and method.one_pass else 0),
@@ -66,9 +70,10 @@ def fit_by_gradient(
         equation=equation_of(leader.network, encoder, target) if method.is_neuron else None,
         memories=[learner.memory for learner in learners],
         n_folds=len(teams.folds),
+        held_out_from=teams.held_out_from,
         learning_rate=rate,
     )
-    if validation is None and len(referee.validation_outputs):
+    if teams.held_out_from:
         held_out = data.take(referee.validation_rows)
         model = model.calibrated(held_out, model.in_user_units(referee.validation_outputs))
     elif method.is_neuron and line:

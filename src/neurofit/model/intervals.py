@@ -44,15 +44,23 @@ class Intervals:
         return np.column_stack(spreads) * self.scores[rank - 1]
 
 
-def calibrate(predicted: np.ndarray, residuals: np.ndarray, X: np.ndarray) -> Intervals:
-    """From honest residuals, the predictions that left them, and the rows' encoded inputs."""
+def calibrate(
+    predicted: np.ndarray, residuals: np.ndarray, X: np.ndarray, earlier: Intervals | None = None
+) -> Intervals:
+    """From honest residuals, the predictions that left them, and the rows' encoded inputs.
+
+    They join the `earlier` ones where they are the fewer.
+    """
     known = np.isfinite(residuals).all(axis=1)
     if not known.all():
         predicted, residuals, X = predicted[known], residuals[known], X[known]
     sizes = np.abs(residuals)
-    spreads = [_fit_spread(predicted[:, k], X, sizes[:, k]) for k in range(sizes.shape[1])]
-    scores = [sizes[:, k] / spread(predicted[:, k], X) for k, spread in enumerate(spreads)]
-    return Intervals(tuple(spreads), np.sort(np.column_stack(scores), axis=0))
+    if earlier is None or len(earlier.scores) < len(sizes):
+        spreads = tuple(_fit_spread(predicted[:, k], X, sizes[:, k]) for k in range(sizes.shape[1]))
+        earlier = Intervals(spreads, sizes[:0])
+    scores = [sizes[:, k] / spread(predicted[:, k], X) for k, spread in enumerate(earlier.spreads)]
+    pooled = np.sort(np.vstack([earlier.scores, np.column_stack(scores)]), axis=0)
+    return Intervals(earlier.spreads, pooled[:: 1 + len(pooled) // (4 * CALIBRATION_ROWS)].copy())
 
 
 def _fit_spread(predicted: np.ndarray, X: np.ndarray, sizes: np.ndarray) -> Spread:

@@ -93,7 +93,10 @@ def _network_method(settings: NetworkSettings, style: Style, one_pass: bool) -> 
     is_tuned = not settings.stated("solver")
     early_stopping = bool(settings.given("early_stopping", is_tuned)) and not one_pass
     embedded = settings.embedding == "piecewise" or (
-        settings.embedding == "auto" and is_tuned and isinstance(settings.init, str)
+        settings.embedding == "auto"
+        and is_tuned
+        and settings.fit_intercept
+        and isinstance(settings.init, str)
     )
     recipes = EFFORTS[settings.effort].recipes if is_tuned else (_PLAIN,)
     if settings.stated("hidden_layer_sizes") or not early_stopping:

@@ -66,6 +66,7 @@ class Model:
     # For training further:
     memories: list[Memory] = field(default_factory=list)
     n_folds: int = 1
+    held_out_from: str | None = None  # identifies the rows and folds that validation relied on
     learning_rate: float | None = None
     factor: Factor | None = None
 
@@ -86,7 +87,7 @@ class Model:
 
     def predict_with_interval(self, table: Table, level: float) -> np.ndarray:
         """Rows × targets × (prediction, lower, upper). Bounds that are not known are infinite."""
-        if not 0 < level < 1:
+        if not (isinstance(level, int | float | np.number) and 0 < level < 1):
             raise NeurofitError(f"The level must be between 0 and 1, like 0.9, not {level!r}.")
 
         def with_bounds(predicted: np.ndarray, X: np.ndarray) -> np.ndarray:
@@ -100,13 +101,15 @@ class Model:
     def evaluate(self, data: Dataset) -> dict[str, float]:
         return error_figures(data.y, self.predict(data.table), data.weights)
 
-    def calibrated(self, data: Dataset, predicted: np.ndarray | None = None) -> Self:
+    def calibrated(
+        self, data: Dataset, predicted: np.ndarray | None = None, earlier: Intervals | None = None
+    ) -> Self:
         """With intervals from rows that played no part in the predictions made for them."""
         rows = sample_rows(len(data), CALIBRATION_ROWS)
         table = data.table.take(rows)
         predicted = self.predict(table) if predicted is None else predicted[rows]
         X = self.encoder.encode(table.values, self.dtype)
-        return replace(self, intervals=calibrate(predicted, data.y[rows] - predicted, X))
+        return replace(self, intervals=calibrate(predicted, data.y[rows] - predicted, X, earlier))
 
     @cached_property
     def dtype(self) -> np.dtype:

@@ -61,7 +61,7 @@ def _start_at_the_mean(
     *hidden_biases, output_bias = network.biases
     for biases in hidden_biases:
         biases[:] = random.normal(0.05, 0.1, len(biases)) * has_biases
-    mean = _middle(data, method)
+    mean = best_constant(data, method)
     output_bias[:] = _weighted_sum_for(method.output_activation, mean) * has_biases
 
     is_constant = (data.y[:1000] == data.y[0]).all(axis=0) & (data.y[-1] == data.y[0])
@@ -78,7 +78,7 @@ def _start_at_the_mean(
     network.weights[0][:, encoder.constant_features()] = 0
 
 
-def _middle(data: Examples, method: Method) -> np.ndarray:
+def best_constant(data: Examples, method: Method) -> np.ndarray:
     """The constant that the loss likes best."""
     weights = data.weights if len(data.weights) else None
     if method.settings.loss_name not in ROBUST_LOSSES:

@@ -31,7 +31,7 @@ FORMAT_VERSION = 1
 SUFFIX = ".neurofit"
 _PLAIN_FIELDS = (
     *("solver", "named", "shares", "floor", "n_rows", "alpha"),
-    *("kept_epoch", "n_folds", "learning_rate"),
+    *("kept_epoch", "n_folds", "held_out_from", "learning_rate"),
 )
 
 Tensors = dict[str, np.ndarray]

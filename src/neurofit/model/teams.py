@@ -1,5 +1,6 @@
 """Setting a fit's learners to work: their rows, their steps and their starting points."""
 
+import hashlib
 from copy import deepcopy
 from dataclasses import replace
 
@@ -42,6 +43,7 @@ class Teams:
         self.examples = _examples(encoder, target, data, validation, dtype, self.settings.n_jobs)
         self.seed = previous.memories[0].seed if previous else _seed_of(self.settings.random_state)
         self.n_teams, n_folds = self._grid()
+        self.held_out_from: str | None = None
         self.folds = self._folds(n_folds, data, validation)
         is_wide = method.is_neuron and encoder.n_features >= len(data) and not method.one_pass
         self.alpha = float(
@@ -99,6 +101,12 @@ class Teams:
             share = self.settings.given("validation_fraction", recipes.validation_share(len(data)))
             random = np.random.default_rng([self.seed, 1])
             if held_out := random_folds(data.families(), n_folds, share, random):
+                digest = hashlib.sha256(
+                    data.fingerprints().tobytes() + held_out[0].tobytes()
+                ).hexdigest()
+                # Held out now is not held out at all, if the networks met those rows before.
+                if self.previous is None or self.previous.held_out_from == digest:
+                    self.held_out_from = digest
                 return [(other_rows(len(data), rows), rows) for rows in held_out]
         stated = _NO_ROWS if validation is None else len(data) + np.arange(len(validation))
         return [(np.arange(len(data)), stated)] * n_folds

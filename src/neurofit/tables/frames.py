@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import NeurofitError
 from ..wording import quoted
-from .names import Names, label_key
+from .names import Names, distinct, label_key
 from .table import NUMBER, UNUSED, Column, Table, are_plain
 
 _FEW_ROWS = 16
@@ -32,9 +32,13 @@ def to_table(data: Any, known: Sequence[Column] | None = None, by_name: bool = T
         if known and by_name and (table := _from_few_plain_rows(data, known)) is not None:
             return table
         series = _frame_series(data)
-        named = all(isinstance(name, str) for name in series)
+        named = list(series) != list(range(len(series)))  # pandas counts columns that have no names
         if named and (known is None or by_name):
-            return _from_series(series, known, named=True)
+            return _from_series(
+                dict(zip(distinct(map(str, series)), series.values(), strict=True)),
+                known,
+                named=True,
+            )
         _check_shape((len(data), len(series)), known)
         return _from_series(
             dict(zip(_names(len(series), known), series.values(), strict=True)), known
@@ -164,20 +168,30 @@ def _to_polars(series: Any) -> Any:
         return pl.Series(series.dt.replace_time_zone(None).to_numpy().astype("datetime64[us]"))
     if series.dtype == nw.Duration:
         return pl.Series(series.to_numpy().astype("timedelta64[us]"))
-    codes, distinct = series.to_native().factorize()
-    places = pl.Series(codes).replace(-1, None)
-    cells = _from_objects(list(distinct)).gather(places)
+    try:
+        codes, values = series.to_native().factorize()
+    except TypeError as error:
+        raise _not_a_cell(f"column {series.name!r} has an {error}") from error
     is_category = series.dtype in (nw.Categorical, nw.Enum)
-    return cells.cast(pl.String).cast(pl.Categorical) if is_category else cells
+    cells = (
+        pl.Series(list(map(str, values)), dtype=pl.Categorical)
+        if is_category
+        else _from_objects(list(values))
+    )
+    return cells.gather(pl.Series(codes).replace(-1, None))
+
+
+def _not_a_cell(found: str) -> InputTypeError:
+    return InputTypeError(
+        f"Each cell of the argument must be a string, a date or a number, but {found}."
+    )
 
 
 def _from_objects(cells: list[Any]) -> Any:
     import polars as pl
 
     if odd := next((cell for cell in cells if isinstance(cell, dict | list | set | complex)), None):
-        raise InputTypeError(
-            f"Each cell of the argument must be a string, a date or a number, not {odd!r}."
-        )
+        raise _not_a_cell(f"one is {odd!r}")
     if all(isinstance(cell, int | float | np.number | None) for cell in cells):
         return pl.Series(np.array(cells, float))
     return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)

@@ -103,3 +103,15 @@ def find_redundant(table: Table) -> list[Finding]:
 
 def _same(one: np.ndarray, other: np.ndarray) -> bool:
     return bool(((one == other) | (np.isnan(one) & np.isnan(other))).all())
+
+
+def find_subjects(table: Table) -> list[Finding]:
+    """An id that comes a few times each, as a patient's does, marks rows that belong together."""
+    for column, values in zip(table.columns, table.values.T, strict=True):
+        if _words(column.name)[-1:] == ["id"] and 10 <= len(np.unique(values)) >= len(values) / 20:
+            message = (
+                f"{quote(column.name)} repeats, so the score is for ids that the model has met. "
+                f"For new ones, add --group {quote(column.name)}."
+            )
+            return [Finding("repeated_id", message, (column.name,))]
+    return []

@@ -61,9 +61,6 @@ class Customs:
         return _preferring(readings, mark)
 
     def _mark_from_elsewhere(self, cell: str, readings: pl.DataFrame, known: Column | None) -> str:
-        is_workbook = self.sheet.separator is None
-        if is_workbook and "." in cell:
-            return "point"
         if len(self._marks_in_sheet) == 1:
             return min(self._marks_in_sheet)
         if known and known.magnitude:

@@ -3,6 +3,8 @@
 import polars as pl
 
 MICROSECONDS_PER_DAY = 86_400e6
+EXCEL_SERIAL = r"[2-5][0-9]{4}(?:\.[0-9]+)?"  # days since 1899, for 1954 to 2064
+_SERIAL_OF_1970 = 25_569
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
@@ -35,7 +37,8 @@ _MONTH_FIRST = rf"(?<month>\d\d?)[-/](?<day>\d\d?)[-/]{_YEAR}"
 def as_dates(text: pl.Series) -> pl.DataFrame:
     """Each cell in days since 1970, read `day_first` and `month_first`; null where it cannot be."""
     tidy = text.str.normalize("NFKC").str.strip_chars().str.to_lowercase()
-    plain = pl.repeat(None, len(tidy), dtype=pl.Float64, eager=True)
+    tidy = tidy.clear(len(tidy)) if _are_seasons(tidy) else tidy
+    plain = tidy.str.extract(f"^({EXCEL_SERIAL})$").cast(pl.Float64) - _SERIAL_OF_1970
     for spelling in _PLAIN_SPELLINGS:
         if plain.has_nulls():
             plain = plain.fill_null(_days(tidy, spelling))
@@ -45,6 +48,16 @@ def as_dates(text: pl.Series) -> pl.DataFrame:
             "month_first": plain.fill_null(_days(tidy, _MONTH_FIRST)),
         }
     )
+
+
+def _are_seasons(text: pl.Series) -> bool:
+    """2009-10 and 2010-11 together are fiscal years, and not October and November."""
+    years = (
+        text.str.extract_groups(r"^\d\d(\d\d)[-/](\d\d)$")
+        .struct.unnest()
+        .cast(pl.Int64, strict=False)
+    )
+    return text.n_unique() > 1 and ((years[:, 0] + 1) % 100 == years[:, 1]).fill_null(False).all()
 
 
 def _days(text: pl.Series, spelling: str) -> pl.Series:
@@ -59,7 +72,7 @@ def _days(text: pl.Series, spelling: str) -> pl.Series:
     named_month = pl.col("month").replace_strict(_MONTH_NUMBERS, default=None)
     month = pl.col("month").cast(pl.Int64, strict=False).fill_null(named_month)
     year = pl.col("year").cast(pl.Int64)
-    year = pl.when(year >= 100).then(year).otherwise(year + 1900 + 100 * (year < 50))
+    year = pl.when(year >= 100).then(year).otherwise(year + 1900 + 100 * (year < 40))
     iso = pl.concat_str(year, month, number("day", 1).cast(pl.Int64), separator="-")
     date = iso.str.to_date("%Y-%m-%d", strict=False).cast(pl.Int64)
     half = pl.col("half")

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from ...errors import NeurofitError
+from .cells import is_value
 from .grid import HEAD_ROWS, Grid, check_width
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
@@ -39,7 +40,7 @@ def _head(text: str) -> list[str]:
 def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
     """Each record with the line on which it starts."""
     if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
+        lines = (line.replace("\t", " ").partition("# ")[0].strip() for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     start = 1
     try:
@@ -67,7 +68,11 @@ def _likeliest_separator(head: list[str]) -> str:
     best = max("\t;|,", key=agreement.__getitem__)
     if agreement[best]:
         return best
-    return " " if agreement[" "] == len(lines) > 1 else one_column
+    words = [word for line in lines[-3:] for word in line.split()]
+    is_spaced = agreement[" "] == len(lines) or (
+        2 * agreement[" "] > len(lines) and all(map(is_value, words))
+    )
+    return " " if is_spaced and len(lines) > 1 else one_column
 
 
 def _is_one_column(lines: list[str]) -> bool:
@@ -125,7 +130,11 @@ def _refuse_swallowed_rows(grid: Grid) -> None:
         for cell in grid.row(index):
             later_lines = cell.splitlines()[1:]
             cuts = [line.count(grid.separator or "") for line in later_lines]
-            if cuts and min(cuts[:-1] or cuts) >= whole_row and re.search(r"\d", later_lines[0]):
+            has_rows = (
+                cuts and min(cuts[:-1] or cuts) >= whole_row and re.search(r"\d", later_lines[0])
+            )
+            is_ditto_mark = cell.startswith(grid.separator or "\n") and grid.separator != " "
+            if has_rows or is_ditto_mark:
                 raise NeurofitError(
                     f'Line {grid.lines[index]} opens a quote (") that takes in the rows below '
                     "it. Close or remove that quote."

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from ...errors import NeurofitError
 from ...wording import quoted
@@ -12,6 +12,9 @@ from .cells import is_blank, is_value, is_word
 
 Row = list[str]
 _MOST_ROWS_ABOVE = 60
+_UNIT = re.compile(
+    r"^[(\[].*[)\]]$|^(unit|units|text|string)$|^.{0,4}[°%$€£²³].{0,2}$", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -39,18 +42,31 @@ def find_header(head: list[Row], lines: list[int]) -> Header:
         return 2 * sum(map(is_word, cells)) > len(cells)
 
     # In a narrow table, notes such as "Exported on, 3 May" are as wide as the table itself.
-    notes = list(takewhile(lambda index: filled(head[index]) <= 2, wide[:_MOST_ROWS_ABOVE]))
+    def is_note(index: int) -> bool:
+        return filled(head[index]) <= 2 or (0 in value_columns and is_word(head[index][0]))
+
+    notes = list(takewhile(is_note, wide[:_MOST_ROWS_ABOVE]))
     after_gap = [
         index
         for index in wide[1 : len(notes) + 1]
         if not filled(head[index - 1]) and is_wordy(head[index]) and index < wide[-1]
     ]
     first = after_gap[0] if after_gap else wide[0]
-    if value_columns and not is_wordy(head[first]):
+    if value_columns and not any(is_word(head[first][column]) for column in value_columns):
         _require_names(head[first], lines[first])
 
-    below = range(first + 1, min(first + 3, len(head)))
-    rows = [first, *takewhile(lambda index: is_wordy(head[index]), below)]
+    def continues_header(index: int) -> bool:
+        """Units or more names, and not a first row of data that has words for numbers."""
+        row, top = head[index], head[first]
+        over_values = [row[column] for column in value_columns]
+        beside = [cell for column, cell in enumerate(row) if column not in value_columns]
+        are_names = len(set(filter(is_word, over_values))) == len(over_values) > 1
+        are_units = all(is_blank(cell) or _UNIT.search(cell) for cell in beside)
+        above = [name for name, cell in zip(top, row, strict=True) if cell]
+        top_is_incomplete = len(set(above) - {""}) < len(above)
+        return is_wordy(row) and (are_names or are_units or top_is_incomplete)
+
+    rows = [first, *takewhile(continues_header, range(first + 1, min(first + 3, len(head))))]
     own = [cell for cell in head[first] if cell]
     if first and filled(head[first - 1]) > 1 and len(set(own)) < len(own):
         rows.insert(0, first - 1)  # group names that tell the repeated names apart
@@ -79,9 +95,10 @@ def _require_names(row: Row, line: int) -> None:
     """Numbers can be names only where they run in even steps, as years and wavelengths do."""
     values = [cell for cell in row if is_value(cell) and not re.search(r"[^\W\d_]", cell)]
     numbers = [float(cell) for cell in values if re.fullmatch(r"\d+(\.\d+)?", cell)]
-    in_order = numbers in (sorted(set(numbers)), sorted(set(numbers), reverse=True))
+    steps = {round(after - before, 6) for before, after in pairwise(numbers)}
+    in_order = all(step > 0 for step in steps) or all(step < 0 for step in steps)
     years = all(re.search(r"\b(19|20)\d\d\b", cell) for cell in values)
-    if in_order and (years or len(numbers) == len(values) >= 3):
+    if in_order and (years or (len(numbers) == len(values) >= 3 and len(steps) == 1)):
         return
     raise NeurofitError(
         f"Line {line} holds values ({quoted(filter(None, row), 4)}) where the column names "
@@ -92,7 +109,7 @@ def _require_names(row: Row, line: int) -> None:
 def _names(rows: list[Row]) -> tuple[list[str], list[list[str]]]:
     """The row with most different cells gives the names; other rows complete those that need it."""
     rows = [[" ".join(cell.split()) for cell in row] for row in rows]
-    main = max(rows, key=lambda row: len(set(filter(None, row))))
+    main = max(rows, key=lambda row: len({cell for cell in row if cell and not _UNIT.search(cell)}))
     uses = Counter(main)
     names, aliases = [], []
     group = ""

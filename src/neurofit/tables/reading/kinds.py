@@ -1,5 +1,6 @@
 """From cells to typed columns: deciding each column's kind, or holding it to a known one."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -17,6 +18,7 @@ from .dates import MICROSECONDS_PER_DAY, as_dates
 from .hints import Hints
 from .numbers import are_codes, are_packed_dates, as_numbers, plain_numbers
 from .sheet import Sheet
+from .units import are_labels, fractions_as_percent, in_known_unit, units_by_use
 
 _SAMPLE = 1000
 _FEW_LEVELS = 20
@@ -97,7 +99,12 @@ class ColumnReader:
                 f"Column {quote(name)} held {known.kind}s in training, but here it holds "
                 f"{examples}."
             )
-        return typed[1]
+        is_as_given = self.sheet.lines is None and not typed[0].unit  # a frame's own numbers
+        return (
+            typed[1]
+            if is_as_given
+            else in_known_unit(typed[1], typed[0].unit, known, self.sheet.is_workbook)
+        )
 
     def _words(self, cells: pl.Series) -> _Words:
         if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
@@ -132,7 +139,9 @@ class ColumnReader:
     def _dates(self, words: _Words, known: Column | None) -> Typed | None:
         sample = words.text.gather_every(1 + len(words.text) // _SAMPLE)
         if not known:
-            bare_digits = sample.str.contains(r"^\s*\d+\s*$").any() and not are_packed_dates(sample)
+            bare_digits = sample.str.strip_chars().cast(
+                pl.Float64, strict=False
+            ).count() and not are_packed_dates(sample)
             if bare_digits or not sample.str.contains(r"\d\d").any():
                 return None
             if not max(as_dates(sample).count().row(0)):
@@ -150,20 +159,15 @@ class ColumnReader:
             return Column(name), words.spread(words.lowered.replace_strict(_TRUTHS, default=None))
         readings = as_numbers(words.text)
         readable = readings["point"].fill_null(readings["comma"])
-        units = _units_by_use(readings["unit"].filter(readable.is_not_null()), words, readable)
+        is_read = readable.is_not_null()
+        units = units_by_use(readings["unit"].filter(is_read), words.counts[is_read.to_numpy()])
         unit = units[0] if units else ""
-        if len(units) > 1:
-            if not (known or forced) and (len(readable) <= _FEW_LEVELS or len(units) > 4):
-                return None
-            if known or forced or words.mostly(readable):
-                raise NeurofitError(
-                    f"Column {quote(name)} mixes the units {quoted(units)}. Convert it to one "
-                    "unit, or leave it out with --drop, or read it as labels with --categorical."
-                )
-        if known and known.unit and unit and key(unit) != key(known.unit):
+        if not (known or forced) and are_labels(units, len(readable)):
+            return None
+        if len(units) > 1 and (known or forced or words.mostly(readable)):
             raise NeurofitError(
-                f"Column {quote(name)} was in {quote(known.unit)} in training, but here it is in "
-                f"{quote(unit)}. Convert it first."
+                f"Column {quote(name)} mixes the units {quoted(units)}. Convert it to one "
+                "unit, or leave it out with --drop, or read it as labels with --categorical."
             )
         foreign = ~readings["unit"].str.to_lowercase().is_in(["", unit.lower()])
         readings = readings.with_columns(pl.when(~foreign).then(pl.col("point", "comma")))
@@ -171,6 +175,7 @@ class ColumnReader:
         if not (readable.count() if forced or known else words.mostly(readable)):
             return None
         values = self.customs.numbers(words.text, readings, known)
+        values = fractions_as_percent(values, readings["unit"]) if unit == "%" else values
         self._note_strays(words, values)
         return Column(name, unit=unit), words.spread(values)
 
@@ -179,7 +184,10 @@ class ColumnReader:
         keys = [label_key(spelling) for spelling in spellings]
         if known is None:
             commonest = {keys[i]: spellings[i] for i in np.argsort(words.counts, kind="stable")}
-            levels = tuple(commonest[label].strip() for label in sorted(commonest))
+            levels = tuple(
+                unicodedata.normalize("NFC", commonest[label].strip())
+                for label in sorted(commonest)
+            )
             known = Column(words.text.name, LABEL, levels)
         codes = pl.Series([known.code_of.get(label, -1) for label in keys], dtype=pl.Float64)
         return known, words.spread(codes)
@@ -193,22 +201,6 @@ class ColumnReader:
                 f"{count(words.counts[strays].sum(), 'cell')} in {quote(words.text.name)} "
                 f"({quote(words.cells[first], 20)}, {self.sheet.place(first)})"
             )
-
-
-def _units_by_use(units: pl.Series, words: _Words, readable: pl.Series) -> list[str]:
-    """The units that a column's numbers carry, commonest first. A rare one is a stray."""
-    counts = words.counts[readable.is_not_null().to_numpy()]
-    uses = (
-        pl.DataFrame({"unit": units, "n": counts})
-        .group_by(pl.col("unit").str.to_lowercase().alias("key"), maintain_order=True)
-        .agg(pl.col("unit").first(), pl.col("n").sum())
-        .sort("n", descending=True, maintain_order=True)
-        .filter(pl.col("unit") != "")
-    )
-    is_symbol = pl.col("unit").str.contains(r"[\p{Sc}%]")
-    return uses.filter(
-        is_symbol | (pl.col("n") > max(1, 0.02 * counts.sum())) | (pl.col("n") == counts.sum())
-    )["unit"].to_list()
 
 
 def as_table(typed: Sequence[Typed], n_rows: int, named: bool = True) -> Table:

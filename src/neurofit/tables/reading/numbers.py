@@ -4,6 +4,8 @@ import re
 
 import polars as pl
 
+from .dates import EXCEL_SERIAL
+
 _SAMPLE = 1000
 _CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|Rs\.?|kr\.?"
 _NUMBER = (
@@ -27,6 +29,8 @@ def as_numbers(text: pl.Series) -> pl.DataFrame:
         text.str.normalize("NFKC")
         .str.strip_chars()
         .str.replace_many(["−", "–", "’"], ["-", "-", "'"])
+        .str.replace(r"([0-9])[.,]-+( |$)", "$1$2")  # 12,- is a round price
+        .str.replace(r"^(\p{Sc}) *-$|^- *(\p{Sc})$", "0 $1$2")  # and $ - is an accountant's zero
     )
     parts = tidy.str.extract_groups(_NUMBER).struct.unnest()
     parts = parts.with_columns(_hours(tidy).alias("hours"))
@@ -55,7 +59,12 @@ def _hours(text: pl.Series) -> pl.Series:
     hour, minute, second = (pl.col(name).cast(pl.Float64) for name in ("hour", "minute", "second"))
     half = pl.col("half").str.to_lowercase()
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
-    return parts.select(hour + minute / 60 + second.fill_null(0) / 3600).to_series()
+    # Beside 1:01:20, a time such as 59:30 is minutes and seconds.
+    is_short = (
+        second.is_null() & second.is_not_null().any() & (hour.filter(second.is_null()).max() >= 24)
+    )
+    hours = hour + minute / 60 + second.fill_null(0) / 3600
+    return parts.select(pl.when(is_short).then(hours / 60).otherwise(hours)).to_series()
 
 
 def plain_numbers(text: pl.Series) -> pl.Series | None:
@@ -84,6 +93,7 @@ def are_codes(text: pl.Series) -> bool:
 
 
 def are_packed_dates(text: pl.Series) -> bool:
-    """Eight digits are a date such as 20240131 only if the column's name says so."""
-    named = re.search(r"(?i)date|day", text.name) is not None
-    return named and len(text) > 0 and text.str.contains(r"^(19|20)\d\d[01]\d[0-3]\d$").all()
+    """20240131, or Excel's 45322, is a date only if the column's name says so."""
+    named = re.search(r"(?i)date|(^|[^a-z])day$", text.name) is not None
+    packed = rf"^((19|20)\d\d[01]\d[0-3]\d|{EXCEL_SERIAL})$"
+    return named and len(text) > 0 and text.str.contains(packed).all()

@@ -28,6 +28,10 @@ class Sheet:
     separator: str | None = None
     assumed: list[str] = field(default_factory=list)
 
+    @property
+    def is_workbook(self) -> bool:
+        return self.lines is not None and self.separator is None
+
     def place(self, row: int) -> str:
         return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
 
@@ -121,7 +125,7 @@ def _notes(grid: Grid, header: Header, body: np.ndarray) -> np.ndarray:
         first = next(cell for cell in row if cell)
         is_sparse = filled(row) < width
         after_gap = place > 0 and body[place] - body[place - 1] > 1
-        is_remark = ":" in first or first.startswith(("*", "©")) or len(first.split()) > 4
+        is_remark = ":" in first or first.startswith(("*", "©"))
         misplaced = any(is_word(row[j]) for j in header.value_columns if j == row.index(first))
         is_short = grid.widths[body[place]] == 1
         return first.endswith(":") or (

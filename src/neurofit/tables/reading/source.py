@@ -78,7 +78,11 @@ def _decode(data: bytes, encoding: str | None) -> str:
             return data.decode(encoding).removeprefix("\ufeff")
         except (LookupError, UnicodeError) as error:
             raise NeurofitError(f"The file cannot be read as {encoding}: {error}.") from error
-    text = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    readings = charset_normalizer.from_bytes(
+        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
+    )
+    # They come best first, but a "−" can make valid UTF-8 look less tidy than its garbled twin.
+    text = min(readings, key=lambda one: "utf_8" not in one.could_be_from_charset, default=None)
     if text is None:
         raise NeurofitError(
             "The file is not a workbook, Parquet, or text in UTF-8, UTF-16 or Windows-1252. "

@@ -9,7 +9,7 @@ from .cells import is_value, is_word
 from .numbers import as_numbers, plain_numbers
 
 _SUMS = r"(grand |sub-?|sous-)?totals?|totale|totaal|sum|summe|somme|suma|gesamt\w*"
-_OTHERS = r"average|avg|mean|median|overall|all"
+_OTHERS = r"average|avg|mean|median|overall|all|(min|max)(imum)?|sd|std?\.? ?(dev)?|variance|count"
 _SUM_LABEL = rf"(?i)^\W*({_SUMS})\b|\b({_SUMS})\W*$"
 _ANY_LABEL = rf"{_SUM_LABEL}|^\W*({_OTHERS})\W*$"
 _MOST_COLUMNS = 8  # a few columns are enough to check the arithmetic
@@ -38,14 +38,32 @@ def find_totals(cells: pl.DataFrame, value_columns: list[int]) -> list[int]:
     for row in sorted({*labelled, last}):
         column, label = labelled.get(row, (0, ""))
         misplaced = bool(label) and _holds_values(cells[:, column])
-        closing = (
-            row == last and len(labelled) == 1 and re.fullmatch(rf"(?i)\W*({_SUMS})\W*", label)
-        )
-        alone = label and row >= last - 3 and (cells[:, column] == label).sum() == 1
-        if misplaced or closing or running.is_summary(row, bool(label), bool(alone)):
+        stated = numbers[row]
+        is_sum_word = bool(re.fullmatch(rf"(?i)\W*({_SUMS})\W*", label))
+        alone = bool(label) and row >= last - 8 and (cells[:, column] == label).sum() == 1
+        # Hidden rows or rounding can spoil a total's arithmetic, but it still tops its columns.
+        closing = is_sum_word and alone and row == last and _tops(stated, numbers[:row])
+        opening = is_sum_word and row == 0 and _agree(stated, np.nansum(numbers[1:], axis=0)).any()
+        follows = alone and row - 1 in totals  # as SD, Min and Max follow Mean
+        is_lone_number = not label and sum(map(bool, cells.row(0))) == 1
+        if (
+            misplaced
+            or closing
+            or opening
+            or follows
+            or (not is_lone_number and running.is_summary(row, bool(label), alone))
+        ):
             totals.append(row)
             running.leave_out(row)
     return totals
+
+
+def _tops(stated: np.ndarray, above: np.ndarray) -> bool:
+    return 2 * np.sum(stated > np.fmax.reduce(above)) > np.isfinite(stated).sum()
+
+
+def _agree(stated: np.ndarray, computed: np.ndarray, rounding: float = 1e-3) -> np.ndarray:
+    return np.isclose(stated, computed, rtol=rounding, atol=0) & (computed != 0)
 
 
 def has_total_label(column: pl.Series) -> pl.Series:
@@ -90,10 +108,10 @@ class _RunningSums:
         stated = self.numbers[row]
         n_stated = np.isfinite(stated).sum()
         for sums, counts in (self.before[row] - self.left_out, self.before[row] - self.block_start):
-            enough = (counts >= (2 if labelled else 5)) & (sums != 0)
-            agrees = np.isclose(stated, sums, rtol=1e-3, atol=0)
+            enough = counts >= (2 if labelled else 5)
+            agrees = _agree(stated, sums)
             if may_be_mean:
-                agrees |= np.isclose(stated, sums / np.maximum(counts, 1), rtol=5e-3, atol=0)
+                agrees |= _agree(stated, sums / np.maximum(counts, 1), 5e-3)
             n_agreeing = (agrees & enough).sum()
             if n_agreeing and 2 * n_agreeing >= n_stated + (not labelled):
                 return True

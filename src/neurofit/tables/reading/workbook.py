@@ -36,13 +36,22 @@ def _read_sheet(book: fastexcel.ExcelReader, name: str) -> Grid:
     texts = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
     check_width(texts.width)
     numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    cells = pl.DataFrame(map(_with_all_digits, texts, numbers))
+    # Only cells that hold numbers have a truth value; text that looks like a number has none.
+    truths = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="boolean").to_polars()
+    cells = pl.DataFrame(map(_as_text, texts, numbers, truths))
     lines = np.arange(1, cells.height + 1)
     return Grid(cells, lines, np.broadcast_to(cells.width, cells.height))
 
 
-def _with_all_digits(text: pl.Series, number: pl.Series) -> pl.Series:
+def _as_text(text: pl.Series, number: pl.Series, truth: pl.Series) -> pl.Series:
     rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
-    digits = number.cast(pl.String).zip_with(rounded, text).alias(text.name)
-    # Excel holds a bare time as a moment on its day zero, and a bare date as its midnight.
-    return digits.str.replace(r"^1899-12-3[01] ", "").str.replace(r"(\d) 00:00:00$", "$1")
+    cells = number.cast(pl.String).zip_with(rounded, text)
+    # A fourth decimal shows that the number 1.234 has no thousands mark.
+    cells = cells.str.replace(r"^(-?\d+\.\d{3})$", "${1}0").zip_with(truth.is_not_null(), cells)
+    # Excel holds a time or a duration as a moment from its day zero, and a date as its midnight.
+    parts = cells.str.extract_groups(
+        r"^1900-01-(?<days>\d\d) (?<hours>\d\d)(?<rest>:.*)"
+    ).struct.unnest()
+    hours = 24 * parts["days"].cast(pl.Int64) + parts["hours"].cast(pl.Int64)
+    cells = (hours.cast(pl.String) + parts["rest"]).fill_null(cells).alias(text.name)
+    return cells.str.replace(r"^1899-12-3[01] ", "").str.replace(r"(\d) 00:00:00$", "$1")
