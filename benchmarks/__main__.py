@@ -7,7 +7,7 @@ from importlib import import_module
 from .timing import HEADING
 
 SPEED = ("mlp", "neuron", "prediction", "process")
-OTHERS = ("growth", "accuracy")
+OTHERS = ("growth", "accuracy", "other_tables")
 
 
 def main() -> None:
