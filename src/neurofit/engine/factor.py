@@ -13,7 +13,7 @@ from .threads import in_parallel, spans
 Result = TypeVar("Result")
 
 _GRAM_CONDITION = 1e3  # the Gram matrix squares this; beyond it, too few digits are left
-_CELLS_PER_BLOCK = 1 << 16
+_CELLS_PER_BLOCK = 1 << 18
 _MOST_TASKS = 32
 
 
