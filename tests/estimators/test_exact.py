@@ -8,7 +8,7 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 
-from neurofit import NeuronRegressor, load
+from neurofit import NeurofitError, NeuronRegressor, load
 
 NIST = [
     "norris",
@@ -140,5 +140,9 @@ def test_partial_fit_forgets_no_chunk(line, tmp_path):
     for rows in np.split(np.argsort(X[:, 0]), [1, 3, 100]):
         neuron.partial_fit(X[rows], y[rows]).save(tmp_path / "model")
         neuron = load(tmp_path / "model")
-    for name in ("coefficient", "std_error"):
+    assert set(column(neuron, "hc3_std_error")) == {None}
+    with pytest.raises(NeurofitError, match="the 300 rows"):
+        neuron.summary(X[:9], y[:9])
+    neuron.summary(X, y)
+    for name in ("coefficient", "std_error", "hc3_std_error"):
         assert_allclose(column(neuron, name), column(whole, name), rtol=1e-9)

@@ -10,6 +10,7 @@ import numpy as np
 from ..errors import DivergenceError
 from ..findings import Finding, ranked
 from ..model.dataset import Dataset
+from ..model.exact_fit import with_hc3
 from ..model.fit import fit_model
 from ..model.model import Model
 from ..settings import NetworkSettings, Settings
@@ -117,7 +118,7 @@ def run_study(
             raise
         return Study(job, _best_so_far(job, fitter.finished), None, was_interrupted=True)
 
-    model = fitter.finished[kind]
+    model = with_hc3(fitter.finished[kind], job.data)
     rows_are_alike = job.time is None and job.group_name is None
     if measurement and (model.intervals is None or test or not rows_are_alike):
         model = model.calibrated(measurement.test, measurement.by_candidate[kind])

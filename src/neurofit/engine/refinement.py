@@ -12,7 +12,8 @@ import numpy as np
 from .exact import Solution
 from .factor import Design, Factor
 
-_TOLERATED_GROWTH = 200  # rounding errors, which leaves about 13.5 digits
+# How far rounding errors may grow: to leave 13 digits, or 8 where a further pass costs seconds.
+_TOLERATED_GROWTH, _TOLERATED_IF_LARGE, _LARGE_CELLS = 200, 1e8, 100_000
 _MOST_STEPS = 8
 _SPLITTER = 2.0**27 + 1
 
@@ -25,10 +26,12 @@ def needs_refinement(factor: Factor, solution: Solution) -> bool:
     lengths = np.linalg.norm(factor.r[:, : factor.n_terms], axis=0)
     # The largest variance inflation factor is about the square of the condition number.
     growth = ((lengths[:, np.newaxis] * solution.root) ** 2).sum(axis=1).max()
+    is_large = factor.n_rows * factor.n_terms > _LARGE_CELLS
+    tolerated = _TOLERATED_IF_LARGE if is_large else _TOLERATED_GROWTH
     if factor.has_intercept:  # the intercept is a difference, and may be a small one
         parts = np.abs(factor.y_centres) + np.abs(factor.centres) @ np.abs(solution.coefficients)
-        return bool((growth * parts > _TOLERATED_GROWTH * np.abs(solution.intercepts)).any())
-    return bool(growth > _TOLERATED_GROWTH)
+        return bool((growth * parts > tolerated * np.abs(solution.intercepts)).any())
+    return bool(growth > tolerated)
 
 
 def refine(raw: Design, factor: Factor, solution: Solution) -> tuple[Solution, np.ndarray]:

@@ -18,6 +18,7 @@ from ..errors import NeurofitError
 from ..files import written_atomically
 from ..findings import Finding
 from ..model.dataset import Dataset, to_dataset
+from ..model.exact_fit import with_hc3
 from ..model.fit import fit_model
 from ..model.model import Model
 from ..model.storage import save_model
@@ -89,7 +90,11 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         """R²."""
         return self.evaluate(X, y, sample_weight)["r2"]
 
-    def summary(self) -> Summary:
+    def summary(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Summary:
+        """The model in words. After a very large fit or `partial_fit`, a neuron's HC3 errors need
+        the training rows again."""
+        if X is not None:
+            self.model_ = with_hc3(self._fitted(), _as_known(self._fitted(), X, y, sample_weight))
         return summarise_model(self._fitted())
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -1,6 +1,7 @@
 """Fitting the linear neuron by least squares."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,16 +11,20 @@ from ..engine.factor import Design, factorise
 from ..engine.learner import Memory
 from ..engine.network import Network
 from ..engine.refinement import needs_refinement, refine
+from ..engine.threads import serial_blas
+from ..errors import NeurofitError
 from ..findings import Finding
+from ..settings import Settings
 from ..tables.encoder import Encoder
 from ..wording import count, figure, quote, quoted
 from .dataset import Dataset
-from .intervals import CALIBRATION_ROWS
+from .intervals import calibration_size
 from .method import Method
 from .model import Equation, Model
 from .target import Target
 
 _ROUNDING = 1e-14  # residuals this small beside the target are no noise
+_MOST_CELLS_FOR_HC3 = 5_000_000  # it triples the work of a fit, so beyond this it waits to be asked
 
 
 def fit_exactly(
@@ -31,19 +36,8 @@ def fit_exactly(
     centres = features["fill"] * settings.fit_intercept
     y_centres = earlier.y_centres if earlier else _mean(data) * settings.fit_intercept
 
-    def design(rows: Dataset, centres: np.ndarray = centres) -> Design:
-        writer = encoder.in_own_units(centres)
-        return Design(
-            lambda block, start: writer.encode_into(block, rows.table.values, start),
-            centres,
-            rows.y,
-            y_centres,
-            rows.weights,
-            bool(settings.fit_intercept),
-            settings.n_jobs,
-        )
-
-    factor = factorise(design(data))
+    design = partial(_design, encoder, settings, y_centres)
+    factor = factorise(design(centres, data))
     factor = earlier.merged(factor) if earlier else factor
     units, findings = 1 / features["factor"], []
     alpha = float(settings.given("alpha", 0))
@@ -59,7 +53,7 @@ def fit_exactly(
     findings += _dependence(solution, encoder, is_penalised=alpha > 0)
 
     if not alpha and not earlier and needs_refinement(factor, solution):
-        solution, squares = refine(design(data, 0 * centres), factor, solution)
+        solution, squares = refine(design(0 * centres, data), factor, solution)
     else:
         squares = inference.residual_squares(factor, solution)
     equation = Equation(solution.coefficients, solution.intercepts)
@@ -68,7 +62,8 @@ def fit_exactly(
     if not alpha and (freedom <= 0 or (squares <= _ROUNDING**2 * at_start).all()):
         equation = equation.without_errors("the fit is perfect, so nothing shows the noise")
     elif not alpha:
-        hc3 = None if earlier else inference.hc3_errors(design(data), factor, solution)
+        is_quick = not earlier and len(data) * factor.n_terms <= _MOST_CELLS_FOR_HC3
+        hc3 = inference.hc3_errors(design(centres, data), factor, solution) if is_quick else None
         errors = inference.classical_errors(factor, solution, squares)
         equation = replace(equation, errors=errors, hc3_errors=hc3, degrees_of_freedom=freedom)
 
@@ -94,9 +89,47 @@ def fit_exactly(
         memories=[Memory(seed=0, epoch=1)],
         factor=factor,
     )
-    sample = data.sample(CALIBRATION_ROWS)
-    left_out = inference.left_out_residuals(design(sample), factor, solution)
+    sample = data.sample(calibration_size(len(units)))
+    left_out = inference.left_out_residuals(design(centres, sample), factor, solution)
     return model.calibrated(sample, sample.y - left_out, previous.intervals if previous else None)
+
+
+def with_hc3(model: Model, data: Dataset) -> Model:
+    """With HC3 errors, where they are valid and the fit left them out. `data` is all its rows."""
+    equation, factor = model.equation, model.factor
+    if not (equation and factor) or equation.errors is None or equation.hc3_errors is not None:
+        return model
+    weight = len(data) if data.weights is None else data.weights.sum()
+    if len(data) != factor.n_rows or not np.isclose(weight, factor.weight):
+        raise NeurofitError(
+            f"HC3 errors need the {count(factor.n_rows, 'row')} and the weights that the "
+            "model was fitted to."
+        )
+    design = _design(model.encoder, model.settings, factor.y_centres, factor.centres, data)
+    with serial_blas():
+        solution = exact.solve(
+            factor, 0, np.ones(len(factor.centres)), np.finfo(data.table.values.dtype).eps
+        )
+        solution = replace(
+            solution, coefficients=equation.coefficients, intercepts=equation.intercepts
+        )
+        hc3 = inference.hc3_errors(design, factor, solution)
+    return replace(model, equation=replace(equation, hc3_errors=hc3))
+
+
+def _design(
+    encoder: Encoder, settings: Settings, y_centres: np.ndarray, centres: np.ndarray, data: Dataset
+) -> Design:
+    writer = encoder.in_own_units(centres)
+    return Design(
+        lambda block, start: writer.encode_into(block, data.table.values, start),
+        centres,
+        data.y,
+        y_centres,
+        data.weights,
+        bool(settings.fit_intercept),
+        settings.n_jobs,
+    )
 
 
 def more_columns_than_rows(n_columns: int, n_rows: int, alpha: float) -> Finding:

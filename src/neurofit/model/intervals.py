@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-CALIBRATION_ROWS = 4000
+_MOST_ROWS = 4000
 _ROWS_PER_TERM = 40
 _MOST_TERMS = 8
 _GRID = np.linspace(-2.5, 2.5, 9)  # in standard deviations
@@ -44,6 +44,11 @@ class Intervals:
         return np.column_stack(spreads) * self.scores[rank - 1]
 
 
+def calibration_size(n_features: int) -> int:
+    """How many rows to calibrate on: fewer in a wide table, where each costs more."""
+    return int(np.clip(200_000 / n_features, 1000, _MOST_ROWS))
+
+
 def calibrate(
     predicted: np.ndarray, residuals: np.ndarray, X: np.ndarray, earlier: Intervals | None = None
 ) -> Intervals:
@@ -60,7 +65,7 @@ def calibrate(
         earlier = Intervals(spreads, sizes[:0])
     scores = [sizes[:, k] / spread(predicted[:, k], X) for k, spread in enumerate(earlier.spreads)]
     pooled = np.sort(np.vstack([earlier.scores, np.column_stack(scores)]), axis=0)
-    return Intervals(earlier.spreads, pooled[:: 1 + len(pooled) // (4 * CALIBRATION_ROWS)].copy())
+    return Intervals(earlier.spreads, pooled[:: 1 + len(pooled) // (4 * _MOST_ROWS)].copy())
 
 
 def _fit_spread(predicted: np.ndarray, X: np.ndarray, sizes: np.ndarray) -> Spread:

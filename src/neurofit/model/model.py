@@ -22,7 +22,7 @@ from ..tables.splits import sample_rows
 from ..tables.statistics import summarise
 from ..tables.table import Table, are_plain
 from .dataset import Dataset
-from .intervals import CALIBRATION_ROWS, Intervals, calibrate
+from .intervals import Intervals, calibrate, calibration_size
 from .target import Target
 
 _CELLS_PER_BLOCK, _FEWEST_BLOCK_ROWS = 1 << 18, 128
@@ -105,7 +105,7 @@ class Model:
         self, data: Dataset, predicted: np.ndarray | None = None, earlier: Intervals | None = None
     ) -> Self:
         """With intervals from rows that played no part in the predictions made for them."""
-        rows = sample_rows(len(data), CALIBRATION_ROWS)
+        rows = sample_rows(len(data), calibration_size(self.encoder.n_features))
         table = data.table.take(rows)
         predicted = self.predict(table) if predicted is None else predicted[rows]
         X = self.encoder.encode(table.values, self.dtype)

@@ -68,7 +68,13 @@ def _start_at_the_mean(
     if method.solver == TUNED or not hidden_biases:
         network.weights[-1][:] = 0
     else:
-        network.weights[-1][:] *= 0.5 * ~is_constant[:, np.newaxis]
+        network.weights[-1][:] *= ~is_constant[:, np.newaxis]
+        if network.activation in (
+            "relu",
+            "silu",
+        ):  # a start this much smaller than He's learns sooner
+            for depth, weights in enumerate(network.weights[:-1]):
+                weights *= 0.7 if depth else 0.5
     if method.output_activation == "relu" and not has_biases:
         # With no bias to lift it, a ReLU output is alive only if it starts out leaning to y.
         feeding = network.trace(data.X[:1000])[-2].outputs if hidden_biases else data.X[:1000]

@@ -56,7 +56,8 @@ def random_folds(
         order = random.permutation(len(sizes))
         starts = np.empty(len(sizes))
         starts[order] = np.cumsum(sizes[order]) - sizes[order]
-        fold_of = np.unique(starts // (share * len(family) + 1e-9), return_inverse=True)[1]
+        stretch = (starts / (share * len(family) + 1e-9)).astype(int)
+        fold_of = (np.cumsum(np.bincount(stretch) > 0) - 1)[stretch]  # a large family skips some
         if not fold_of.any():
             fold_of[order[-1]] = 1
         n_dealt = min(fold_of.max() + 1, max(1, int(1 / share + 1e-9)), n_folds - len(folds))

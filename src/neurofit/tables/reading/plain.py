@@ -14,7 +14,7 @@ from .sheet import Sheet, find_table
 from .totals import has_total_label, may_be_bare_total
 
 LARGE_BYTES = 1 << 21
-_SAMPLE_BYTES = 1 << 15
+_SAMPLE_BYTES = 1 << 14
 
 
 def read_plain(path: Path) -> Sheet | None:
