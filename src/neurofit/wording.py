@@ -19,9 +19,16 @@ def listing(items: Iterable[object], most: int = 5) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def shortened(text: str, longest: int) -> str:
+    """Cut in the middle, since long names often differ only at their ends."""
+    if len(text) <= longest:
+        return text
+    return f"{text[: longest - longest // 3 - 1]}…{text[-(longest // 3) :]}"
+
+
 def quote(text: str, longest: int = 60) -> str:
     """A user's text in quotes, shortened, with control characters spelled out."""
-    return repr(text if len(text) <= longest else text[: longest - 1] + "…")
+    return repr(shortened(text, longest))
 
 
 def quoted(texts: Iterable[str], most: int = 5) -> str:
@@ -42,12 +49,12 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
-def aligned(rows: list[list[str]], n_text_columns: int = 1) -> list[str]:
+def aligned(rows: list[list[str]]) -> list[str]:
     """Lines of a table, with words to the left and figures to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [
         "  ".join(
-            cell.ljust(width) if j < n_text_columns else cell.rjust(width)
+            cell.ljust(width) if j == 0 else cell.rjust(width)
             for j, (cell, width) in enumerate(zip(row, widths, strict=True))
         ).rstrip()
         for row in rows

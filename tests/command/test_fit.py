@@ -48,7 +48,7 @@ def test_a_clean_table_has_no_findings_and_a_model_of_all_rows(command, homes_cs
 def test_errors_are_in_the_files_own_unit(fit, random):
     x = random.normal(size=50)
     outcome = fit(
-        "--target y --model neuron --no-report",
+        "--target y --model neuron",
         x=x,
         y=[f"${9000 + 900 * v + 99 * random.normal():,.0f}" for v in x],
     )

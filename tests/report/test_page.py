@@ -124,3 +124,23 @@ def test_it_renders_on_a_phone(shape, report, awkward, random, tmp_path):
     )
     assert n_pictures >= 6
     assert (n_broken, n_injected, overflow) == (0, 0, 0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y\n1,2\n",
+        "x,y\n1,2\n5,9\n2,5\n",
+        "x,y\n" + "".join(f"{n * 7 % 11},5\n" for n in range(11)),
+        "kind,y\n" + "".join(f"{'ab'[n % 2]},{n}\n" for n in range(11)),
+        "day,y\n" + "".join(f"2024-01-{n + 10},${n * n}\n" for n in range(20)),
+        "x,same,y\n" + "".join(f"{n % 3 or ''},1,{n}%\n" for n in range(20)),
+    ],
+    ids=["one row", "three rows", "constant target", "only a label", "only a date", "gaps"],
+)
+@pytest.mark.parametrize("model", ["neuron", "network"])
+def test_odd_little_tables_get_a_report_too(text, model, command):
+    Path("t.csv").write_text(text)
+    outcome = command("fit t.csv -t y --effort fast --epochs 5 --model", model)
+    assert outcome.status == 0, outcome.err
+    assert re.findall("<h2>(.*)</h2>", Path("t.html").read_text()) == SECTIONS

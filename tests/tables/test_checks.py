@@ -60,6 +60,8 @@ def test_a_good_fit_is_no_leak(random):
     a, b = random.uniform(1, 50, (2, 200))
     assert find_leak(table(a=a, b=b), a + b + random.normal(size=200), "y") == []
     assert find_leak(table(a=a, b=b), 2 * a + 3 * b + 1, "y") == []
+    a[0] = 1e6
+    assert find_leak(table(a=a, b=b), a + 3 * random.normal(size=200), "y") == []
 
 
 def test_outliers_are_named_but_long_tails_are_not(random):

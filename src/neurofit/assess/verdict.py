@@ -4,7 +4,7 @@ from collections import Counter
 
 from ..model.model import Model
 from ..tables.table import Column
-from ..wording import count, figure, listing
+from ..wording import count, figure, listing, shortened
 from .study import BASELINE, Study
 
 
@@ -12,7 +12,7 @@ def amount(value: float, column: Column, digits: int = 4) -> str:
     """A figure with the unit that its column carried."""
     text, unit = figure(value, digits), column.unit
     if unit[-1:] in tuple("$€£¥₹"):
-        return f"{'-' * (value < 0)}{unit}{text.lstrip('-')}"
+        return f"{'-' if value < 0 else ''}{unit}{text.lstrip('-')}"
     return f"{text}{' ' * unit[:1].isalpha()}{unit}"
 
 
@@ -69,7 +69,10 @@ def comparison(study: Study) -> list[list[str]]:
     rows = [["", "typical error (MAE)", "RMSE", "R²"]]
     for k, column in enumerate(targets):
         for name in sorted(scores, key=lambda name: name != kind):
-            figures, prefix = scores[name][k].figures, f"{column.name}: " * (len(targets) > 1)
+            figures, prefix = (
+                scores[name][k].figures,
+                f"{shortened(column.name, 24)}: " * (len(targets) > 1),
+            )
             errors = [amount(figures[measure], column) for measure in ("mae", "rmse")]
             rows.append([prefix + labels.get(name, name), *errors, f"{figures['r2']:.3f}"])
     return rows

@@ -2,11 +2,14 @@
 
 import html
 from collections import Counter
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
 
-from ..wording import aligned, count, figure, listing, printable
+from ..tables.table import DATE
+from ..wording import aligned, count, figure, listing, printable, shortened
 from .model import Model
 
 _HEADINGS = {
@@ -113,7 +116,10 @@ def equations(model: Model) -> list[str]:
     """A neuron's prediction for each target, written out; a long sum is cut short."""
     assert model.equation is not None
     activation, target, lines = model.networks[0].output_activation, model.target, []
-    terms = [f"[{name}]" if " " in name else name for name in model.encoder.feature_names()]
+    terms = [
+        f"[{shortened(name, 44)}]" if " " in name else name
+        for name in model.encoder.feature_names()
+    ]
     for k, name in enumerate(target.names):
         parts = [
             f"{'-' if value < 0 else '+'} {figure(abs(value), 6)} × {term}"
@@ -133,7 +139,9 @@ def equations(model: Model) -> list[str]:
 def equation_notes(model: Model) -> list[str]:
     assert model.equation is not None
     because = model.equation.no_errors_because
-    return [f"No standard errors: {because}."] if model.equation.errors is None else []
+    notes = [f"No standard errors: {because}."] if model.equation.errors is None else []
+    has_dates = any(column.kind == DATE for column in model.encoder.columns)
+    return notes + ["A date counts in days since 1970-01-01."] * has_dates
 
 
 def coefficient_table(model: Model) -> list[Term]:
@@ -180,18 +188,21 @@ def coefficient_cells(terms: list[Term]) -> list[list[str]]:
         for key, heading in _HEADINGS.items()
         if any(term[key] is not None for term in terms)
     }
-    if len({term["target"] for term in terms}) > 1:
-        shown = {"target": "target"} | shown
+    has_targets = len({term["target"] for term in terms}) > 1
 
     def cell(key: str, value: Any) -> str:
         if value == 0 and key.endswith("p_value"):
             return "<1e-300"
         if not isinstance(value, float):
-            return value or ""
+            return shortened(value or "", 44)
         return (
             f"{value:.3g}"
             if key.endswith("p_value")
             else figure(value, 6 if key == "coefficient" else 4)
         )
 
-    return [list(shown.values()), *([cell(key, term[key]) for key in shown] for term in terms)]
+    rows = [list(shown.values())]
+    for target, own in groupby(terms, itemgetter("target")):
+        rows += [[f"For {shortened(target, 39)}:", *[""] * (len(shown) - 1)]] * has_targets
+        rows += [[cell(key, term[key]) for key in shown] for term in own]
+    return rows

@@ -12,7 +12,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from ..assess.evidence import Evidence
 from ..errors import NeurofitError
 from ..model.model import Model
-from ..wording import printable
+from ..wording import printable, shortened
 
 BLUE, ORANGE, GREY = "#1f6fb2", "#d9730d", "#707880"
 PALETTE = (BLUE, ORANGE, "#1a8f6a", "#b04a9c", "#7a5c2e", "#c23b3b", "#5b54c9", GREY)
@@ -48,10 +48,7 @@ def rendered(figure: Figure, file_format: str, dpi: int = 150) -> bytes:
 
 def plain(text: object, longest: int = 36) -> str:
     """A user's text as a label: shortened in the middle, and never read as mathematics."""
-    label = printable(str(text))
-    if len(label) > longest:
-        label = f"{label[: longest * 2 // 3 - 1]}…{label[-(longest // 3) :]}"
-    return label.replace("$", r"\$")
+    return shortened(printable(str(text)), longest).replace("$", r"\$")
 
 
 def label_axes(ax: Axes, x: str | None, y: str | None) -> None:

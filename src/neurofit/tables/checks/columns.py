@@ -93,7 +93,7 @@ def find_redundant(table: Table) -> list[Finding]:
             copies[column.name] = table.columns[original].name
     findings = []
     if constant and len(constant) < len(table.columns):
-        message = f"Left out {quoted(constant)}: the same in every row."
+        message = f"Left out {quoted(constant)}: empty, or the same in every row."
         findings.append(Finding("constant_column", message, tuple(constant)))
     if copies:
         pairs = listing(f"{quote(copy)} (a copy of {quote(of)})" for copy, of in copies.items())

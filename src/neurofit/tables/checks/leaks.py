@@ -29,7 +29,7 @@ def find_leak(table: Table, y: np.ndarray, target: str) -> list[Finding]:
     formula, columns = found
     message = (
         f"{target} {formula}. If that will not be known when you predict, the model is of no use: "
-        f"leave out {'it' if len(columns) == 1 else 'those columns'} (--drop) and fit again."
+        f"leave {'it' if len(columns) == 1 else 'those columns'} out (--drop) and fit again."
     )
     return [Finding("leak", message, tuple(columns))]
 
@@ -126,4 +126,8 @@ def _sparse_fit(X: np.ndarray, y: np.ndarray) -> tuple[list[int], np.ndarray, fl
         return None
     used.sort()
     weights = solve(used)[0]
-    return used, weights, float(y.mean() - X[:, used].mean(axis=0) @ weights)
+    constant = float(y.mean() - X[:, used].mean(axis=0) @ weights)
+    # A few giant rows can make any trend look exact, so typical rows must agree too.
+    typical_miss = np.median(np.abs(y - constant - X[:, used] @ weights))
+    typical_size = np.median(np.abs(y - np.median(y))) or y.std()
+    return (used, weights, constant) if typical_miss <= 2 * _ROUNDING * typical_size else None
