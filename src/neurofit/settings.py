@@ -147,3 +147,8 @@ class NetworkSettings(Settings):
 
 
 SETTINGS_BY_KIND: dict[str, type[Settings]] = {"neuron": NeuronSettings, "network": NetworkSettings}
+
+
+def settings_of(estimator: Any) -> Settings:
+    """A copy of an estimator's parameters as they stand."""
+    return SETTINGS_BY_KIND[estimator.kind](**estimator.as_dict())

@@ -34,10 +34,13 @@ class Measurement:
     predicted: np.ndarray
     by_candidate: dict[str, np.ndarray]
     models: dict[str, list[tuple[Model, slice]]]  # each fit, and the test rows that it did not see
+    _scores: dict[str | None, list[Score]] = field(default_factory=dict, init=False)
 
     def scores(self, candidate: str | None = None) -> list[Score]:
-        predicted = self.predicted if candidate is None else self.by_candidate[candidate]
-        return score_targets(self.test, predicted, self.clusters)
+        if candidate not in self._scores:
+            predicted = self.predicted if candidate is None else self.by_candidate[candidate]
+            self._scores[candidate] = score_targets(self.test, predicted, self.clusters)
+        return self._scores[candidate]
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,7 @@ def run_study(
             raise
         return Study(job, _best_so_far(job, fitter.finished), None, was_interrupted=True)
 
-    model = with_hc3(fitter.finished[kind], job.data)
+    model = fitter.finished[kind]
     rows_are_alike = job.time is None and job.group_name is None
     if measurement and (model.intervals is None or test or not rows_are_alike):
         model = model.calibrated(measurement.test, measurement.by_candidate[kind])
@@ -129,6 +132,7 @@ def run_study(
     ):
         because = "rows that are close in time, or in one group, are not independent"
         model = replace(model, equation=model.equation.without_errors(because))
+    model = with_hc3(model, job.data)
     findings = [*job.findings, *model.findings, *_about_the_test(job, measurement, test_share)]
     findings += splitter.findings() if holdout else []
     return Study(job, replace(model, findings=ranked(findings)), measurement)
@@ -163,7 +167,7 @@ def _choose_and_measure(
     rows: np.ndarray | None
     if test:
         models = {name: [(model, slice(0, len(test)))] for name, model in fitter.finished.items()}
-        means, clusters = [_mean(job.data)], test.families()
+        means, clusters = [job.data.target_means()], test.families()
         how, rows = f"on the test file's {count(len(test), 'row')}", None
     elif holdout:
         models, means = _fit_each(job, splits, candidates, fitter)
@@ -201,7 +205,7 @@ def _fit_each(
         training, span = job.data.take(training_rows), slice(start, start + len(test_rows))
         for settings in candidates:
             models[settings.kind].append((fitter(training, settings), span))
-        means.append(_mean(training))
+        means.append(training.target_means())
         start = span.stop
     return models, means
 
@@ -231,10 +235,6 @@ def _predict(fits: list[tuple[Model, slice]], test: Dataset) -> np.ndarray:
     return np.concatenate(
         [model.predict(table) for (model, _), table in zip(fits, tables, strict=True)]
     )
-
-
-def _mean(data: Dataset) -> np.ndarray:
-    return np.average(data.y, axis=0, weights=data.weights)
 
 
 def _best_so_far(job: Job, models: dict[str, Model]) -> Model:

@@ -8,8 +8,6 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..assess import verdict
 from ..assess.job import prepare_job, read_like
 from ..assess.roles import Roles
@@ -167,7 +165,7 @@ def _as_text(study: Study) -> list[str]:
 
 def _as_json(study: Study) -> dict[str, Any]:
     job, measurement, data = study.job, study.measurement, study.job.data
-    means = np.average(data.y, axis=0, weights=data.weights).tolist()
+    means = data.target_means().tolist()
     result: dict[str, Any] = {
         "model": study.model.settings.kind,
         "target": data.target_names[0] if data.is_vector else data.target_names,

@@ -5,7 +5,7 @@ import sys
 import warnings
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
@@ -15,7 +15,6 @@ from ..assess.drivers import Effect, Importance, effect_of, importances
 from ..assess.evidence import Evidence
 from ..engine.network import Network
 from ..errors import NeurofitError
-from ..files import written_atomically
 from ..findings import Finding
 from ..model.dataset import Dataset, to_dataset
 from ..model.exact_fit import with_hc3
@@ -24,7 +23,7 @@ from ..model.model import Model
 from ..model.storage import save_model
 from ..model.summary import Summary, describe_training, summarise_model
 from ..progress import progress_bar
-from ..settings import SETTINGS_BY_KIND
+from ..settings import settings_of
 from ..tables.frames import to_table
 
 _WARNINGS = {
@@ -39,7 +38,6 @@ _WARNINGS = {
 class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     """What the two estimators share. Their parameters come from the settings' dataclasses."""
 
-    kind: ClassVar[str]
     warm_start: bool
     verbose: bool | int
     model_: Model
@@ -118,13 +116,9 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def to_onnx(self, path: str | os.PathLike[str] | None = None) -> Any:
         """The whole model as an `onnx.ModelProto`, which is also written to `path` if given."""
-        from ..model.onnx_export import to_onnx  # an optional extra
+        from ..model.onnx_export import export  # an optional extra
 
-        exported = to_onnx(self._fitted())
-        if path is not None:
-            with written_atomically(path) as file:
-                file.write(exported.SerializeToString())
-        return exported
+        return export(self._fitted(), path)
 
     @property
     def history_(self) -> dict[str, list[float]]:
@@ -169,7 +163,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         y_val: Any = None,
         one_pass: bool = False,
     ) -> Self:
-        settings = SETTINGS_BY_KIND[self.kind](**self.get_params(deep=False))
+        settings = settings_of(self)
         data = (
             _as_known(previous, X, y, weights) if previous else to_dataset(to_table(X), y, weights)
         )

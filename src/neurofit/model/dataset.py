@@ -39,6 +39,10 @@ class Dataset:
     def sample(self, most: int) -> Self:
         return self if len(self) <= most else self.take(sample_rows(len(self), most))
 
+    def target_means(self) -> np.ndarray:
+        first = self.y[0]  # taken from here, the mean of a constant is that constant
+        return first + np.average(self.y - first, axis=0, weights=self.weights)
+
     def fingerprints(self) -> np.ndarray:
         used = [column.name for column in self.table.columns if column.kind != UNUSED]
         return fingerprints(self.table.select(used).values, self.y)

@@ -34,7 +34,7 @@ def fit_exactly(
     earlier = previous.factor if previous else None
     settings, features = method.settings, encoder.plan.features
     centres = features["fill"] * settings.fit_intercept
-    y_centres = earlier.y_centres if earlier else _mean(data) * settings.fit_intercept
+    y_centres = earlier.y_centres if earlier else data.target_means() * settings.fit_intercept
 
     design = partial(_design, encoder, settings, y_centres)
     factor = factorise(design(centres, data))
@@ -138,11 +138,6 @@ def more_columns_than_rows(n_columns: int, n_rows: int, alpha: float) -> Finding
         f"{count(n_columns, 'weight')} cannot be told apart with {count(n_rows, 'row')}, so they "
         f"are held back by a penalty (alpha = {figure(alpha, 2)}).",
     )
-
-
-def _mean(data: Dataset) -> np.ndarray:
-    first = data.y[0]  # taken from here, the mean of a constant is that constant
-    return first + np.average(data.y - first, axis=0, weights=data.weights)
 
 
 def _as_network(equation: Equation, encoder: Encoder, target: Target, alpha: float) -> Network:

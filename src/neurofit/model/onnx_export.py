@@ -1,5 +1,6 @@
 """The whole model as an ONNX graph: encoding, networks and their blend."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from ..engine.layout import embedding_views, new_workspace
 from ..engine.network import Network
 from ..engine.passes import predict
 from ..errors import missing_extra
+from ..files import written_atomically
 from ..tables import encoder as operations
 from ..tables.calendar import PERIODS, CalendarPart
 from ..tables.encoder import Encoder
@@ -56,7 +58,16 @@ class _Graph:
         return name
 
 
-def to_onnx(model: Model) -> onnx.ModelProto:
+def export(model: Model, path: str | os.PathLike[str] | None) -> onnx.ModelProto:
+    """The model as ONNX, which is also written to `path` if there is one."""
+    exported = _as_onnx(model)
+    if path is not None:
+        with written_atomically(path) as file:
+            file.write(exported.SerializeToString())
+    return exported
+
+
+def _as_onnx(model: Model) -> onnx.ModelProto:
     columns = {j: c for j, c in enumerate(model.encoder.columns) if c.kind != UNUSED}
     *names, output = distinct(
         [*(column.name or "unnamed" for column in columns.values()), "prediction"]

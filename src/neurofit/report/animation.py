@@ -12,7 +12,7 @@ from ..assess.evidence import Evidence
 from ..assess.replay import replay
 from ..files import written_atomically
 from ..model.dataset import Dataset, to_dataset
-from ..settings import SETTINGS_BY_KIND, Settings
+from ..settings import Settings, settings_of
 from ..tables.frames import to_table
 from .accuracy import predicted_vs_actual
 from .canvas import offscreen, rendered
@@ -39,8 +39,7 @@ class Animation:
 
 def animate(model: Any, X: Any, y: Any, path: str | os.PathLike[str] | None = None) -> Animation:
     """Train with an estimator's settings, and film it. The estimator itself is left as it is."""
-    settings = SETTINGS_BY_KIND[model.kind](**model.get_params(deep=False))
-    animation = film(to_dataset(to_table(X), y), settings)
+    animation = film(to_dataset(to_table(X), y), settings_of(model))
     if path is not None:
         animation.save(path)
     return animation
