@@ -1,0 +1,60 @@
+"""Write a model file of each kind, and its predictions, into a folder for the present format.
+
+Run it once for each new format version. The folders of earlier versions never change.
+"""
+
+import json
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from neurofit import NetworkRegressor, NeuronRegressor
+from neurofit.model.storage import FORMAT_VERSION
+
+
+def simulated_sales(n_rows):
+    random = np.random.default_rng(1)
+    price, heat = random.uniform(1, 5, n_rows).round(2), random.normal(18, 6, n_rows).round(1)
+    shop, days = random.integers(12, size=n_rows), random.integers(800, size=n_rows)
+    sold = (
+        40 - 4 * price + (heat / 4) ** 2 + shop + 3 * (days % 7 == 5) + random.normal(size=n_rows)
+    )
+    return pl.DataFrame(
+        {
+            "price": price,
+            "heat": pl.Series(heat).scatter(range(0, n_rows, 9), None),
+            "shop": [f"shop {number}" for number in shop],
+            "size": random.choice(["small", "large"], n_rows),
+            "day": [date(2020, 1, 1) + timedelta(int(number)) for number in days],
+            "sold": sold.round(),
+            "takings": (sold * price).round(2),
+        }
+    )
+
+
+if __name__ == "__main__":
+    folder = Path(__file__).parent / f"format_{FORMAT_VERSION}"
+    folder.mkdir()
+    sales = simulated_sales(420)
+    known, new = sales[:400], sales[400:].with_columns(pl.col("shop").replace("shop 3", "new"))
+    numbers, mixed = ["price", "heat"], ["price", "heat", "shop", "size", "day"]
+    plain = NetworkRegressor(hidden_layer_sizes=(8, 5), solver="adam", early_stopping=True)
+    models = {
+        "neuron": (NeuronRegressor(), numbers, "sold"),
+        "poisson_neuron": (NeuronRegressor(loss="poisson"), numbers, "sold"),
+        "network": (plain, numbers, ["sold", "takings"]),
+        "mixed_neuron": (NeuronRegressor(), mixed, "sold"),
+        "mixed_network": (NetworkRegressor(hidden_layer_sizes=6, n_members=2), mixed, "sold"),
+    }
+    new.write_csv(folder / "rows.csv")
+    expected = {}
+    for name, (model, inputs, targets) in models.items():
+        model.fit(known[inputs], known[targets]).save(folder / f"{name}.neurofit")
+        expected[name] = {
+            "predictions": model.predict(new).tolist(),
+            "intervals": model.predict_interval(new).tolist(),
+            "epochs": model.n_iter_,
+        }
+    (folder / "expected.json").write_text(json.dumps(expected) + "\n")
