@@ -59,7 +59,7 @@ def test_results_are_right_without_avx512(cpu, features, tmp_path):
         NUMBA_CPU_FEATURES=features,
         NUMBA_CACHE_DIR=str(tmp_path),
     )
-    assert "13 passed" in done.stdout
+    assert "19 passed" in done.stdout
 
 
 def test_the_first_run_says_that_it_compiles_and_the_second_does_not(tmp_path):

@@ -87,6 +87,23 @@ def test_embedding_gradients_match_finite_differences(random):
     check_gradient(network, X, random.normal(size=200))
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize(
+    "sizes", [[130, 256, 140, 2], [3, 417, 300, 1], [260, 17, 129, 1]], ids=str
+)
+def test_wide_relu_layers_match_numpy_at_any_shape(sizes, dtype, random):
+    """Such layers pass over their zeros."""
+    network, X = Network(sizes, dtype=dtype), random.normal(size=(83, sizes[0]))
+    y, traces = random.normal(size=(83, sizes[-1])), network.trace(X)
+    gradients, tolerance = network.backward(X, y), 1e-12 if dtype == "f8" else 1e-4
+    deltas = (traces[-1].outputs - y) / len(X)
+    for depth, inputs in reversed(list(enumerate([X, *(one.outputs for one in traces[:-1])]))):
+        weights, biases = network.weights[depth], network.biases[depth]
+        assert_allclose(traces[depth].sums, inputs @ weights.T + biases, atol=tolerance)
+        assert_allclose(gradients.weights[depth], deltas.T @ inputs, atol=tolerance)
+        deltas = deltas @ weights * (inputs > 0)
+
+
 @given(
     st.lists(st.integers(1, 70), min_size=2, max_size=4),
     st.integers(1, 300),

@@ -8,15 +8,25 @@ from typing import Any
 
 import numpy as np
 
-from .compiled import inline, routine, view
+from .compiled import inline, kernel, routine, view
 from .layout import EMBEDDING_WIDTH, Net
 from .products import matrix
-from .simd import load_short, store_short
+from .simd import Vector, load_short, store
 
 
 @view
 def _table(flat: np.ndarray, lookup: Any) -> np.ndarray:
     return matrix(flat, lookup.start, lookup.slots, EMBEDDING_WIDTH)
+
+
+@view
+def _unfolded(net: Net, tables: np.ndarray, lookup: Any) -> np.ndarray:
+    return matrix(tables, lookup.start - net.gains, lookup.slots, EMBEDDING_WIDTH)
+
+
+@inline
+def _row(table: np.ndarray, slot: int) -> Vector:
+    return load_short(table[slot], 0)
 
 
 @inline
@@ -31,20 +41,20 @@ def _locate(position: Any, slots: int) -> tuple[int, Any]:
     return slot, position - np.float32(slot)
 
 
-@routine
-def unfold_table(net: Net, mirror: np.ndarray) -> None:
+@kernel
+def unfold_tables(net: Net, tables: np.ndarray) -> None:
     """Turn the learned increments into the vector at each knot, zero at the middle knot."""
     for lookup in net.lookups:
-        learned, table = _table(net.parameters, lookup), _table(mirror, lookup)
+        learned, table = _table(net.parameters, lookup), _unfolded(net, tables, lookup)
         if lookup.ordered:
             middle = lookup.slots // 2
             for slot in range(middle + 1, lookup.slots):
-                store_short(table[slot], load_short(table[slot - 1]) + load_short(learned[slot]))
+                store(table[slot], 0, _row(table, slot - 1) + _row(learned, slot))
             for slot in range(middle - 1, -1, -1):
-                store_short(table[slot], load_short(table[slot + 1]) + load_short(learned[slot]))
+                store(table[slot], 0, _row(table, slot + 1) + _row(learned, slot))
         else:
             for slot in range(lookup.slots):
-                store_short(table[slot], load_short(learned[slot]))
+                store(table[slot], 0, _row(learned, slot))
 
 
 @routine
@@ -54,14 +64,14 @@ def fold_gradient(net: Net, gradient: np.ndarray) -> None:
         if lookup.ordered:
             table, middle = _table(gradient, lookup), lookup.slots // 2
             for slot in range(lookup.slots - 2, middle, -1):
-                store_short(table[slot], load_short(table[slot]) + load_short(table[slot + 1]))
+                store(table[slot], 0, _row(table, slot) + _row(table, slot + 1))
             for slot in range(1, middle):
-                store_short(table[slot], load_short(table[slot]) + load_short(table[slot - 1]))
-            store_short(table[middle], 0 * load_short(table[middle]))
+                store(table[slot], 0, _row(table, slot) + _row(table, slot - 1))
+            store(table[middle], 0, 0 * _row(table, middle))
 
 
 @routine
-def embed(net: Net, mirror: np.ndarray, X: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+def embed(net: Net, tables: np.ndarray, X: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
     n_direct, gains = _n_direct(net), net.parameters[net.gains :]
     for r in range(len(rows)):
         row, inputs = X[rows[r]], out[r]
@@ -69,12 +79,12 @@ def embed(net: Net, mirror: np.ndarray, X: np.ndarray, rows: np.ndarray, out: np
             inputs[j] = gains[j] * row[j]
     for i in range(len(net.lookups)):
         lookup = net.lookups[i]
-        table, column = _table(mirror, lookup), lookup.column
+        table, column = _unfolded(net, tables, lookup), lookup.column
         first = n_direct + i * EMBEDDING_WIDTH
         for r in range(len(rows)):
             slot, fraction = _locate(X[rows[r], column], len(table))
-            step = load_short(table[slot + 1]) - load_short(table[slot])
-            store_short(out[r, first:], load_short(table[slot]) + fraction * step)
+            step = _row(table, slot + 1) - _row(table, slot)
+            store(out[r], first, _row(table, slot) + fraction * step)
 
 
 @routine
@@ -92,6 +102,6 @@ def embed_backward(
         first = n_direct + i * EMBEDDING_WIDTH
         for r in range(len(rows)):
             slot, fraction = _locate(X[rows[r], column], len(table))
-            delta = load_short(deltas[r, first:])
-            store_short(table[slot], load_short(table[slot]) + (1 - fraction) * delta)
-            store_short(table[slot + 1], load_short(table[slot + 1]) + fraction * delta)
+            delta = load_short(deltas[r], first)
+            store(table[slot], 0, _row(table, slot) + (1 - fraction) * delta)
+            store(table[slot + 1], 0, _row(table, slot + 1) + fraction * delta)

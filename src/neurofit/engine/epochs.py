@@ -114,8 +114,11 @@ def begin_epoch(training: Training) -> None:
     state, rows, order = training.state[0], training.rows, training.order
     if state.shuffle:
         stream = mix(mix(np.uint64(state.seed)) + np.uint64(state.epoch))
-        for i in range(np.uint64(len(rows))):  # Fisher and Yates, inside out
-            j = ((mix(stream + np.uint64(i)) >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32)
+        for i in range(len(rows)):  # drawn first, since this loop can run on vectors
+            bits = mix(stream + np.uint64(i)) >> np.uint64(32)
+            order[i] = (bits * np.uint64(i + 1)) >> np.uint64(32)
+        for i in range(len(rows)):  # Fisher and Yates, inside out
+            j = np.uint64(order[i])
             order[i] = order[j]
             order[j] = rows[i]
 

@@ -24,8 +24,10 @@ def record_type(whole: str, real: str = "") -> np.dtype:
     return np.dtype(fields + [(name, np.float64) for name in real.split()])
 
 
-# weights and biases are offsets into the parameters; source and cells count buffer columns.
-LAYER = record_type("inputs neurons activation input_width width weights biases source cells")
+# weights, biases and mirror are offsets into their vectors; source and cells count buffer columns.
+LAYER = record_type(
+    "inputs neurons activation input_width width weights biases mirror source cells"
+)
 LOOKUP = record_type("column start slots ordered")
 
 
@@ -76,7 +78,8 @@ class Net(NamedTuple):
 class Workspace(NamedTuple):
     """One thread's buffers for a chunk of rows."""
 
-    mirror: np.ndarray  # parameters as the forward pass wants them
+    mirror: np.ndarray  # the hidden layers' weights transposed, as the forward pass wants them
+    tables: np.ndarray  # the embedding's tables, unfolded
     sums: np.ndarray  # weighted sums going forward, and the cost's slope in them going back
     outputs: np.ndarray
     slopes: np.ndarray
@@ -96,8 +99,9 @@ def lay_out(
     layers["width"] = [*widths[1:-1], sizes[-1]]  # outputs are few, so they are not padded
     columns = np.cumsum([0, *widths])
     layers["source"], layers["cells"] = columns[:-2], columns[1:-1]
-    offsets = np.cumsum([0, *(layers["width"] * layers["input_width"]), *widths[1:]])
+    offsets = np.cumsum([0, *(layers["neurons"] * layers["input_width"]), *widths[1:]])
     layers["weights"], layers["biases"] = offsets[:-1].reshape(2, -1)
+    layers["mirror"] = np.cumsum([0, *(layers["width"] * layers["input_width"])])[:-1]
 
     embedding = embedding or Embedding(sizes[0], 0, ())
     entries = [padded(EMBEDDING_WIDTH * lookup.slots, dtype) for lookup in embedding.lookups]
@@ -110,14 +114,16 @@ def lay_out(
     return Net(aligned_zeros(starts[-1], dtype), layers, np.array(lookups, LOOKUP), gains)
 
 
-def new_workspace(net: Net, rows: int = CHUNK_ROWS) -> Workspace:
+def new_workspace(net: Net, rows: int = CHUNK_ROWS, keeps_sums: bool = False) -> Workspace:
+    """Unless it `keeps_sums`, outputs overwrite them, so that more stays in the cache."""
     dtype, last = net.parameters.dtype, net.layers[-1]
-    capacity = min(rows, CHUNK_ROWS)
+    capacity = padded(min(rows, CHUNK_ROWS), dtype)
     size = capacity * (int(last["cells"]) + padded(int(last["neurons"]), dtype))
-    buffers = aligned_zeros(3 * size + len(net.parameters), dtype)
-    zeros = np.zeros((1, last["cells"]), dtype)
-    sums, outputs, slopes = buffers[: 3 * size].reshape(3, size)
-    return Workspace(buffers[3 * size :], sums, outputs, slopes, zeros, capacity)
+    slopes, *cells = aligned_zeros((2 + keeps_sums) * size, dtype).reshape(-1, size)
+    mirror = aligned_zeros(last["mirror"], dtype)
+    tables = aligned_zeros(len(net.parameters) - net.gains, dtype)
+    zeros = aligned_zeros(last["cells"], dtype)[np.newaxis]
+    return Workspace(mirror, tables, cells[0], cells[-1], slopes, zeros, capacity)
 
 
 def weight_views(net: Net, flat: np.ndarray) -> list[np.ndarray]:

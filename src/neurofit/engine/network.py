@@ -15,6 +15,7 @@ from .losses import squared_loss
 from .simd import aligned_zeros
 
 MAX_PARAMETERS = 50_000_000
+_FIRST_ROWS = np.arange(4096)  # counting them anew would be a twentieth of a step by hand
 
 
 class Layers(list[np.ndarray]):
@@ -141,7 +142,7 @@ class Network(_Parameters):
     def trace(self, X: ArrayLike) -> list[LayerTrace]:
         """Each layer's weighted sums and outputs."""
         inputs = self._inputs(X)
-        work = new_workspace(self.net, len(inputs))
+        work = new_workspace(self.net, len(inputs), keeps_sums=True)
         shapes = [(len(inputs), size) for size in self.sizes[1:]]
         traces = [LayerTrace(np.empty(shape), np.empty(shape)) for shape in shapes]
         for start in range(0, len(inputs), work.capacity):
@@ -172,9 +173,8 @@ class Network(_Parameters):
         net, data = self.net, self._examples(X, y)
         n_rows, flat = len(data.X), np.empty_like(net.parameters)
         work = self._borrow_workspace()
-        passes.differentiate(
-            net, work, squared_loss(self.sizes[-1]), data, np.arange(n_rows), 1 / n_rows, flat
-        )
+        rows = _FIRST_ROWS[:n_rows] if n_rows <= len(_FIRST_ROWS) else np.arange(n_rows)
+        passes.differentiate(net, work, squared_loss(self.sizes[-1]), data, rows, 1 / n_rows, flat)
         self._spare_workspaces.append(work)
         if self.alpha:
             flat += updates.penalty_gradient(net, updates.parameter_groups(net, self.alpha))

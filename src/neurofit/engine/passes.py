@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import losses
-from .activations import NONZERO_AT_ZERO, activate
-from .compiled import inline, kernel, routine, view
-from .embedding import embed, embed_backward, fold_gradient, unfold_table
+from .activations import NONZERO_AT_ZERO, RELU, activate
+from .compiled import inline, kernel, pasted, view
+from .embedding import embed, embed_backward, fold_gradient, unfold_tables
 from .layout import Net, Workspace
 from .losses import Loss
-from .products import dot, matrix, multiply, transpose
+from .products import dot, gains_from_zeros, matrix, multiply, multiply_skipping, transpose
 from .simd import lanes, load, load_padded, splat, store
 
 
@@ -60,35 +60,38 @@ def _clear(values: np.ndarray) -> None:
         store(values, i, splat(values, 0))
 
 
-@routine
+@pasted
 def refresh(net: Net, work: Workspace) -> None:
     """Bring the workspace's mirror up to date. Due whenever the parameters have changed."""
     for layer in net.layers[:-1]:
-        weights = matrix(net.parameters, layer.weights, layer.width, layer.input_width)
-        transpose(matrix(work.mirror, layer.weights, layer.input_width, layer.width), weights)
-    unfold_table(net, work.mirror)
+        mirrored = matrix(work.mirror, layer.mirror, layer.input_width, layer.width)
+        transpose(mirrored, _weights(net.parameters, layer))
+    if _has_embedding(net):
+        unfold_tables(net, work.tables)
 
 
-@routine
+@pasted
 def forward(net: Net, work: Workspace, X: np.ndarray, rows: np.ndarray) -> None:
     """Pass a chunk of rows through the layers: sums = inputs · weightsᵀ + biases, activated."""
     n_rows = len(rows)
     inputs = _inputs(work, work.outputs, net.layers[0], n_rows)
     if _has_embedding(net):
-        embed(net, work.mirror, X, rows, inputs)
+        embed(net, work.tables, X, rows, inputs)
     else:
         for r in range(n_rows):
-            for j in range(0, X.shape[1], lanes(X)):
-                store(inputs[r], j, load_padded(X[rows[r]], j))
+            row, j = X[np.uint64(rows[r])], 0
+            while j < len(row):
+                store(inputs[r], j, load_padded(row, j))
+                j += lanes(row)
 
     for depth in range(len(net.layers)):
         layer = net.layers[depth]
         sums = _cells(work, work.sums, layer, n_rows)
         biases = matrix(net.parameters, layer.biases, 1, layer.width)
         if depth < len(net.layers) - 1:
-            multiply(
-                sums, biases, inputs, matrix(work.mirror, layer.weights, layer.inputs, layer.width)
-            )
+            mirrored = matrix(work.mirror, layer.mirror, layer.inputs, layer.width)
+            after_relu = depth > 0 and net.layers[depth - 1].activation == RELU
+            multiply_skipping(sums, biases, inputs, mirrored, after_relu)
         else:  # too few neurons to fill a vector, so the vectors run along the inputs
             weights = _weights(net.parameters, layer)
             for neuron in range(layer.neurons):
@@ -107,7 +110,7 @@ def forward(net: Net, work: Workspace, X: np.ndarray, rows: np.ndarray) -> None:
                     inputs[r, padding] = 0
 
 
-@routine
+@pasted
 def backward(
     net: Net, work: Workspace, X: np.ndarray, rows: np.ndarray, gradient: np.ndarray
 ) -> None:
@@ -124,12 +127,20 @@ def backward(
 
         weight_gradient = _weights(gradient, layer)
         inputs = _inputs(work, work.outputs, layer, n_rows)
-        multiply(weight_gradient, weight_gradient, deltas.T, inputs)
+        has_zeros = layer.activation == RELU and depth < len(net.layers) - 1
+        if has_zeros and gains_from_zeros(inputs[0]):
+            # The slopes have served, so their place is free.
+            by_neuron = matrix(slopes, 0, layer.width, work.capacity)
+            transpose(by_neuron, deltas)
+            multiply_skipping(weight_gradient, weight_gradient, by_neuron, inputs, True)
+        else:
+            multiply(weight_gradient, weight_gradient, deltas.T, inputs)
         _add_column_sums(gradient[layer.biases :], deltas)
 
         if depth > 0 or _has_embedding(net):
             earlier_deltas = _inputs(work, work.sums, layer, n_rows)
-            multiply(earlier_deltas, work.zeros, deltas, _weights(net.parameters, layer))
+            weights = _weights(net.parameters, layer)
+            multiply_skipping(earlier_deltas, work.zeros, deltas, weights, has_zeros)
     if _has_embedding(net):
         embed_backward(net, X, rows, _inputs(work, work.sums, net.layers[0], n_rows), gradient)
 
@@ -168,14 +179,16 @@ def differentiate(
         forward(net, work, data.X, chunk)
         predicted = _cells(work, work.outputs, net.layers[-1], len(chunk))
         deltas = _cells(work, work.sums, net.layers[-1], len(chunk))
-        for r in range(len(chunk)):
-            weight = row_weight(data, chunk[r])
-            for k in range(predicted.shape[1]):
-                value, slope = losses.value_and_slope(loss, k, predicted[r, k], data.y[chunk[r], k])
+        for k in range(predicted.shape[1]):
+            for r in range(len(chunk)):
+                row = np.uint64(chunk[r])
+                value, slope = losses.value_and_slope(loss, k, predicted[r, k], data.y[row, k])
+                weight = row_weight(data, row)
                 summed += weight * value
                 deltas[r, k] = share * weight * slope
         backward(net, work, data.X, chunk, gradient)
-    fold_gradient(net, gradient)
+    if _has_embedding(net):
+        fold_gradient(net, gradient)
     return summed
 
 

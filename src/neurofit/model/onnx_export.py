@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.layout import embedding_views, new_workspace
+from ..engine.embedding import unfold_tables
+from ..engine.layout import embedding_views
 from ..engine.network import Network
-from ..engine.passes import predict
 from ..errors import missing_extra
 from ..files import written_atomically
 from ..tables import encoder as operations
@@ -193,12 +193,11 @@ def _features(
 def _network(graph: _Graph, network: Network, direct: str | None, looked_up: dict[int, str]) -> str:
     net, signal = network.net, direct
     if network.embedding:
-        work = new_workspace(net, 1)
-        nothing = np.empty((0, network.embedding.n_columns), net.parameters.dtype)
-        predict(net, work, nothing, np.arange(0), np.empty((0, 1)))  # unfolds the tables
+        unfolded = np.zeros_like(net.parameters)
+        unfold_tables(net, unfolded[net.gains :])
         parts = [graph.Mul(direct, embedding_views(net, net.parameters)[0])] if direct else []
         for lookup, table in zip(
-            network.embedding.lookups, embedding_views(net, work.mirror)[1:], strict=True
+            network.embedding.lookups, embedding_views(net, unfolded)[1:], strict=True
         ):
             where = looked_up[lookup.column]
             if lookup.ordered:
