@@ -5,54 +5,54 @@ import gc
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from ..assess.roles import Roles
 from ..errors import NeurofitError
 from ..settings import NetworkSettings, Settings
 from ..tables.reading.hints import Hints
-from .options import as_value, with_options
-from .terminal import remark
+from .completion import with_completion
+from .options import SectionedCommand, as_value, with_options
+from .terminal import INTERRUPTED, remark
 
-app = typer.Typer(
-    help="Predict a number from a table, with a neuron or a network.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+PATH = click.Path(path_type=Path, readable=False)  # what is wrong with a path is said on opening it
+TABLE_FILES = "FILE is CSV, TSV, gzip, xlsx, xls or Parquet, or - for standard input."
+
+table_file = click.argument("file", type=PATH)
+model_file = click.argument("model_path", metavar="MODEL", type=PATH)
+as_json = click.option(
+    "--json", "as_json", is_flag=True, help="Print the result as one JSON object."
 )
-
-TableFile = Annotated[
-    Path,
-    typer.Argument(
-        metavar="FILE", help="CSV, TSV, gzip, xlsx, xls or Parquet; - for standard input."
-    ),
-]
-ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file that `fit` saved.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
-Level = Annotated[float, typer.Option(help="The share of rows that the intervals should hold.")]
-Seed = Annotated[int, typer.Option(min=0, help="Fixes the splits and the training.")]
+level = click.option(
+    "--level", default=0.9, help="The share of rows that the intervals should hold."
+)
+seed = click.option(
+    "--seed",
+    default=0,
+    type=click.IntRange(0),
+    metavar="N",
+    help="Fixes the splits and the training.",
+)
 COLUMNS, READING = ("Columns", Roles), ("Reading the file", Hints)
 TRAINING = [("Training", Settings), ("The network", NetworkSettings)]
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
+@click.group(
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "show_default": True,
+        "max_content_width": 100,
+    }
+)
+@click.version_option(package_name="neurofit", message="%(prog)s %(version)s")
+@with_completion
+def app() -> None:
+    """Predict a number from a table, with a neuron or a network."""
 
-        print(f"neurofit {version('neurofit')}")
-        raise typer.Exit
 
-
-@app.callback()
-def _common(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    pass
+app.command_class = SectionedCommand
 
 
 @app.command()
@@ -63,133 +63,93 @@ def demo() -> None:
     run_demo()
 
 
-@app.command()
+@app.command(epilog=TABLE_FILES)
+@table_file
+@click.option(
+    "--model", default="auto", metavar="KIND", help="neuron, network, or auto for the better one."
+)
+@click.option("--test-size", type=float, help="Test on this share of the rows; 0 for no test.")
+@click.option("--test", type=PATH, help="Test on this file's rows.")
+@click.option("--validation", type=PATH, help="Validate on this file's rows.")
+@seed
+@click.option("--out", type=PATH, help="Where to save the model.")
+@click.option("--log", type=PATH, help="Write each epoch's cost here as it ends.")
+@click.option("--report", type=PATH, help="Where to write the HTML report.")
+@click.option("--no-report", is_flag=True, help="Write no report.")
+@click.option("--animate", type=PATH, help="Film the training as a GIF.")
+@as_json
 @with_options(COLUMNS, READING, *TRAINING)
-def fit(
-    file: TableFile,
-    *,
-    model: Annotated[
-        str, typer.Option(help="neuron, network, or auto for the better one.")
-    ] = "auto",
-    test_size: Annotated[
-        float | None, typer.Option(help="Test on this share of the rows; 0 for no test.")
-    ] = None,
-    test: Annotated[Path | None, typer.Option(help="Test on this file's rows.")] = None,
-    validation: Annotated[Path | None, typer.Option(help="Validate on this file's rows.")] = None,
-    seed: Seed = 0,
-    out: Annotated[Path | None, typer.Option(help="Where to save the model.")] = None,
-    log: Annotated[
-        Path | None, typer.Option(help="Write each epoch's cost here as it ends.")
-    ] = None,
-    report: Annotated[Path | None, typer.Option(help="Where to write the HTML report.")] = None,
-    no_report: Annotated[bool, typer.Option("--no-report", help="Write no report.")] = False,
-    animate: Annotated[Path | None, typer.Option(help="Film the training as a GIF.")] = None,
-    as_json: AsJson = False,
-    **options: Any,
-) -> None:
-    """Learn to predict a column, measure the error on held-out rows, and save the model."""
+def fit(**arguments: Any) -> None:
+    """Learn a column, measure the error, and save the model."""
     from .fit import FitRequest, run_fit
 
-    run_fit(
-        FitRequest(
-            file,
-            model,
-            test_size,
-            test,
-            validation,
-            seed,
-            out,
-            report,
-            no_report,
-            animate,
-            log,
-            as_json,
-            options,
-        )
-    )
+    run_fit(FitRequest(**arguments))
 
 
-@app.command()
+@app.command(epilog=TABLE_FILES)
+@model_file
+@table_file
+@click.option("--out", type=PATH, help="Where to write; standard output if not given.")
+@level
 @with_options(READING)
-def predict(
-    model: ModelFile,
-    file: TableFile,
-    *,
-    out: Annotated[
-        Path | None, typer.Option(help="Where to write; standard output if not given.")
-    ] = None,
-    level: Level = 0.9,
-    **options: Any,
-) -> None:
-    """Write the file's rows as CSV, each with its prediction, interval and notes."""
+def predict(**arguments: Any) -> None:
+    """Write each row with its prediction, interval and notes."""
     from .predict import run_predict
 
-    run_predict(model, file, out, level, options)
+    run_predict(**arguments)
 
 
-@app.command()
+@app.command(epilog=TABLE_FILES)
+@model_file
+@table_file
+@level
+@as_json
 @with_options(READING)
-def evaluate(
-    model: ModelFile,
-    file: TableFile,
-    *,
-    level: Level = 0.9,
-    as_json: AsJson = False,
-    **options: Any,
-) -> None:
+def evaluate(**arguments: Any) -> None:
     """Measure a saved model's error on a file that has the target too."""
     from .evaluate import run_evaluate
 
-    run_evaluate(model, file, level, as_json, options)
+    run_evaluate(**arguments)
 
 
-@app.command()
+@app.command(epilog=TABLE_FILES)
+@table_file
+@click.option("--solver", multiple=True, help="A solver to try; repeat it.")
+@click.option("--learning-rate", type=float, multiple=True, help="A rate to try; repeat it.")
+@click.option("--hidden", multiple=True, help="A layout to try, like 16,16; 0 is one neuron.")
+@click.option("--activation", default="auto", help="For the hidden layers, or the one neuron.")
+@click.option("--epochs", "--max-iter", "max_iter", default=50, help="Epochs for each run.")
+@click.option("--batch-size", type=int, help="Rows per step, for mbgd and adam.")
+@click.option("--test-size", default=0.2, help="The share of rows held out.")
+@seed
+@click.option("--out", type=PATH, help="Where to draw: .png, .svg or .pdf.")
 @with_options(COLUMNS, READING)
 def compare(
-    file: TableFile,
-    *,
-    solver: Annotated[list[str] | None, typer.Option(help="A solver to try; repeat it.")] = None,
-    learning_rate: Annotated[
-        list[float] | None, typer.Option(help="A rate to try; repeat it.")
-    ] = None,
-    hidden: Annotated[
-        list[str] | None, typer.Option(help="A layout to try, like 16,16; 0 is one neuron.")
-    ] = None,
-    activation: Annotated[
-        str, typer.Option(help="For the hidden layers, or the one neuron.")
-    ] = "auto",
-    epochs: Annotated[
-        int, typer.Option("--epochs", "--max-iter", help="Epochs for each run.")
-    ] = 50,
-    batch_size: Annotated[
-        int | None, typer.Option(help="Rows per step, for mbgd and adam.")
-    ] = None,
-    test_size: Annotated[float, typer.Option(help="The share of rows held out.")] = 0.2,
-    seed: Seed = 0,
-    out: Annotated[Path | None, typer.Option(help="Where to draw: .png, .svg or .pdf.")] = None,
-    **options: Any,
+    file: Path,
+    solver: list[str],
+    learning_rate: list[float],
+    hidden: list[str],
+    test_size: float,
+    seed: int,
+    out: Path | None,
+    options: dict[str, Any],
+    **common: Any,
 ) -> None:
-    """Train solvers, rates or layouts on one split, and draw their held-out error by epoch."""
+    """Draw the errors of solvers, rates or layouts side by side."""
     from .compare import run_compare
 
-    variants = solver or [], learning_rate or [], list(map(as_value, hidden or []))
-    common = {
-        "activation": activation,
-        "max_iter": epochs,
-        "batch_size": batch_size,
-        "random_state": seed,
-    }
-    run_compare(file, variants, common, test_size, out, options)
+    variants = solver, learning_rate, list(map(as_value, hidden))
+    run_compare(file, variants, common | {"random_state": seed}, test_size, out, options)
 
 
 @app.command()
-def export(
-    model: ModelFile, out: Annotated[Path | None, typer.Option(help="Where to write.")] = None
-) -> None:
+@model_file
+@click.option("--out", type=PATH, help="Where to write.")
+def export(model_path: Path, out: Path | None) -> None:
     """Write a saved model as ONNX, encoding and all."""
     from .export import run_export
 
-    run_export(model, out)
+    run_export(model_path, out)
 
 
 def main() -> None:
@@ -200,11 +160,16 @@ def main() -> None:
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         try:
-            app(prog_name="neurofit")
+            sys.exit(app.main(prog_name="neurofit", standalone_mode=False) or 0)
         finally:
             sys.stdout.flush()
     except NeurofitError as error:
         remark([error], "Error: ")
         sys.exit(2)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
+    except click.Abort:
+        sys.exit(INTERRUPTED)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit flushes again

@@ -23,10 +23,9 @@ from ..settings import NetworkSettings, NeuronSettings, Settings
 from ..tables.reading.hints import Hints
 from ..wording import aligned, listing
 from .options import given
-from .terminal import check_outputs, default_output, remark, show, show_json
+from .terminal import INTERRUPTED, check_outputs, default_output, remark, show, show_json
 
 _MOST_TERMS_SHOWN = 40
-_INTERRUPTED = 130
 
 
 @dataclass(frozen=True)
@@ -92,7 +91,7 @@ def run_fit(request: FitRequest) -> None:
     else:
         show(f"Wrote the {what} to {path}" for what, path in pictures.items())
     if study.was_interrupted:
-        raise SystemExit(_INTERRUPTED)
+        raise SystemExit(INTERRUPTED)
 
 
 def _draw(study: Study, request: FitRequest, model_path: Path) -> dict[str, Path]:

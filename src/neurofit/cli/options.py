@@ -1,58 +1,79 @@
 """Command options made from the dataclasses that declare the settings."""
 
-import inspect
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import fields
-from typing import Annotated, Any
+from dataclasses import Field, fields
+from itertools import groupby
+from typing import Any
 
-import typer
+import click
 
 _ALSO_CALLED = {"max_iter": ["--epochs"], "hidden_layer_sizes": ["--hidden"], "target": ["-t"]}
 _ALWAYS_TEXT = ("Hints", "Roles")
 
+Command = Callable[..., None]
 
-def with_options(*panels: tuple[str, type]) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Offer each dataclass's options under its panel. They arrive in the command's `**options`."""
 
-    def add(command: Callable[..., None]) -> Callable[..., None]:
-        own = inspect.signature(command).parameters.values()
-        parameters = [parameter for parameter in own if parameter.kind != parameter.VAR_KEYWORD]
-        for panel, declared in panels:
-            for field in fields(declared):
-                if "help" in field.metadata and all(
-                    field.name != other.name for other in parameters
-                ):
-                    parameters.append(_parameter(field, panel))
-        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+class _Declared(click.Option):
+    """An option that a dataclass declares."""
+
+    def __init__(self, flags: list[str], section: str, **traits: Any) -> None:
+        super().__init__(flags, **traits)
+        self.section = section
+
+
+class SectionedCommand(click.Command):
+    """Shows declared options under their sections, and hands them over together as `options`."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        options = [one for one in self.get_params(ctx) if isinstance(one, click.Option)]
+        options.sort(key=lambda one: isinstance(one, _Declared))
+        for section, own in groupby(options, lambda one: getattr(one, "section", "Options")):
+            with formatter.section(section):
+                formatter.write_dl([row for one in own if (row := one.get_help_record(ctx))])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if names := [str(one.name) for one in self.params if isinstance(one, _Declared)]:
+            ctx.params["options"] = {name: ctx.params.pop(name) for name in names}
+        return super().invoke(ctx)
+
+
+def with_options(*sections: tuple[str, type]) -> Callable[[Command], Command]:
+    """Offer each dataclass's options under its heading."""
+    offered: dict[str, tuple[str, Field[Any]]] = {}
+    for section, declared in sections:
+        for field in fields(declared):
+            if "help" in field.metadata:
+                offered.setdefault(field.name, (section, field))
+
+    def add(command: Command) -> Command:
+        for section, field in reversed(offered.values()):
+            command = _option(field, section)(command)
         return command
 
     return add
 
 
-def _parameter(field: Any, panel: str) -> inspect.Parameter:
-    name, flag = field.name, "--" + field.name.replace("_", "-")
-    kind: Any = list[str] if field.default == () else str
+def _option(field: Field[Any], section: str) -> Callable[[Command], Command]:
+    flag = "--" + field.name.replace("_", "-")
+    traits: dict[str, Any] = {"metavar": "…", "multiple": field.default == ()}
     if "bool" in str(field.type):
-        kind, flag = bool, f"{flag}/--no-{flag[2:]}"
-    described = typer.Option(
+        flag, traits = f"{flag}/--no-{flag[2:]}", {"default": None}
+    return click.option(
+        field.name,
         flag,
-        *_ALSO_CALLED.get(name, []),
+        *_ALSO_CALLED.get(field.name, []),
+        cls=_Declared,
+        section=section,
         help=field.metadata["help"],
-        rich_help_panel=panel,
-        show_default=False,
-        metavar=None if kind is bool else "…",
-    )
-    annotation = Annotated[kind | None, described]
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+        **traits,
     )
 
 
 def given(declared: type, options: dict[str, Any]) -> dict[str, Any]:
     """Those of a dataclass's options that the user gave, as Python values."""
-    texts = {f.name: options[f.name] for f in fields(declared) if options.get(f.name) is not None}
+    names = (field.name for field in fields(declared))
+    texts = {name: options[name] for name in names if options.get(name) not in (None, ())}
     if declared.__name__ in _ALWAYS_TEXT:
         return texts
     return {name: as_value(text) if isinstance(text, str) else text for name, text in texts.items()}

@@ -12,6 +12,8 @@ from ..errors import NeurofitError
 from ..files import unused_path
 from ..wording import printable
 
+INTERRUPTED = 130  # the exit status after Ctrl-C
+
 
 def show(lines: Iterable[str]) -> None:
     for line in lines:

@@ -148,7 +148,7 @@ def _from_series(
     if known is not None:
         return conform_sheet(sheet, Hints(), known).table
     reader = ColumnReader(sheet, Hints())
-    return as_table([reader.infer(name) for name in cells.columns], cells.height, named)
+    return as_table(map(reader.infer, cells.columns), cells.shape, named)
 
 
 def _to_polars(series: Any) -> Any:

@@ -4,15 +4,19 @@ import numpy as np
 
 from ..engine.compiled import kernel
 from ..engine.epochs import mix
+from ..engine.threads import for_each
 from .statistics import float_rows, tasks
 
 
-def fingerprints(*matrices: np.ndarray) -> np.ndarray:
+def fingerprints(*matrices: np.ndarray, n_jobs: int | None = 1) -> np.ndarray:
     """A 64-bit hash of each row, equal for identical rows."""
     hashes = np.zeros(len(matrices[0]), np.uint64)
-    for matrix in matrices:
-        for span in tasks(matrix):
+
+    def of_span(span: slice) -> None:
+        for matrix in matrices:
             _hash_rows(float_rows(matrix[span]), hashes[span])
+
+    for_each(of_span, tasks(matrices[0]), n_jobs)
     return hashes
 
 

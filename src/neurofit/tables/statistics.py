@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..engine.compiled import kernel
-from ..engine.simd import lanes, load_padded, padded, splat, store
+from ..engine.products import matrix
+from ..engine.simd import lanes, load_padded, padded, prefetch, splat, store
 from ..engine.threads import in_parallel, spans
 
 LARGEST_VALUE = 1e100  # sums of squares must stay finite
@@ -76,8 +77,11 @@ def _merge(parts: np.ndarray) -> np.ndarray:
 
 @kernel
 def _summarise_blocks(values: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    cells = matrix(values[0], 0, 1, values.size)[0]
     for block in range(len(out)):
         rows = range(block * _BLOCK_ROWS, min((block + 1) * _BLOCK_ROWS, len(values)))
+        # A block is read down its columns, and meanwhile the next is fetched in memory's order.
+        upcoming = (block + 1) * _BLOCK_ROWS * values.shape[1]
         for j in range(0, values.shape[1], lanes(values)):
             weight = summed = squares = n_missing = splat(values, 0)
             low, high = splat(values, np.inf), splat(values, -np.inf)
@@ -87,6 +91,8 @@ def _summarise_blocks(values: np.ndarray, weights: np.ndarray, out: np.ndarray) 
             # Sums are taken from the lowest value, so that a large offset costs no digits.
             for i in rows:
                 x = load_padded(values[i], j)
+                prefetch(cells, min(upcoming, len(cells) - 1))
+                upcoming += lanes(values)
                 is_present = x >= -np.inf
                 share, offset = (
                     is_present * (weights[i] if len(weights) else 1.0),

@@ -7,10 +7,12 @@ from typing import Self
 
 import numpy as np
 
+from ..engine.threads import for_each
 from .names import label_key
 
 NUMBER, DATE, LABEL = "number", "date", "label"
 UNUSED = "unused"  # an id: it keeps its place, but is never read
+_CELLS_WORTH_THREADS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,15 @@ class Table:
 
     def take(self, rows: np.ndarray) -> Self:
         values = self.values
-        by_column = values.flags.f_contiguous and values.shape[1] > 1
-        return replace(self, values=values.T.take(rows, 1).T if by_column else values[rows])
+        if not values.flags.f_contiguous or values.shape[1] == 1:
+            return replace(self, values=values[rows])
+        taken = np.empty((len(rows), values.shape[1]), values.dtype, order="F")
+        for_each(
+            lambda j: values[:, j].take(rows, out=taken[:, j], mode="wrap"),  # "raise" would copy
+            range(values.shape[1]),
+            None if taken.size > _CELLS_WORTH_THREADS else 1,
+        )
+        return replace(self, values=taken)
 
     def ignoring(self, names: list[str]) -> Self:
         columns = (Column(c.name, UNUSED) if c.name in names else c for c in self.columns)

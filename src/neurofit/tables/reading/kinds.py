@@ -1,13 +1,12 @@
 """From cells to typed columns: deciding each column's kind, or holding it to a known one."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from ...engine.threads import for_each
 from ...errors import NeurofitError
 from ...wording import count, quote, quoted
 from ..names import key, label_key
@@ -22,7 +21,6 @@ from .units import are_labels, fractions_as_percent, in_known_unit, units_by_use
 
 _SAMPLE = 1000
 _FEW_LEVELS = 20
-_CELLS_WORTH_THREADS = 1 << 20
 _TRUTHS = {"true": 1.0, "false": 0.0}
 
 Typed = tuple[Column, np.ndarray]
@@ -203,11 +201,13 @@ class ColumnReader:
             )
 
 
-def as_table(typed: Sequence[Typed], n_rows: int, named: bool = True) -> Table:
-    values = np.empty((n_rows, len(typed)), order="F")
-    n_jobs = None if values.size > _CELLS_WORTH_THREADS else 1
-    for_each(lambda place: np.copyto(values[:, place], typed[place][1]), range(len(typed)), n_jobs)
-    return Table(tuple(column for column, _ in typed), values, named)
+def as_table(typed: Iterable[Typed], shape: tuple[int, int], named: bool = True) -> Table:
+    """Each column is put in place as it comes, so that the table is never held twice."""
+    columns, values = [], np.empty(shape, order="F")
+    for place, (column, cells) in enumerate(typed):
+        columns.append(column)
+        values[:, place] = cells
+    return Table(tuple(columns), values, named)
 
 
 def with_magnitude(column: Column, values: np.ndarray) -> Column:

@@ -35,7 +35,7 @@ def read_plain(path: Path) -> Sheet | None:
                 return None
     except (pl.exceptions.PolarsError, NeurofitError, OSError, UnicodeError):
         return None
-    return replace(sample, cells=cells.rechunk(), lines=np.arange(2, cells.height + 2))
+    return replace(sample, cells=cells, lines=np.arange(2, cells.height + 2))
 
 
 def _plain_sample(data: mmap.mmap) -> Sheet | None:

@@ -38,8 +38,8 @@ def read_table(
     told = Hints(**hints)
     wanted = [] if target is None else [target]
     sheet = open_file(path, told, wanted)
-    typed, _ = _type_columns(sheet, told, sheet.cells.columns, list(map(sheet.names.find, wanted)))
-    return pl.DataFrame({column.name: _as_series(column, values) for column, values in typed})
+    table = type_sheet(sheet, told, sheet.cells.columns, list(map(sheet.names.find, wanted))).table
+    return pl.DataFrame(map(_as_series, table.columns, table.values.T))
 
 
 def open_file(
@@ -57,35 +57,35 @@ def open_file(
 
 def type_sheet(sheet: Sheet, hints: Hints, names: Sequence[str], targets: Sequence[str]) -> Reading:
     """Decide the kinds of the named columns, among them the targets."""
-    typed, assumed = _type_columns(sheet, hints, names, targets)
-    return Reading(as_table(typed, sheet.cells.height), assumed)
+    reader, stated = ColumnReader(sheet, hints), _stated_codes(hints)
 
-
-def _type_columns(
-    sheet: Sheet, hints: Hints, names: Sequence[str], targets: Sequence[str]
-) -> tuple[list[Typed], list[str]]:
-    reader = ColumnReader(sheet, hints)
-    stated = _stated_codes(hints)
-    typed: list[Typed] = []
-    guessed: dict[float, list[str]] = {}
-    for name in names:
+    def typed(name: str) -> Typed:
         column, values = reader.infer(name)
         if column.kind == NUMBER:
             values = _without(values, stated)
             found = suspect_codes(name, values, hints, is_target=name in targets)
-            for code in found:
-                guessed.setdefault(code, []).append(name)
             column, values = (
                 replace(column, missing_codes=(*stated, *found)),
                 _without(values, found),
             )
-        typed.append((with_magnitude(column, values), values))
-    assumed = [*sheet.assumed, *_described(reader, [column for column, _ in typed])]
-    assumed += [
-        f"Read {figure(code, 10)} as missing in {quoted(columns)}; --missing none keeps it."
-        for code, columns in guessed.items()
+        return with_magnitude(column, values), values
+
+    table = as_table(map(typed, names), (sheet.cells.height, len(names)))
+    described = _described(reader, table.columns) + described_codes(table.columns, hints)
+    return Reading(table, [*sheet.assumed, *described])
+
+
+def described_codes(columns: Sequence[Column], hints: Hints) -> list[str]:
+    """A line for each code for 'missing' that was found, and not stated."""
+    guessed: dict[float, list[str]] = {}
+    n_stated = len(_stated_codes(hints))
+    for column in columns:
+        for code in column.missing_codes[n_stated:]:
+            guessed.setdefault(code, []).append(column.name)
+    return [
+        f"Read {figure(code, 10)} as missing in {quoted(names)}; --missing none keeps it."
+        for code, names in guessed.items()
     ]
-    return typed, assumed
 
 
 def conform_sheet(sheet: Sheet, hints: Hints, columns: Sequence[Column]) -> Reading:
@@ -98,18 +98,22 @@ def conform_sheet(sheet: Sheet, hints: Hints, columns: Sequence[Column]) -> Read
             f"The model needs the column{'s' * (len(absent) > 1)} {quoted(absent)}, which this "
             f"table lacks. It has {quoted(sheet.names.names, 12)}."
         )
-    typed = []
-    for column in columns:
-        values = np.full(sheet.cells.height, np.nan)
-        if column.kind != UNUSED:
-            values = reader.conform(names[column.name], column)
-        if column.kind == NUMBER:
-            values = _without(values, [*column.missing_codes, *_stated_codes(hints)])
-        typed.append((column, values))
-    return Reading(as_table(typed, sheet.cells.height), [*sheet.assumed, *_described(reader, ())])
+    stated = _stated_codes(hints)
+
+    def typed(column: Column) -> Typed:
+        if column.kind == UNUSED:
+            return column, np.full(sheet.cells.height, np.nan)
+        values = reader.conform(names[column.name], column)
+        is_number = column.kind == NUMBER
+        return column, _without(values, [*column.missing_codes, *stated]) if is_number else values
+
+    table = as_table(map(typed, columns), (sheet.cells.height, len(columns)))
+    return Reading(table, [*sheet.assumed, *_described(reader, ())])
 
 
 def _stated_codes(hints: Hints) -> list[float]:
+    if not hints.missing:
+        return []
     written = pl.Series([code.replace(",", ".") for code in hints.missing], dtype=pl.String)
     return written.cast(pl.Float64, strict=False).drop_nulls().drop_nans().to_list()
 
