@@ -9,12 +9,19 @@ from pathlib import Path
 from typing import BinaryIO
 
 from .errors import NeurofitError
+from .wording import shortened
+
+
+def as_path(given: object) -> Path:
+    if not isinstance(given, str | os.PathLike) or "\0" in str(given):
+        raise NeurofitError(f"A file's name is needed here, not {shortened(repr(given), 60)}.")
+    return Path(os.path.expanduser(given))  # noqa: PTH111 (Path's own raises where there is no home)
 
 
 @contextmanager
 def written_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A file that replaces `path` only once it is whole and on disk."""
-    given = Path(path).expanduser()
+    given = as_path(path)
     try:
         if given.exists() and not given.is_file():  # a pipe or a device cannot be replaced
             with given.open("wb") as file:
@@ -36,6 +43,18 @@ def written_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise
     except OSError as error:
         raise NeurofitError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def scratch_space() -> Iterator[None]:
+    """Explains a failure to write temporary files."""
+    try:
+        yield
+    except OSError as error:
+        raise NeurofitError(
+            f"Cannot write a temporary file: {error.strerror or error}. Set TMPDIR to a "
+            "folder with room."
+        ) from error
 
 
 def unused_path(stem: str, suffix: str) -> Path:

@@ -25,6 +25,7 @@ KINDS = (
     "constant_column",
     "rare_labels",
     "time_limit",
+    "sampled",
 )
 
 

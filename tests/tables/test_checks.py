@@ -66,11 +66,11 @@ def test_a_good_fit_is_no_leak(random):
 
 def test_outliers_are_named_but_long_tails_are_not(random):
     values = random.lognormal(size=500)
-    assert find_outliers([("y", values, TARGET_JUMP)], "row {}".format) == []
+    assert find_outliers([("y", values, TARGET_JUMP)], "on row {}".format) == []
     values[[7, 9]] = 5000, -900
     assert (
         "5,000 on row 7 and 'y' is -900 on row 9"
-        in find_outliers([("y", values, TARGET_JUMP)], "row {}".format)[0].message
+        in find_outliers([("y", values, TARGET_JUMP)], "on row {}".format)[0].message
     )
 
 

@@ -1,12 +1,14 @@
 """Several ways of training, side by side on one split."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
 import numpy as np
 
+from ..engine.partitions import OnProgress
+from ..engine.watch import Watch
 from ..errors import DivergenceError, NeurofitError
 from ..model.dataset import Dataset
 from ..model.fit import fit_model
@@ -74,21 +76,18 @@ def compare_runs(
     data: Dataset,
     splits: Sequence[tuple[np.ndarray, np.ndarray]],
     runs: dict[str, Settings],
-    on_progress: Callable[[float], None] = lambda share: None,
+    on_progress: OnProgress = None,
 ) -> Comparison:
     """Train each on the first split. One that diverges is recorded, and the others go on."""
     if not splits:
         raise NeurofitError("There are too few different rows to hold any out.")
     training, held_out = map(data.take, splits[0])
     results: list[Run] = []
+    watch = Watch(on_progress=on_progress)
     for name, settings in runs.items():
         try:
-            fit = fit_model(
-                training,
-                settings,
-                held_out,
-                on_progress=lambda share: on_progress((len(results) + share) / len(runs)),
-            )
+            stage = watch.between(len(results) / len(runs), (len(results) + 1) / len(runs))
+            fit = fit_model(training, settings, held_out, watch=stage)
         except DivergenceError as error:
             rate = settings.given("learning_rate", None)
             results.append(Run(name, list(error.history["validation_mse"]), rate, True, str(error)))

@@ -35,12 +35,8 @@ class Evidence:
         """Held-out rows with the fits that did not see them, or else the training rows."""
         if (measurement := study.measurement) is None:
             return cls.of_model(study.model, study.job.data)
-        fits = measurement.models[study.model.settings.kind]
-        fit_of_row = np.repeat(np.arange(len(fits)), [span.stop - span.start for _, span in fits])
-        rows = sample_rows(len(fit_of_row), MOST_ROWS)
-        return cls(
-            study.model, measurement.test.take(rows), [fit for fit, _ in fits], fit_of_row[rows]
-        )
+        test, fits = measurement.test, list(measurement.fits[measurement.kind])
+        return cls(study.model, test.data, fits, test.fold_of_row).thinned(MOST_ROWS)
 
     def about(self, target: str | int | None) -> Self:
         if target is None:

@@ -35,8 +35,8 @@ class Holdout:
 class Splitter:
     """Splits a job's rows in the way that its order and groups call for."""
 
-    def __init__(self, job: Job, seed: int) -> None:
-        self.job, self.family = job, job.data.families()
+    def __init__(self, job: Job, seed: int, n_jobs: int | None = None) -> None:
+        self.job, self.family = job, job.data.families(n_jobs)
         self.random = np.random.default_rng([seed, 2])
 
     def holdout(self, test_share: float | None) -> Holdout | None:
@@ -67,16 +67,18 @@ class Splitter:
         if not splits:
             return None
         tested = np.concatenate([test for _, test in splits])
-        if job.time is not None:
+        of_sample = f" in a sample of {len(rows):,}" * (job.data.n_rows > len(rows))
+        if job.data.times is not None:
             how = f"on the latest {count(len(tested), 'row')} by {quote(job.time_name or '')}"
-            how += ", each predicted from earlier rows only"
-            ranks = np.argsort(np.argsort(job.time[tested], kind="stable"))
+            how += f"{of_sample}, each predicted from earlier rows only"
+            ranks = np.argsort(np.argsort(job.data.times[tested], kind="stable"))
             return Holdout(splits, how, ranks * _TIME_BLOCKS // len(tested))
         how = (
             f"by {len(splits)}-fold cross-validation"
             if is_crossed
             else f"on {count(len(tested), 'held-out row')}"
         )
+        how += of_sample
         how += f", keeping each {quote(job.group_name)} together" if job.group_name else ""
         return Holdout(splits, how, self.family[tested])
 
@@ -87,10 +89,10 @@ class Splitter:
             if len(rows) < len(self.family)
             else self.family
         )
-        if self.job.time is None:
+        if self.job.data.times is None:
             folds = random_folds(family, n_folds, share, self.random)
             return [(rows[other_rows(len(rows), fold)], rows[fold]) for fold in folds]
-        time = np.nan_to_num(self.job.time[rows], nan=-np.inf)  # undated rows only train
+        time = np.nan_to_num(self.job.data.times[rows], nan=-np.inf)  # undated rows only train
         moments = np.sort(time)
         firsts = np.round(len(rows) * (1 - share * np.arange(n_folds, 0, -1))).astype(int)
         second_moment = moments[min(np.searchsorted(moments, moments[0], "right"), len(rows) - 1)]
@@ -115,7 +117,8 @@ class Splitter:
         n_repeats = len(self.family) - self.family.max() - 1
         if not job.group_name and n_repeats > _NOTABLE_REPEATS * len(self.family):
             message = (
-                f"Exact copies make up {count(n_repeats, 'row')} of {len(self.family):,}. "
+                f"Exact copies make up {count(n_repeats, 'row')} of "
+                f"{len(self.family):,}{' sampled' * (job.data.n_rows > len(self.family))}. "
                 "They were kept together, so that none vouches for its twin."
             )
             findings.append(Finding("duplicate_rows", message))

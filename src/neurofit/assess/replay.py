@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..engine.network import Network
-from ..engine.referee import Epoch
+from ..engine.watch import Epoch, Watch
 from ..model.dataset import Dataset
 from ..model.fit import fit_model
 from ..model.method import choose_method
@@ -39,7 +39,7 @@ def replay(data: Dataset, settings: Settings, spacing: float = 1.15) -> list[Mod
                 (epoch.epoch, [epoch.networks[i].copy() for i in used], epoch.shares[used])
             )
 
-    fit = fit_model(data, settings, observer=photograph)
+    fit = fit_model(data, settings, watch=Watch(observer=photograph))
     if fit.interruption:
         raise fit.interruption
     earlier = [

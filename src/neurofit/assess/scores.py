@@ -1,10 +1,11 @@
 """Error figures on held-out rows, with their uncertainty, and the choice between two models."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from ..engine.metrics import error_figures
+from ..engine.metrics import error_figures, figures_from_means
 from ..engine.passes import Examples, row_losses
 from ..model.dataset import Dataset
 from ..model.model import Model
@@ -43,6 +44,31 @@ def score_targets(test: Dataset, predicted: np.ndarray, clusters: np.ndarray) ->
         figures = error_figures(test.y[:, [k]], predicted[:, [k]], test.weights)
         scores.append(Score(figures, {name: tuple(ends.tolist()) for name, ends in ranges.items()}))
     return scores
+
+
+def evaluate(model: Model, data: Dataset, level: float) -> tuple[list[Score], np.ndarray]:
+    """Each target's score, and the share of its rows within their intervals or else NaN."""
+    if data.whole is None:
+        predicted, is_covered = _predicted_and_covered(model, level, data)
+        return score_targets(data, predicted, data.families()), is_covered.mean(axis=0)
+    figures = partial(_row_figures, model.on_threads(data.whole.parts.jobs_each), level)
+    squared, absolute, is_unknown, covered = np.split(data.means_of(figures), 4)
+    means = np.array([squared, absolute, data.whole.targets.variance]).T
+    scores = [Score(figures_from_means(*own[:, np.newaxis]), {}) for own in means]
+    return scores, np.where(is_unknown, np.nan, covered)
+
+
+def _predicted_and_covered(
+    model: Model, level: float, part: Dataset
+) -> tuple[np.ndarray, np.ndarray]:
+    predicted, lower, upper = np.moveaxis(model.predict_with_interval(part.table, level), -1, 0)
+    return predicted, np.where(np.isfinite(upper), (lower <= part.y) & (part.y <= upper), np.nan)
+
+
+def _row_figures(model: Model, level: float, part: Dataset) -> np.ndarray:
+    predicted, is_covered = _predicted_and_covered(model, level, part)
+    errors = predicted - part.y
+    return np.hstack([errors**2, np.abs(errors), np.isnan(is_covered), is_covered])
 
 
 def losses_of(model: Model, test: Dataset, predicted: np.ndarray) -> np.ndarray:

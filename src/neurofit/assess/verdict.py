@@ -5,7 +5,8 @@ from collections import Counter
 from ..model.model import Model
 from ..tables.table import Column
 from ..wording import count, figure, listing, shortened
-from .study import BASELINE, Study
+from .measurement import BASELINE
+from .study import Study
 
 
 def amount(value: float, column: Column, digits: int = 4) -> str:
@@ -21,7 +22,7 @@ def data_in_words(study: Study) -> str:
     kinds = Counter(column.kind for column in data.table.columns)
     parts = listing(count(n, kind) for kind, n in kinds.items())
     return (
-        f"Learned from {count(len(data), 'row')} and "
+        f"Learned from {count(study.model.n_rows, 'row')} and "
         f"{count(len(data.table.columns), 'column')} ({parts})."
     )
 
@@ -54,7 +55,11 @@ def headlines(study: Study) -> list[str]:
             f" This score rests on a leak: {listing(leaks)} give{'s' * (len(leaks) == 1)} the "
             "answer away."
         )
-    return [*lines, f"Measured {measurement.how}; the saved model has learned from all rows."]
+    others = "the other " * (study.model.n_rows < study.job.data.n_rows)
+    return [
+        *lines,
+        f"Measured {measurement.test.how}; the saved model has learned from all {others}rows.",
+    ]
 
 
 def comparison(study: Study) -> list[list[str]]:

@@ -15,12 +15,16 @@ from ..settings import NetworkSettings, Settings
 from ..tables.reading.hints import Hints
 from .completion import with_completion
 from .options import SectionedCommand, as_value, with_options
+from .streaming import Streaming
 from .terminal import INTERRUPTED, remark
 
 PATH = click.Path(path_type=Path, readable=False)  # what is wrong with a path is said on opening it
-TABLE_FILES = "FILE is CSV, TSV, gzip, xlsx, xls or Parquet, or - for standard input."
+TABLE_FILES = (
+    "FILE is CSV, TSV, gzip, xlsx, xls or Parquet, or - for standard input. Several files, a "
+    "folder or a pattern such as 'sales/*.parquet' are read as one table."
+)
 
-table_file = click.argument("file", type=PATH)
+table_file = click.argument("files", metavar="FILE...", type=PATH, nargs=-1, required=True)
 model_file = click.argument("model_path", metavar="MODEL", type=PATH)
 as_json = click.option(
     "--json", "as_json", is_flag=True, help="Print the result as one JSON object."
@@ -36,6 +40,7 @@ seed = click.option(
     help="Fixes the splits and the training.",
 )
 COLUMNS, READING = ("Columns", Roles), ("Reading the file", Hints)
+LARGE = "Large tables", Streaming
 TRAINING = [("Training", Settings), ("The network", NetworkSettings)]
 
 
@@ -74,11 +79,14 @@ def demo() -> None:
 @seed
 @click.option("--out", type=PATH, help="Where to save the model.")
 @click.option("--log", type=PATH, help="Write each epoch's cost here as it ends.")
+@click.option(
+    "--checkpoint", type=PATH, help="Save the training here as it goes, and resume from here."
+)
 @click.option("--report", type=PATH, help="Where to write the HTML report.")
 @click.option("--no-report", is_flag=True, help="Write no report.")
 @click.option("--animate", type=PATH, help="Film the training as a GIF.")
 @as_json
-@with_options(COLUMNS, READING, *TRAINING)
+@with_options(COLUMNS, READING, LARGE, *TRAINING)
 def fit(**arguments: Any) -> None:
     """Learn a column, measure the error, and save the model."""
     from .fit import FitRequest, run_fit
@@ -91,7 +99,7 @@ def fit(**arguments: Any) -> None:
 @table_file
 @click.option("--out", type=PATH, help="Where to write; standard output if not given.")
 @level
-@with_options(READING)
+@with_options(READING, LARGE)
 def predict(**arguments: Any) -> None:
     """Write each row with its prediction, interval and notes."""
     from .predict import run_predict
@@ -104,7 +112,7 @@ def predict(**arguments: Any) -> None:
 @table_file
 @level
 @as_json
-@with_options(READING)
+@with_options(READING, LARGE)
 def evaluate(**arguments: Any) -> None:
     """Measure a saved model's error on a file that has the target too."""
     from .evaluate import run_evaluate
@@ -123,9 +131,9 @@ def evaluate(**arguments: Any) -> None:
 @click.option("--test-size", default=0.2, help="The share of rows held out.")
 @seed
 @click.option("--out", type=PATH, help="Where to draw: .png, .svg or .pdf.")
-@with_options(COLUMNS, READING)
+@with_options(COLUMNS, READING, LARGE)
 def compare(
-    file: Path,
+    files: list[Path],
     solver: list[str],
     learning_rate: list[float],
     hidden: list[str],
@@ -139,7 +147,7 @@ def compare(
     from .compare import run_compare
 
     variants = solver, learning_rate, list(map(as_value, hidden))
-    run_compare(file, variants, common | {"random_state": seed}, test_size, out, options)
+    run_compare(files, variants, common | {"random_state": seed}, test_size, out, options)
 
 
 @app.command()

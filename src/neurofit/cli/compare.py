@@ -14,13 +14,14 @@ from ..files import written_atomically
 from ..progress import progress_bar
 from ..report.canvas import offscreen, rendered
 from ..report.learning import comparison
-from ..tables.reading.hints import Hints
+from ..tables.reading.source import files_named
 from .options import given
+from .streaming import table_files
 from .terminal import check_outputs, default_output, remark, show
 
 
 def run_compare(
-    file: Path,
+    files: list[Path],
     variants: tuple[list[str], list[float], list[Any]],
     common: dict[str, Any],
     test_size: float,
@@ -29,12 +30,15 @@ def run_compare(
 ) -> None:
     if not 0 < test_size < 1:
         raise NeurofitError(f"--test-size is a share between 0 and 1, like 0.2, not {test_size:g}.")
-    out = out or default_output(file, ".png")
+    out = out or default_output(files, ".png")
     require_choice("picture format", out.suffix.lower(), (".png", ".svg", ".pdf"))
-    check_outputs([out], [file])
+    check_outputs([out], files_named(files))
     runs = variations(*variants, common)
-    job = prepare_job(file, Roles(**given(Roles, options)), Hints(**given(Hints, options)))
+    with table_files(files, options) as table, progress_bar("Reading") as on_progress:
+        job = prepare_job(table, Roles(**given(Roles, options)), on_progress=on_progress)
     remark(job.assumed)
+    if job.data.n_rows > len(job.data):
+        remark([f"Comparing on a sample of {len(job.data):,} of the {job.data.n_rows:,} rows."])
     remark(job.findings, "! ")
     splits = Splitter(job, common["random_state"]).split(np.arange(len(job.data)), 1, test_size)
     with progress_bar("Training") as on_progress:

@@ -46,6 +46,6 @@ def run_demo() -> None:
     show([f"These ice-cream sales are simulated, not real. The files are in {folder}/.", ""])
     command = ["neurofit", "fit", str(sales), "--target", TARGET, "--out", str(model)]
     show([f"$ {' '.join(command)}"])
-    run_fit(FitRequest(sales, out=model, options={"target": [TARGET]}, command=command))
+    run_fit(FitRequest([sales], out=model, options={"target": [TARGET]}, command=command))
     show(["", f"$ neurofit predict {model} {new_days}"])
-    run_predict(model, new_days, None, 0.9, {})
+    run_predict(model, [new_days], None, 0.9, {})

@@ -1,48 +1,55 @@
 """`neurofit evaluate`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..assess.job import read_like
-from ..assess.scores import score_targets
+from ..assess.intake import read_like
+from ..assess.scores import evaluate
 from ..assess.verdict import amount
-from ..engine.metrics import error_figures
+from ..model.screening import gross_values
 from ..model.storage import load_model
-from ..tables.reading.hints import Hints
+from ..progress import progress_bar
 from ..wording import count
-from .options import given
+from .streaming import table_files
 from .terminal import remark, show, show_json
 
 
 def run_evaluate(
-    model_path: Path, file: Path, level: float, as_json: bool, options: dict[str, Any]
+    model_path: Path, files: Sequence[Path], level: float, as_json: bool, options: dict[str, Any]
 ) -> None:
     model = load_model(model_path)
-    data, assumed = read_like(
-        file, Hints(**given(Hints, options)), model.encoder.columns, model.target.columns
-    )
-    remark(assumed)
-    predicted, lower, upper = np.moveaxis(model.predict_with_interval(data.table, level), -1, 0)
-    coverage = np.where(
-        np.isfinite(upper[0]), ((lower <= data.y) & (data.y <= upper)).mean(axis=0), np.nan
-    )
+    with table_files(files, options) as table:
+        with progress_bar("Reading") as on_progress:
+            intake = read_like(table, model.encoder.columns, model.target.columns, on_progress)
+        data = intake.data
+        remark(intake.remarks)
+        remark(gross_values(data.select([]), intake.place_of), "! ")
+        scores, coverage = evaluate(model, data, level)
     if as_json:
-        figures = error_figures(data.y, predicted)
-        show_json(figures | {"rows": len(data), "level": level, "coverage": float(coverage.mean())})
-        return
-    scores = score_targets(data, predicted, data.families())
-    for column, score, covered in zip(data.targets, scores, coverage, strict=True):
-        mae, rmse, low, high = (
-            amount(value, column)
-            for value in (score.figures["mae"], score.figures["rmse"], *score.ranges["mae"])
+        figures = {
+            name: float(np.mean([one.figures[name] for one in scores]))
+            for name in scores[0].figures
+        }
+        show_json(
+            figures | {"rows": data.n_rows, "level": level, "coverage": float(coverage.mean())}
         )
+        return
+    for column, score, covered in zip(data.targets, scores, coverage, strict=True):
+        mae, rmse = (amount(score.figures[name], column) for name in ("mae", "rmse"))
+        ends = [amount(end, column) for end in score.ranges.get("mae", ())]
         lines = [
-            f"{column.name}, on {count(len(data), 'row')}:",
-            f"  typical error (MAE)  {mae} (95% range {low} to {high})",
+            f"{column.name}, on {count(data.n_rows, 'row')}:",
+            f"  typical error (MAE)  {mae}"
+            + f" (95% range {' to '.join(ends)})" * (len(set(ends)) > 1),
             f"  RMSE                 {rmse}",
-            f"  R²                   {score.figures['r2']:.3f}",
-            f"  within the {level:.0%} interval: {covered:.0%} of rows",
         ]
-        show(lines[:-1] if np.isnan(covered) else lines)
+        lines += [f"  R²                   {score.figures['r2']:.3f}"] * (data.n_rows > 1)
+        lines += (
+            []
+            if np.isnan(covered)
+            else [f"  within the {level:.0%} interval: {covered:.0%} of rows"]
+        )
+        show(lines)

@@ -9,7 +9,7 @@ from .terminal import check_outputs, default_output, show
 
 
 def run_export(model_path: Path, out: Path | None) -> None:
-    out = out or default_output(model_path, ".onnx")
+    out = out or default_output([model_path], ".onnx")
     check_outputs([out], [model_path])
     exported = export(load_model(model_path), out)
     show([f"Wrote {out}, with {count(len(exported.graph.input), 'input')}: one for each column."])

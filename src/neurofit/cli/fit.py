@@ -2,35 +2,37 @@
 
 import shlex
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ..assess import verdict
-from ..assess.job import prepare_job, read_like
+from ..assess.intake import read_like
+from ..assess.job import prepare_job
 from ..assess.roles import Roles
 from ..assess.study import Study, run_study
-from ..engine.metrics import error_figures
-from ..engine.referee import Epoch
+from ..engine.watch import Epoch, Watch
 from ..errors import NeurofitError, require_choice
 from ..files import unused_path, written_atomically
+from ..model.checkpoint import Checkpoint
+from ..model.dataset import Dataset
+from ..model.method import choose_method
 from ..model.storage import SUFFIX, save_model
-from ..model.summary import coefficient_cells, coefficient_table, equation_notes, equations
 from ..progress import progress_bar
 from ..settings import NetworkSettings, NeuronSettings, Settings
-from ..tables.reading.hints import Hints
-from ..wording import aligned, listing
+from ..tables.reading.source import files_named
+from ..tables.reading.table_files import TableFiles
+from ..wording import listing
+from .fit_result import as_json, as_text
 from .options import given
+from .streaming import table_files
 from .terminal import INTERRUPTED, check_outputs, default_output, remark, show, show_json
-
-_MOST_TERMS_SHOWN = 40
 
 
 @dataclass(frozen=True)
 class FitRequest:
-    file: Path
+    files: Sequence[Path]
     model: str = "auto"
     test_size: float | None = None
     test: Path | None = None
@@ -41,57 +43,79 @@ class FitRequest:
     no_report: bool = False
     animate: Path | None = None
     log: Path | None = None
+    checkpoint: Path | None = None
     as_json: bool = False
     options: dict[str, Any] = field(default_factory=dict)
     command: list[str] = field(default_factory=lambda: ["neurofit", *sys.argv[1:]])
 
 
 def run_fit(request: FitRequest) -> None:
-    roles, hints = Roles(**given(Roles, request.options)), Hints(**given(Hints, request.options))
-    if request.test and request.test_size is not None:
-        raise NeurofitError("Give --test or --test-size, not both.")
-    if request.report and request.no_report:
-        raise NeurofitError("Give --report or --no-report, not both.")
-    outputs = [
-        request.out or default_output(request.file, SUFFIX),
-        request.report,
-        request.animate,
-        request.log,
-    ]
-    check_outputs(outputs, [request.file, request.test, request.validation])
-
-    with _epoch_log(request.log) as callback:
-        candidates = _candidates(request, callback)
-        job = prepare_job(request.file, roles, hints)
-        remark(job.assumed)
-        others = {}
-        for role, path in (("test", request.test), ("validation", request.validation)):
-            if path:
-                others[role], assumed = read_like(
-                    path, hints, job.data.table.columns, job.data.targets
-                )
-                remark(assumed, f"In the {role} file: ")
-        with progress_bar("Training") as on_progress:
-            study = run_study(
-                job, candidates, test_share=request.test_size, on_progress=on_progress, **others
-            )
+    _check(request)
+    with _epoch_log(request) as callback, table_files(request.files, request.options) as files:
+        study = _study(request, files, _candidates(request, callback))
 
     # A default name is chosen only now, since another run may have taken one meanwhile.
-    out = request.out or default_output(request.file, SUFFIX)
+    out = request.out or default_output(request.files, SUFFIX)
     save_model(study.model, out)
     remark(study.model.findings, "! ")
     if not request.as_json:
-        show([*_as_text(study), "", f"Saved the model as {out}"])
+        show([*as_text(study), "", f"Saved the model as {out}"])
     pictures = {} if study.was_interrupted else _draw(study, request, out)
     if request.as_json:
-        show_json(
-            _as_json(study)
-            | {f"{what}_file": str(path) for what, path in {"model": out, **pictures}.items()}
-        )
+        written = {f"{what}_file": str(path) for what, path in {"model": out, **pictures}.items()}
+        show_json(as_json(study) | written)
     else:
         show(f"Wrote the {what} to {path}" for what, path in pictures.items())
     if study.was_interrupted:
         raise SystemExit(INTERRUPTED)
+    if request.checkpoint:
+        request.checkpoint.unlink(missing_ok=True)
+
+
+def _check(request: FitRequest) -> None:
+    """Refuse, before any work, what could not end well."""
+    _candidates(request, None)
+    if request.test and request.test_size is not None:
+        raise NeurofitError("Give --test or --test-size, not both.")
+    if request.report and request.no_report:
+        raise NeurofitError("Give --report or --no-report, not both.")
+    if request.checkpoint and request.options.get("time_limit"):
+        raise NeurofitError(
+            "Give --checkpoint or --time-limit, not both: a timed run cannot be repeated."
+        )
+    model = request.out or default_output(request.files, SUFFIX)
+    inputs = files_named([*request.files, *filter(None, [request.test, request.validation])])
+    check_outputs([model, request.report, request.animate, request.log, request.checkpoint], inputs)
+
+
+def _study(request: FitRequest, files: TableFiles, candidates: list[Settings]) -> Study:
+    roles, first = Roles(**given(Roles, request.options)), candidates[0]
+    with progress_bar("Reading") as on_progress:
+        job = prepare_job(
+            files, roles, choose_method(first, one_pass=False).solver == "exact", on_progress
+        )
+    remark(job.assumed)
+    others: dict[str, Dataset] = {}
+    for role, path in (("test", request.test), ("validation", request.validation)):
+        if path:
+            intake = read_like(
+                TableFiles([path], files.hints, None), job.data.table.columns, job.data.targets
+            )
+            remark(intake.remarks, f"In the {role} file: ")
+            others[role] = intake.data if role == "test" else intake.data.sample(len(intake.data))
+    checkpoint = None
+    if request.checkpoint:
+        # The number of threads changes no result, so a run may resume with another.
+        options = [replace(one, callback=None, n_jobs=None).as_dict() for one in candidates]
+        checkpoint = Checkpoint(
+            request.checkpoint,
+            [job.data, *others.values()],
+            (options, request.test_size, list(others)),
+        )
+        remark([f"Resuming from {request.checkpoint}."] * bool(checkpoint.runs))
+    with progress_bar("Training") as on_progress:
+        watch = Watch(on_progress=on_progress, journal=checkpoint)
+        return run_study(job, candidates, watch, test_share=request.test_size, **others)
 
 
 def _draw(study: Study, request: FitRequest, model_path: Path) -> dict[str, Path]:
@@ -100,7 +124,9 @@ def _draw(study: Study, request: FitRequest, model_path: Path) -> dict[str, Path
     if not request.no_report:
         from ..report.page import report_page
 
-        page = report_page(study, request.file.name, shlex.join(request.command))
+        page = report_page(
+            study, listing((path.name for path in request.files), 3), shlex.join(request.command)
+        )
         written["report"] = request.report or unused_path(str(model_path.with_suffix("")), ".html")
         with written_atomically(written["report"]) as stream:
             stream.write(page.encode(errors="replace"))
@@ -132,61 +158,19 @@ def _candidates(request: FitRequest, callback: Callable[[Epoch], None] | None) -
 
 
 @contextmanager
-def _epoch_log(path: Path | None) -> Iterator[Callable[[Epoch], None] | None]:
+def _epoch_log(request: FitRequest) -> Iterator[Callable[[Epoch], None] | None]:
     """A callback that adds a line of CSV for each epoch, for following a run from outside."""
-    if path is None:
+    if (path := request.log) is None:
         yield None
         return
-    with path.open("w", buffering=1) as file:
+    goes_on = bool(request.checkpoint and request.checkpoint.exists() and path.exists())
+    with path.open("a" if goes_on else "w", buffering=1) as file:
 
         def write(epoch: Epoch) -> None:
             kind = "neuron" if len(epoch.networks[0].sizes) == 2 else "network"
             mse = "" if epoch.validation_mse is None else epoch.validation_mse
             print(kind, epoch.epoch, epoch.cost, mse, sep=",", file=file)
 
-        print("model,epoch,cost,validation_mse", file=file)
+        if not goes_on:
+            print("model,epoch,cost,validation_mse", file=file)
         yield write
-
-
-def _as_text(study: Study) -> list[str]:
-    lines = [verdict.data_in_words(study), *verdict.headlines(study)]
-    if comparison := verdict.comparison(study):
-        lines += ["", *aligned(comparison)]
-    if terms := coefficient_table(study.model):
-        lines += ["", *aligned(coefficient_cells(terms[:_MOST_TERMS_SHOWN]))]
-        if len(terms) > _MOST_TERMS_SHOWN:
-            lines.append(
-                f"… and {len(terms) - _MOST_TERMS_SHOWN:,} more terms; --json has them all."
-            )
-        lines += equations(study.model) + equation_notes(study.model)
-    return lines
-
-
-def _as_json(study: Study) -> dict[str, Any]:
-    job, measurement, data = study.job, study.measurement, study.job.data
-    means = data.target_means().tolist()
-    result: dict[str, Any] = {
-        "model": study.model.settings.kind,
-        "target": data.target_names[0] if data.is_vector else data.target_names,
-        "features": data.table.names,
-        "rows": job.rows_read,
-        "rows_used": len(data),
-        "target_mean": means[0] if data.is_vector else means,
-        "headline": " ".join(verdict.headlines(study)),
-        "test": None,
-        "findings": list(map(asdict, study.model.findings)),
-        "assumed": job.assumed,
-        "coefficients": coefficient_table(study.model),
-    }
-    if measurement:
-        test = measurement.test
-        result["test"] = error_figures(test.y, measurement.predicted, test.weights)
-        result["measured"] = {"how": measurement.how, "rows": len(test)}
-        result["test_by_target"] = dict(
-            zip(data.target_names, map(asdict, measurement.scores()), strict=True)
-        )
-        result["candidates"] = {
-            name: error_figures(test.y, predicted, test.weights)
-            for name, predicted in measurement.by_candidate.items()
-        }
-    return result

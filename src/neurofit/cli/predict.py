@@ -1,8 +1,12 @@
 """`neurofit predict`."""
 
 import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import polars as pl
@@ -11,58 +15,91 @@ from ..files import written_atomically
 from ..model.model import Model
 from ..model.notes import doubts
 from ..model.storage import load_model
+from ..progress import progress_bar
 from ..tables.names import distinct
 from ..tables.reading.hints import Hints
-from ..tables.reading.read import conform_sheet, open_file
+from ..tables.reading.read import conform_sheet
+from ..tables.reading.sheet import Sheet
+from ..tables.reading.source import files_named
 from ..tables.table import UNUSED, Table
 from ..tables.writing import write_csv
 from ..wording import count
-from .options import given
+from .streaming import table_files
 from .terminal import check_outputs, remark
+
+_MOST_REMARKS = 12
+
+
+@dataclass(frozen=True)
+class _Predicted:
+    rows: pl.DataFrame
+    remarks: list[str]
 
 
 def run_predict(
-    model_path: Path, file: Path, out: Path | None, level: float, options: dict[str, Any]
+    model_path: Path, files: Sequence[Path], out: Path | None, level: float, options: dict[str, Any]
 ) -> None:
-    check_outputs([out], [model_path, file])
-    model, hints = load_model(model_path), Hints(**given(Hints, options))
-    columns = model.encoder.columns
-    sheet = open_file(
-        file, hints, [column.name for column in columns if column.kind != UNUSED], verbatim=True
-    )
-    reading = conform_sheet(sheet, hints, columns)
-    remark(reading.assumed)
+    check_outputs([out], [model_path, *files_named(files)])
+    model = replace(load_model(model_path), memories=[])
+    used = [column.name for column in model.encoder.columns if column.kind != UNUSED]
+    with table_files(files, options) as table:
+        sheet = table.sheet(used, verbatim=True)
+        if not table.is_streamed:
+            _write([_predict(model, table.hints, level, sheet)], out)
+            return
+        remark(assumed := conform_sheet(sheet, table.hints, model.encoder.columns).assumed)
+        sheets = table.parts(sheet, sheet.cells.columns)
+        parts = sheets.mapped(
+            partial(_predict, model.on_threads(sheets.jobs_each), table.hints, level)
+        )
+        is_on_screen = out is None and sys.stdout.isatty()
+        with nullcontext() if is_on_screen else progress_bar("Predicting") as on_progress:
+            _write(parts.each(on_progress), out, assumed)
+
+
+def _write(parts: Iterable[_Predicted | None], out: Path | None, said: Sequence[str] = ()) -> None:
+    n_rows, n_noted, remarks = 0, 0, set(said)
+    with written_atomically(out) if out else _standard_output() as stream:
+        for part in filter(None, parts):
+            if len(remarks) < _MOST_REMARKS:
+                remark(line for line in part.remarks if line not in remarks)
+                remarks.update(part.remarks)
+            write_csv(part.rows, stream, with_header=not n_rows)
+            n_rows, n_noted = n_rows + part.rows.height, n_noted + part.rows["notes"].count()
+    if out:
+        remark([f"Wrote {count(n_rows, 'prediction')} to {out}"])
+    if n_noted:
+        remark(
+            [f"{count(n_noted, 'row')} of {n_rows:,} needed a note; see the notes column."], "! "
+        )
+
+
+@contextmanager
+def _standard_output() -> Iterator[BinaryIO]:
+    sys.stdout.flush()
+    yield sys.stdout.buffer
+    sys.stdout.flush()
+
+
+def _predict(model: Model, hints: Hints, level: float, sheet: Sheet | None) -> _Predicted | None:
+    if sheet is None:
+        return None
+    reading = conform_sheet(sheet, hints, model.encoder.columns)
     results = _results(model, reading.table, level)
+    remarks = reading.assumed + reading.lost
+    if results[:, 1].has_nulls():
+        remarks.append(
+            f"! The model was measured on too few rows for {level:.0%} intervals, so lower "
+            "and upper are empty."
+        )
     # Ours keep their names, so that a script finds them even in a file that was predicted before.
     own = distinct([*results.columns, *sheet.cells.columns])[results.width :]
-    rows = pl.DataFrame([*map(pl.Series.alias, sheet.cells, own), *results])
-    if out is None:
-        sys.stdout.flush()
-        write_csv(rows, sys.stdout.buffer)
-        sys.stdout.flush()
-    else:
-        with written_atomically(out) as stream:
-            write_csv(rows, stream)
-        remark([f"Wrote {count(rows.height, 'prediction')} to {out}"])
-    if n_noted := results["notes"].count():
-        remark(
-            [f"{count(n_noted, 'row')} of {rows.height:,} needed a note; see the notes column."],
-            "! ",
-        )
+    return _Predicted(pl.DataFrame([*map(pl.Series.alias, sheet.cells, own), *results]), remarks)
 
 
 def _results(model: Model, table: Table, level: float) -> pl.DataFrame:
-    values = model.predict_with_interval(table, level)
-    if not np.isfinite(values).all():
-        remark(
-            [
-                f"The model was measured on too few rows for {level:.0%} intervals, so lower "
-                "and upper are empty."
-            ],
-            "! ",
-        )
+    values, names = model.predict_with_interval(table, level), model.target.names
     values[np.isinf(values)] = np.nan
-    names = model.target.names
     results = [
         pl.Series(f"{part}_{name}" if len(names) > 1 else part, values[:, k, j], nan_to_null=True)
         for k, name in enumerate(names)

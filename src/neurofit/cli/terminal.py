@@ -1,10 +1,11 @@
 """Writing to the terminal. Results go to standard output, and all else to standard error."""
 
+import glob
 import json
 import math
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,10 +37,16 @@ def show_json(result: dict[str, Any]) -> None:
     print(json.dumps(valid(result), indent=2))
 
 
-def default_output(source: Path, suffix: str) -> Path:
-    """A name after the input's, in the working folder, that no file has yet."""
-    stem = "model" if str(source) == "-" else Path(source.name.removesuffix(".gz")).stem
-    return unused_path(stem, suffix)
+def default_output(sources: Sequence[Path], suffix: str) -> Path:
+    """A name after the input's or its folder's, in the working folder, that no file has yet."""
+    source = sources[0]
+    if len(sources) > 1 or (glob.has_magic(str(source)) and not source.exists()):
+        source = Path(os.path.commonpath([one.absolute().parent for one in sources]))
+    source = next(
+        one for one in (source, *source.parents) if one.exists() or not glob.has_magic(str(one))
+    )
+    stem = Path(source.absolute().name.removesuffix(".gz")).stem
+    return unused_path("model" if stem in ("-", "", "..") else stem, suffix)
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:

@@ -60,7 +60,7 @@ class Design:
 class Factor:
     """R with RᵀR = AᵀA, for A = [1, inputs − centres, targets − y_centres], weighted.
 
-    It holds all that least squares needs of the rows. Two factors with the same centres merge.
+    It holds all that least squares needs of the rows. The factors of sets of rows merge.
     """
 
     r: np.ndarray
@@ -74,9 +74,27 @@ class Factor:
     def n_terms(self) -> int:
         return len(self.centres) + self.has_intercept
 
-    def merged(self, other: Self) -> Self:
-        rows, weight = self.n_rows + other.n_rows, self.weight + other.weight
-        return replace(self, r=_stack(self.r, other.r), n_rows=rows, weight=weight)
+    def about(self, centres: np.ndarray, y_centres: np.ndarray) -> Self:
+        """With other centres, which needs an intercept to take up the difference."""
+        shifts = np.r_[self.centres - centres, self.y_centres - y_centres]
+        if not shifts.any():
+            return self
+        r = self.r.copy()
+        r[0, 1:] += r[0, 0] * shifts
+        return replace(self, r=r, centres=centres, y_centres=y_centres)
+
+    def of_inputs(self, places: list[int]) -> Self:
+        """As if the other inputs had never been there."""
+        first = int(self.has_intercept)
+        columns = np.r_[:first, first + np.array(places, int), self.n_terms : self.r.shape[1]]
+        return replace(self, r=triangular(self.r[:, columns]), centres=self.centres[places])
+
+
+def merged_factors(factors: list[Factor]) -> Factor:
+    first = factors[0]
+    stacked = np.vstack([factor.about(first.centres, first.y_centres).r for factor in factors])
+    n_rows, weight = sum(one.n_rows for one in factors), sum(one.weight for one in factors)
+    return replace(first, r=triangular(stacked), n_rows=n_rows, weight=weight)
 
 
 def term_order(design: Design | Factor, n_columns: int) -> np.ndarray:

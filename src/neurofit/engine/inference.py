@@ -1,11 +1,13 @@
 """Least squares, step four: standard errors and leave-one-out residuals."""
 
 import operator
+from functools import partial
 
 import numpy as np
 
 from .exact import Solution
 from .factor import Design, Factor, term_order
+from .partitions import Partitions, added
 
 _FULL_LEVERAGE = 1 - 1e-8  # such a row is fitted exactly, whatever its target is
 
@@ -22,18 +24,23 @@ def classical_errors(factor: Factor, solution: Solution, squares: np.ndarray) ->
     return np.sqrt(np.outer((_uncentred_root(factor, solution) ** 2).sum(axis=1), variance))
 
 
-def hc3_errors(design: Design, factor: Factor, solution: Solution) -> np.ndarray | None:
+def hc3_errors(
+    designs: Partitions[Design], factor: Factor, solution: Solution
+) -> np.ndarray | None:
     """Standard errors that allow unequal noise (MacKinnon and White, 1985), where they exist."""
     to_terms = _uncentred_root(factor, solution)
-    block_map = _BlockMap(factor, solution)
+    scatter = designs.fold(partial(_scatter_of_scores, _BlockMap(factor, solution)), added)
+    variances = ((to_terms @ scatter) * to_terms).sum(axis=2).T
+    return np.sqrt(variances) if np.isfinite(variances).all() else None
 
+
+def _scatter_of_scores(block_map: "_BlockMap", design: Design) -> np.ndarray:
     def of_span(span: slice) -> np.ndarray:
         whitened, residuals = block_map(design.block(span))
         scores = (whitened * residual for residual in residuals)
         return np.array([score @ score.T for score in scores])
 
-    variances = ((to_terms @ design.fold(of_span, operator.add)) * to_terms).sum(axis=2).T
-    return np.sqrt(variances) if np.isfinite(variances).all() else None
+    return design.fold(of_span, operator.add)
 
 
 def left_out_residuals(design: Design, factor: Factor, solution: Solution) -> np.ndarray:

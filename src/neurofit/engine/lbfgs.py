@@ -1,19 +1,24 @@
 """L-BFGS, from SciPy, on the engine's own cost and gradient."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from .blocks import Block
 from .layout import new_workspace
 from .learner import ROWS_PER_TASK, Learner
-from .losses import ABSOLUTE, QUANTILE
-from .passes import differentiate
+from .losses import ABSOLUTE, QUANTILE, Loss
+from .network import Network
+from .partitions import added
+from .passes import Examples, differentiate
 from .referee import Referee
 from .threads import in_parallel, serial_blas, spans
 from .updates import penalty, penalty_gradient
 
 # L-BFGS stalls at a kink, so the kink starts out rounded and is sharpened in stages.
 _ROUNDINGS = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
+_OPTIONS = {"ftol": 1e-13, "gtol": 1e-9, "maxcor": 20}
 
 
 def minimise(referee: Referee, iterations: int) -> None:
@@ -31,12 +36,21 @@ def minimise(referee: Referee, iterations: int) -> None:
         for vector, part in zip(vectors, np.split(point, ends[:-1]), strict=True):
             vector[:] = part
 
+    # SciPy's state cannot be saved, but the same answers lead it to the same place again.
+    answers = list(watch.begin_run().get("answers", ()))
+    known = iter(answers.copy())
+
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
         assign(point)
-        costs, gradients = zip(
-            *(_cost_and_gradient(one, watch.n_jobs) for one in learners), strict=True
-        )
-        return sum(costs) / size, np.concatenate(gradients) / size
+        if (answer := next(known, None)) is None:
+            costs, gradients = zip(
+                *(_cost_and_gradient(one, watch.n_jobs) for one in learners), strict=True
+            )
+            answer = np.concatenate([[sum(costs)], *gradients]) / size
+            if watch.journal:
+                answers.append(answer)
+                watch.offer(lambda: {"answers": np.array(answers)})
+        return answer[0], answer[1:].copy()
 
     def after_step(intermediate_result: Any) -> None:
         accepted[:] = intermediate_result.x
@@ -55,13 +69,7 @@ def minimise(referee: Referee, iterations: int) -> None:
         for rounding in _ROUNDINGS if has_kink else (stated_bends,):
             if referee.ending == "finished" and (left := iterations - referee.n_epochs) > 0:
                 bends[:] = rounding
-                limits = {
-                    "maxiter": left,
-                    "maxfun": 25 * left,
-                    "ftol": 1e-13,
-                    "gtol": 1e-9,
-                    "maxcor": 20,
-                }
+                limits = {"maxiter": left, "maxfun": 25 * left, **_OPTIONS}
                 with serial_blas():
                     minimize(
                         objective,
@@ -73,6 +81,7 @@ def minimise(referee: Referee, iterations: int) -> None:
                     )
     except BaseException as interruption:  # kept until the model is safe
         referee.ending, referee.interruption = "interrupted", interruption
+    watch.offer(lambda: {"answers": np.array(answers)}, is_last=True)
     assign(accepted)
     bends[:] = stated_bends
     if referee.ending == "finished" and referee.n_epochs < iterations:
@@ -84,17 +93,33 @@ def minimise(referee: Referee, iterations: int) -> None:
 
 
 def _cost_and_gradient(learner: Learner, n_jobs: int | None) -> tuple[float, np.ndarray]:
-    net, rows, groups = learner.network.net, learner.rows, learner.training.groups
+    net, groups, blocks = learner.network.net, learner.training.groups, learner.assignment.blocks
+    summing = learner.network, learner.loss, 1 / learner.n_rows
+    if blocks:
+        of_block = partial(_sum_over_block, *summing, learner.assignment.fold)
+        summed = blocks.parts.fold(of_block, added)
+        summed = summed * (learner.n_rows / summed[-1])  # some rows may be held out
+    else:
+        summed = _sum_over_rows(*summing, learner.data, learner.rows, n_jobs)
+    is_free = np.repeat(groups["rate"] > 0, groups["stop"] - groups["start"])
+    gradient = (summed[:-2] + penalty_gradient(net, groups)) * is_free
+    return summed[-2] + penalty(net.parameters, groups), gradient
+
+
+def _sum_over_block(network: Network, loss: Loss, share: float, fold: int, block: Block) -> Any:
+    return _sum_over_rows(network, loss, share, block.for_kernels(), block.training_rows(fold), 1)
+
+
+def _sum_over_rows(
+    network: Network, loss: Loss, share: float, data: Examples, rows: np.ndarray, n_jobs: int | None
+) -> Any:
+    """A vector: `share` times the rows' summed gradient and summed loss, and then their number."""
+    net, loss = network.net, loss._replace(bends=loss.bends.copy())
 
     def of_span(span: slice) -> np.ndarray:
-        both = np.empty(len(net.parameters) + 1)
-        work, share = new_workspace(net), 1 / len(rows)
-        both[-1] = share * differentiate(
-            net, work, learner.loss, learner.data, rows[span], share, both[:-1]
-        )
-        return both
+        sums = np.full(len(net.parameters) + 2, float(span.stop - span.start))
+        work = new_workspace(net)
+        sums[-2] = share * differentiate(net, work, loss, data, rows[span], share, sums[:-2])
+        return sums
 
-    summed: Any = sum(in_parallel(of_span, spans(len(rows), ROWS_PER_TASK), n_jobs))
-    is_free = np.repeat(groups["rate"] > 0, groups["stop"] - groups["start"])
-    gradient = (summed[:-1] + penalty_gradient(net, groups)) * is_free
-    return summed[-1] + penalty(net.parameters, groups), gradient
+    return sum(in_parallel(of_span, spans(len(rows), ROWS_PER_TASK), n_jobs))

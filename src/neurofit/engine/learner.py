@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from . import passes
+from .blocks import Blocks
 from .epochs import STATE, Training, run_epochs
 from .layout import Net, Workspace, new_workspace
 from .losses import Loss
@@ -21,6 +22,8 @@ ROWS_PER_TASK = 16_384
 _FLOPS_PER_SHARD = 2e5  # below this, meeting costs the threads more than sharing gains
 _ROWS_PER_SHARD = 16
 _MOST_SHARDS = 8
+
+Snapshot = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -52,8 +55,26 @@ class Memory:
     moments: np.ndarray = field(default_factory=lambda: np.zeros((2, 0)))
 
 
+@dataclass(frozen=True)
+class Assignment:
+    """The rows that a learner trains on, and those that it is watched on.
+
+    With `blocks`, it trains on all their rows outside its `fold`, and `rows` are a sample of those.
+    """
+
+    data: Examples
+    rows: np.ndarray
+    validation_rows: np.ndarray
+    blocks: Blocks | None = None
+    fold: int = 0
+
+    @property
+    def n_rows(self) -> int:
+        return self.blocks.n_rows if self.blocks else len(self.rows)
+
+
 class Learner:
-    """Trains `network` in place on some rows of `data`, and watches it on others."""
+    """Trains `network` in place."""
 
     def __init__(
         self,
@@ -61,26 +82,26 @@ class Learner:
         memory: Memory,
         steps: Steps,
         loss: Loss,
-        data: Examples,
-        rows: np.ndarray,
-        validation_rows: np.ndarray,
+        assignment: Assignment,
         may_shard: bool = False,
     ) -> None:
         self.network, self.memory, self.steps = network, memory, steps
-        self.loss, self.data, self.rows, self.validation_rows = loss, data, rows, validation_rows
+        self.loss, self.assignment, self.n_rows = loss, assignment, assignment.n_rows
+        self.data, self.validation_rows = assignment.data, assignment.validation_rows
+        self.rows = rows = assignment.rows
         net = network.net
         size, dtype = len(net.parameters), net.parameters.dtype
 
         def vectors(count: int, length: int = size) -> np.ndarray:
             return aligned_zeros(count * length, dtype).reshape(count, length)
 
-        state = _initial_state(steps, memory, len(rows))
+        state = _initial_state(steps, memory, self.n_rows)
         self.state = state[0]
         batch_rows = int(self.state["batch_size"] + (self.state["long_batches"] > 0))
         self.n_shards = _shard_count(size, batch_rows) if may_shard else 1
         self._by_rows = batch_rows == 1 and len(net.layers) == 1 and not steps.use_adam
         self._by_rows &= network.embedding is None and dtype == np.float64
-        self._batch_rows, self._workspaces = batch_rows, list[Workspace]()
+        self._workspaces: list[Workspace] = []
 
         moments = vectors(2, size if steps.use_adam else 0)
         if memory.moments.shape == moments.shape:
@@ -115,9 +136,29 @@ class Learner:
     def epoch(self) -> int:
         return int(self.state["epoch"])
 
-    def anneal_over(self, epochs: int) -> None:
-        """Let the rate rise and then fall to zero by the end of this run's `epochs`-th epoch."""
+    def anneal_over(self, epochs: int, done: int) -> None:
+        """Let the rate rise and then fall to zero over `epochs`, of which some are `done`."""
         self.state["cycle_steps"] = epochs * self.state["n_batches"]
+        self.state["cycle_step"] = done * self.state["n_batches"]
+
+    def snapshot(self) -> Snapshot:
+        """A copy of all that training changes."""
+        counts = np.array([self.state["epoch"], self.state["step"]], float)
+        return {"counts": counts} | {name: part.copy() for name, part in self._vectors.items()}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.state["epoch"], self.state["step"] = snapshot["counts"].round()
+        for name, vector in self._vectors.items():
+            vector[:] = snapshot[name]
+
+    @property
+    def _vectors(self) -> Snapshot:
+        training = self.training
+        return {
+            "stepped": self._stepped.parameters,
+            "average": training.average,
+            "moments": training.moments,
+        }
 
     def jobs(self, costs: np.ndarray, n_threads: int) -> list[Callable[[], None]]:
         """Calls that, run at the same time, train for an epoch per entry of `costs`."""
@@ -131,7 +172,7 @@ class Learner:
         if self._by_rows:
             return [partial(run_rows, net, *shared, costs)]
         while len(self._workspaces) < n_threads:
-            self._workspaces.append(new_workspace(net, self._batch_rows))
+            self._workspaces.append(new_workspace(net))
         parts = _divide(net, self.training.groups, n_threads)
         return [
             partial(run_epochs, net, self._workspaces[i], *shared, groups, i, n_threads, costs)
@@ -145,16 +186,17 @@ class Learner:
         self.memory.epoch, self.memory.step = self.epoch, int(self.state["step"])
 
     def validation_outputs(self) -> np.ndarray:
-        return self.network.outputs_for(self.data.X, self.validation_rows)
+        work = self._workspaces[0] if self._workspaces else None
+        return self.network.outputs_for(self.data.X, self.validation_rows, work)
 
     def cost(self, n_jobs: int | None = 1) -> float:
-        """The exact cost on the training rows."""
-
+        """The exact cost on the training rows, or on the sample of them."""
         network, is_constant = self.network, not self.network.weights[-1].any()
 
         def summed(span: slice) -> float:
             rows = self.rows[span]
-            outputs = network.outputs_for(self.data.X, rows[:1] if is_constant else rows)
+            work = new_workspace(network.net)
+            outputs = network.outputs_for(self.data.X, rows[:1] if is_constant else rows, work)
             outputs = outputs.repeat(len(rows), axis=0) if is_constant else outputs
             return passes.summed_loss(self.loss, self.data, rows, outputs)
 

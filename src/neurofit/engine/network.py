@@ -188,12 +188,15 @@ class Network(_Parameters):
         step = theirs.parameters[np.newaxis]
         updates.descend(net.parameters, step, updates.one_group(len(step[0])), float(learning_rate))
 
-    def outputs_for(self, X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def outputs_for(
+        self, X: np.ndarray, rows: np.ndarray, idle: Workspace | None = None
+    ) -> np.ndarray:
         """`forward` for some rows of a matrix that is in the engine's form already."""
         outputs = np.empty((len(rows), self.sizes[-1]))
-        work = self._borrow_workspace()
+        work = idle or self._borrow_workspace()
         passes.predict(self.net, work, X, rows, outputs)
-        self._spare_workspaces.append(work)
+        if idle is None:
+            self._spare_workspaces.append(work)
         return outputs
 
     def _borrow_workspace(self) -> Workspace:

@@ -23,7 +23,7 @@ class Examples(NamedTuple):
 
 
 @inline
-def row_weight(data: Examples, row: int) -> float:
+def row_weight(data: Examples, row: Any) -> float:
     return np.float64(data.weights[row]) if len(data.weights) else 1.0
 
 

@@ -1,47 +1,20 @@
 """Watching a run: its history, its best epoch, and when it should end."""
 
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
 from . import losses
 from .compiled import kernel
-from .learner import Learner
+from .learner import Learner, Snapshot
 from .losses import Loss
-from .network import Network
 from .passes import Examples, row_weight, summed_loss
+from .watch import Epoch, Watch
 
 _BLEND_PICKS = 16
+_ENDINGS = ("finished", "settled", "no gain", "callback", "time", "interrupted")
 
 History = dict[str, list[float]]
-
-
-@dataclass(frozen=True)
-class Epoch:
-    """What a callback is told after each epoch. The networks are live: copy them to keep them."""
-
-    epoch: int
-    cost: float
-    validation_mse: float | None
-    networks: Sequence[Network]
-    shares: np.ndarray  # of each network in the best blend so far
-
-
-@dataclass(frozen=True)
-class Watch:
-    """Who follows a run, and what limits it."""
-
-    callback: Callable[[Epoch], object] | None = None
-    observer: Callable[[Epoch], None] | None = None  # also sees the start, and cannot stop the run
-    on_progress: Callable[[float], None] | None = None  # told the share that is done
-    deadline: float = np.inf  # on the clock of time.monotonic
-    n_jobs: int | None = None
-
-    @property
-    def seconds_left(self) -> float:
-        return self.deadline - time.monotonic()
 
 
 class Referee:
@@ -61,19 +34,14 @@ class Referee:
         slack: float = 0.0,
     ) -> None:
         """A later epoch is kept over the best if its loss is higher by under `slack`, a share."""
-        self.slack = slack
-        self.teams, self.target_units, self.patience, self.watch = (
-            teams,
-            target_units,
-            patience,
-            watch,
-        )
+        self.teams, self.target_units, self.watch = teams, target_units, watch
+        self.patience, self.slack = patience, slack
         self.learners = [learner for team in teams for learner in team]
         self.validation_rows = np.concatenate([learner.validation_rows for learner in teams[0]])
         self.validates = len(self.validation_rows) > 0
         self.early_stopping = early_stopping and self.validates
         self.history: History = {"cost": [], **({"validation_mse": []} if self.validates else {})}
-        self.ending = "finished"  # or settled, no gain, callback, time, interrupted
+        self.ending = "finished"  # one of _ENDINGS
         self.interruption: BaseException | None = None
         self.first_epoch = self.kept_epoch = self.learners[0].epoch
         self.team_shares = np.full(len(teams), 1 / len(teams))
@@ -92,7 +60,8 @@ class Referee:
 
     @property
     def needs_every_epoch(self) -> bool:
-        return self.validates or bool(self.watch.callback or self.watch.observer)
+        watch, blocks = self.watch, self.learners[0].assignment.blocks
+        return bool(self.validates or blocks or watch.callback or watch.observer or watch.journal)
 
     def exact_cost(self) -> float:
         return float(np.mean([learner.cost(self.watch.n_jobs) for learner in self.learners]))
@@ -111,6 +80,30 @@ class Referee:
         if self.ending == "finished" and epoch - self.kept_epoch >= self.patience:
             self.ending = "no gain"
         return self.ending == "finished"
+
+    def snapshot(self) -> Snapshot:
+        counts = [self.kept_epoch, self._best_epoch_count, _ENDINGS.index(self.ending)]
+        snapshot = {
+            "counts": np.array(counts),
+            "best_loss": np.array([self._best_loss]),
+            "team_shares": self.team_shares,
+            "validation_outputs": self.validation_outputs,
+            **{name: np.array(values) for name, values in self.history.items()},
+            **{f"best.{i}": best for i, best in enumerate(self._best_parameters)},
+        }
+        for i, learner in enumerate(self.learners):
+            snapshot |= {f"{name}.{i}": part for name, part in learner.snapshot().items()}
+        return snapshot
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.kept_epoch, self._best_epoch_count, ending = snapshot["counts"].tolist()
+        self.ending, self._best_loss = _ENDINGS[ending], snapshot["best_loss"][0]
+        self.team_shares = snapshot["team_shares"]
+        self.validation_outputs = snapshot["validation_outputs"]
+        self.history = {name: snapshot[name].tolist() for name in self.history}
+        for i, learner in enumerate(self.learners):
+            learner.restore({name: snapshot[f"{name}.{i}"] for name in learner.snapshot()})
+            self._best_parameters += [snapshot[f"best.{i}"]] if "best.0" in snapshot else []
 
     def restore_best(self) -> None:
         for learner, parameters in zip(self.learners, self._best_parameters, strict=False):

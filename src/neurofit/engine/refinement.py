@@ -5,12 +5,14 @@ number is a float and the rounding error that it leaves (Dekker, 1971).
 """
 
 from dataclasses import replace
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from .exact import Solution
 from .factor import Design, Factor
+from .partitions import Partitions
 
 # How far rounding errors may grow: to leave 13 digits, or 8 where a further pass costs seconds.
 _TOLERATED_GROWTH, _TOLERATED_IF_LARGE, _LARGE_CELLS = 200, 1e8, 100_000
@@ -34,14 +36,16 @@ def needs_refinement(factor: Factor, solution: Solution) -> bool:
     return bool(growth > tolerated)
 
 
-def refine(raw: Design, factor: Factor, solution: Solution) -> tuple[Solution, np.ndarray]:
+def refine(
+    raw: Partitions[Design], factor: Factor, solution: Solution
+) -> tuple[Solution, np.ndarray]:
     """Correct the solution until it stops moving; `raw` has nothing subtracted from its inputs.
 
     Also gives the residual sum of squares of each target.
     """
     previous = np.inf
     for _ in range(_MOST_STEPS):
-        fits = [_pull(raw, factor, solution, target) for target in range(raw.y.shape[1])]
+        fits = [_pull(raw, factor, solution, target) for target in range(len(factor.y_centres))]
         pulls, squares = (np.array(part) for part in zip(*fits, strict=True))
         whitened = solution.root.T @ pulls.T
         size = float(np.linalg.norm(whitened))
@@ -53,13 +57,22 @@ def refine(raw: Design, factor: Factor, solution: Solution) -> tuple[Solution, n
     return solution, squares
 
 
-def _pull(raw: Design, factor: Factor, solution: Solution, target: int) -> tuple[np.ndarray, float]:
+def _pull(
+    raw: Partitions[Design], factor: Factor, solution: Solution, target: int
+) -> tuple[np.ndarray, float]:
     """Σ weight · residual · centred term, for each term; and Σ weight · residual²."""
-    n_inputs = len(factor.centres)
+    high, low = raw.fold(partial(_raw_pull, solution, target), partial(reduce, _add))
+    shifts = _times((high[:1], low[:1]), -factor.centres)
+    centred = _add((high[1:-1], low[1:-1]), shifts)[0]
+    return np.r_[high[: factor.has_intercept], centred], high[-1]
+
+
+def _raw_pull(solution: Solution, target: int, raw: Design) -> Pair:
+    """Σ weight · residual · [1, inputs, residual]."""
     slopes = solution.coefficients[:, target, np.newaxis]
 
     def of_span(span: slice) -> Pair:
-        x = np.ascontiguousarray(raw.block(span, weighted=False)[:, :n_inputs].T)
+        x = np.ascontiguousarray(raw.block(span, weighted=False)[:, : len(slopes)].T)
         ends = _two_sum(raw.y[span, target], -solution.intercepts[target])
         residual = _add(ends, _total(_two_product(x, -slopes)))
         weighted = residual if raw.weights is None else _times(residual, raw.weights[span])
@@ -67,10 +80,7 @@ def _pull(raw: Design, factor: Factor, solution: Solution, target: int) -> tuple
         high, low = _times(weighted, np.vstack([ones, x, residual[0]]))
         return _total((high.T, low.T))
 
-    high, low = raw.fold(of_span, _add)
-    shifts = _times((high[:1], low[:1]), -factor.centres)
-    centred = _add((high[1:-1], low[1:-1]), shifts)[0]
-    return np.r_[high[: factor.has_intercept], centred], high[-1]
+    return raw.fold(of_span, _add)
 
 
 def _two_sum(a: Any, b: Any) -> Pair:

@@ -3,10 +3,12 @@
 import os
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from itertools import islice
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -30,20 +32,30 @@ def spans(n_rows: int, size: int) -> list[slice]:
 
 
 def in_parallel(
-    function: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    n_jobs: int | None,
+    ahead: int = sys.maxsize,
 ) -> Iterable[Result]:
-    """The results in the order of the items. Consume them all."""
+    """The results in the order of the items, made at most `ahead` of their use."""
     if len(items) < 2 or (n_threads := thread_count(n_jobs)) < 2:
         return map(function, items)
-    return _on_threads(function, items, n_threads)
+    return _on_threads(function, items, n_threads, ahead)
 
 
 def _on_threads(
-    function: Callable[[Item], Result], items: Sequence[Item], n_threads: int
+    function: Callable[[Item], Result], items: Sequence[Item], n_threads: int, ahead: int
 ) -> Iterator[Result]:
     # A pool of its own each time: a shared one would not survive a fork.
-    with ThreadPoolExecutor(n_threads) as pool:
-        yield from pool.map(function, items)
+    pool = ThreadPoolExecutor(n_threads)
+    try:
+        submitted = (pool.submit(function, item) for item in items)
+        pending = deque(islice(submitted, ahead))
+        while pending:
+            pending.extend(islice(submitted, 1))
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def for_each(function: Callable[[Item], object], items: Sequence[Item], n_jobs: int | None) -> None:

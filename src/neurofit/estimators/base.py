@@ -3,8 +3,10 @@
 import os
 import sys
 import warnings
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,17 +16,21 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from ..assess.drivers import Effect, Importance, effect_of, importances
 from ..assess.evidence import Evidence
 from ..engine.network import Network
+from ..engine.watch import Watch
 from ..errors import NeurofitError
 from ..findings import Finding
-from ..model.dataset import Dataset, to_dataset
+from ..model.dataset import Dataset
 from ..model.exact_fit import with_hc3
 from ..model.fit import fit_model
+from ..model.given import Known
+from ..model.method import choose_method
 from ..model.model import Model
 from ..model.storage import save_model
 from ..model.summary import Summary, describe_training, summarise_model
 from ..progress import progress_bar
 from ..settings import settings_of
-from ..tables.frames import to_table
+from ..tables.frames import is_lazy
+from .inputs import dataset_of, rows_at_hand
 
 _WARNINGS = {
     "dead_units": ConvergenceWarning,
@@ -45,7 +51,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
     ) -> Self:
-        """Learn from an array or a pandas, Polars or Arrow frame, with text and gaps as they are.
+        """Learn from an array or a pandas, Polars, Arrow or Dask frame, with text and gaps.
 
         `X_val` and `y_val` are rows to validate on, in place of rows held out from X. If training
         is interrupted, the estimator keeps the best model so far and the interruption is raised.
@@ -59,12 +65,11 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         """Learn from these rows for one more epoch. The first call fixes scales and labels."""
         return self._train(X, y, sample_weight, getattr(self, "model_", None), one_pass=True)
 
-    def predict(self, X: Any) -> np.ndarray:
-        model = self._fitted()
-        predicted = model.predict(model.table_of(X))
-        return predicted[:, 0] if model.target.is_vector else predicted
+    def predict(self, X: Any) -> Any:
+        """For a Dask frame or array, a Dask array: nothing is computed until that is."""
+        return _for_rows(_predictions, self._fitted(), X)
 
-    def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
+    def predict_interval(self, X: Any, level: float = 0.9) -> Any:
         """Bounds that hold for a share `level` of rows: rows × 2, or rows × targets × 2."""
         model = self._fitted()
         if model.intervals is None:
@@ -72,8 +77,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
                 "This model kept no rows aside, so it does not know its own errors. Call "
                 "calibrate(X, y) with rows that it was not trained on, or fit with X_val and y_val."
             )
-        bounds = model.predict_with_interval(model.table_of(X), level)[..., 1:]
-        return bounds[:, 0] if model.target.is_vector else bounds
+        return _for_rows(partial(_bounds, level), model, X, 2)
 
     def calibrate(self, X: Any, y: Any) -> Self:
         """Size the intervals on rows that the model was not trained on."""
@@ -106,7 +110,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def effect(self, X: Any, column: str | int, target: str | int | None = None) -> Effect:
         """How the mean prediction for the rows of X changes with one column."""
         model = self._fitted()
-        table = model.table_of(X)
+        table = model.table_of(rows_at_hand(X))
         data = Dataset(table, model.predict(table), model.target.columns)
         return effect_of(Evidence.of_model(model, data).about(target), column)
 
@@ -164,23 +168,23 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         one_pass: bool = False,
     ) -> Self:
         settings = settings_of(self)
-        data = (
-            _as_known(previous, X, y, weights) if previous else to_dataset(to_table(X), y, weights)
-        )
-        validation = None
-        if X_val is not None:
-            table = to_table(
-                X_val, data.table.columns, previous.named if previous else data.table.named
-            )
-            validation = to_dataset(table, y_val, names=data.target_names)
         with progress_bar("Training") if self.verbose else nullcontext() as on_progress:
+            if previous:
+                data = _as_known(previous, X, y, weights)
+            else:
+                data = dataset_of(
+                    X, y, weights, with_factor=choose_method(settings, one_pass).solver == "exact"
+                )
+            validation = None
+            if X_val is not None:
+                by_name = previous.named if previous else data.table.named
+                validation = dataset_of(
+                    X_val, y_val, None, Known(data.table.columns, by_name, data.target_names)
+                )
+                validation = validation.sample(len(validation))
+            watch = Watch(on_progress=on_progress)
             fit = fit_model(
-                data,
-                settings,
-                validation,
-                previous=previous,
-                one_pass=one_pass,
-                on_progress=on_progress,
+                data, settings, validation, previous=previous, one_pass=one_pass, watch=watch
             )
         self.model_ = replace(fit.model, settings=replace(settings, callback=None))
         if fit.interruption:
@@ -199,4 +203,27 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
 
 def _as_known(model: Model, X: Any, y: Any, weights: Any = None) -> Dataset:
-    return to_dataset(model.table_of(X), y, weights, model.target.names)
+    return dataset_of(X, y, weights, Known(model.encoder.columns, model.named, model.target.names))
+
+
+def _for_rows(
+    function: Callable[[Model, Any], np.ndarray], model: Model, X: Any, *shape: int
+) -> Any:
+    """`shape` is that of the function's result for one row and one target."""
+    if not is_lazy(X):
+        return function(model, X)
+    from ..scale.collections import lazily  # an optional extra
+
+    return lazily(
+        function, model, X, shape if model.target.is_vector else (len(model.target.names), *shape)
+    )
+
+
+def _predictions(model: Model, X: Any) -> np.ndarray:
+    predicted = model.predict(model.table_of(X))
+    return predicted[:, 0] if model.target.is_vector else predicted
+
+
+def _bounds(level: float, model: Model, X: Any) -> np.ndarray:
+    bounds = model.predict_with_interval(model.table_of(X), level)[..., 1:]
+    return bounds[:, 0] if model.target.is_vector else bounds

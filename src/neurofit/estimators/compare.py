@@ -7,9 +7,8 @@ import numpy as np
 
 from ..assess.comparison import Comparison, compare_runs, variations
 from ..errors import NeurofitError
-from ..model.dataset import to_dataset
-from ..tables.frames import to_table
 from ..tables.splits import other_rows, random_folds
+from .inputs import dataset_of
 
 
 def compare(
@@ -37,6 +36,6 @@ def compare(
         list(layouts),
         settings | {"random_state": random_state},
     )
-    data = to_dataset(to_table(X), y)
+    data = dataset_of(X, y)
     folds = random_folds(data.families(), 1, test_size, np.random.default_rng(random_state))
     return compare_runs(data, [(other_rows(len(data), fold), fold) for fold in folds], runs)

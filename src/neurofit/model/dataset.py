@@ -1,127 +1,156 @@
 """A table together with what is to be predicted from it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import partial
+from typing import Self
 
 import numpy as np
 
-from ..errors import NeurofitError
-from ..tables.frames import is_frame, to_table
-from ..tables.names import Names
+from ..engine.factor import Factor
+from ..engine.partitions import Partitions, held
+from ..tables.census import Census, take_census
 from ..tables.splits import families, fingerprints, sample_rows
-from ..tables.table import NUMBER, UNUSED, Column, Table
-from ..wording import count, quoted
+from ..tables.statistics import Statistics, merged_statistics, summarise
+from ..tables.table import UNUSED, Column, Table
+
+_OF_EACH_ROW = ("y", "weights", "groups", "times", "places")
+
+
+@dataclass(frozen=True)
+class Whole:
+    """Rows that come in parts, and what one pass has learned of them."""
+
+    parts: "Partitions[Dataset]"
+    sizes: list[int]
+    census: Census
+    targets: Statistics
+    extremes: "Dataset"  # for each part, a row of its lowest values and a row of its highest
+    factor: Factor | None  # of the census's columns, where that pass could take it
 
 
 @dataclass(frozen=True)
 class Dataset:
+    """If there is a `whole`, the rows at hand are an even sample of it, in its order."""
+
     table: Table
     y: np.ndarray  # rows × targets, finite
     targets: tuple[Column, ...]
     is_vector: bool = True  # whether the caller's y had one dimension
     weights: np.ndarray | None = None  # positive
     groups: np.ndarray | None = None  # rows with one value here are never split up
+    times: np.ndarray | None = None  # what puts the rows in time order
+    places: np.ndarray | None = None  # where each row is in its file
     is_screened: bool = False  # whether ids, leaks and outliers have been looked for already
+    whole: Whole | None = None
 
     @property
     def target_names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.targets)
 
     def __len__(self) -> int:
+        """The rows at hand."""
         return len(self.y)
 
+    @property
+    def n_rows(self) -> int:
+        """All the rows."""
+        return self.whole.census.n_rows if self.whole else len(self)
+
     def take(self, rows: np.ndarray) -> Self:
-        weights, groups = (None if a is None else a[rows] for a in (self.weights, self.groups))
-        return replace(
-            self, table=self.table.take(rows), y=self.y[rows], weights=weights, groups=groups
-        )
+        taken = {name: values[rows] for name, values in self._of_each_row().items()}
+        return replace(self, table=self.table.take(rows), whole=None, **taken)
+
+    def joined(self, others: list[Self]) -> Self:
+        """With more rows, which have the same columns and labels."""
+        parts = [self, *others]
+        values = np.concatenate([part.table.values for part in parts])
+        arrays = {
+            name: np.concatenate([getattr(part, name) for part in parts])
+            for name in self._of_each_row()
+        }
+        return replace(self, table=replace(self.table, values=values), **arrays)  # type: ignore[arg-type]
 
     def sample(self, most: int) -> Self:
-        return self if len(self) <= most else self.take(sample_rows(len(self), most))
+        if len(self) <= most:
+            return replace(self, whole=None) if self.whole else self
+        return self.take(sample_rows(len(self), most))
+
+    def changed(self, change: Callable[["Dataset"], "Dataset"]) -> "Dataset":
+        """With a change to the columns made in every part."""
+        if (whole := self.whole) is None:
+            return change(self)
+        whole = replace(whole, parts=whole.parts.mapped(change), extremes=change(whole.extremes))
+        return replace(change(self), whole=whole)
+
+    def select(self, names: list[str]) -> "Dataset":
+        return self.changed(partial(_with_table, partial(Table.select, names=names)))
+
+    def ignoring(self, names: list[str]) -> "Dataset":
+        return self.changed(partial(_with_table, partial(Table.ignoring, names=names)))
+
+    def parts(self, n_jobs: int | None) -> "Partitions[Dataset]":
+        return self.whole.parts if self.whole else held(self, n_jobs)
+
+    def census(self, n_jobs: int | None = 1) -> Census:
+        if self.whole:
+            return self.whole.census.select(self.table.columns)
+        return take_census(self.table, self.weights, n_jobs)
+
+    def target_statistics(self) -> Statistics:
+        return self.whole.targets if self.whole else summarise(self.y, self.weights)
 
     def target_means(self) -> np.ndarray:
+        if self.whole:
+            return self.whole.targets.mean
         first = self.y[0]  # taken from here, the mean of a constant is that constant
         return first + np.average(self.y - first, axis=0, weights=self.weights)
 
-    def fingerprints(self) -> np.ndarray:
-        used = [column.name for column in self.table.columns if column.kind != UNUSED]
-        return fingerprints(self.table.select(used).values, self.y)
+    def means_of(self, figures: Callable[["Dataset"], np.ndarray]) -> np.ndarray:
+        """The mean over all rows of each column of `figures(part)`."""
+        return self.parts(1).fold(partial(_summarised, figures), merged_statistics).mean
 
-    def families(self) -> np.ndarray:
+    def fingerprints(self, n_jobs: int | None = 1) -> np.ndarray:
+        used = [column.name for column in self.table.columns if column.kind != UNUSED]
+        return fingerprints(self.table.select(used).values, self.y, n_jobs=n_jobs)
+
+    def families(self, n_jobs: int | None = 1) -> np.ndarray:
         """A number for each row, shared by identical rows and by the rows of a group."""
-        twins = self.fingerprints()
+        twins = self.fingerprints(n_jobs)
         return families(twins) if self.groups is None else families(twins, self.groups)
 
-
-def to_dataset(table: Table, y: Any, weights: Any = None, names: tuple[str, ...] = ()) -> Dataset:
-    """Check a caller's targets and weights. Rows of weight 0 are left out.
-
-    A frame of targets is matched by name to the `names` that a fitted model has.
-    """
-    targets, names, is_vector = _as_targets(y, names)
-    if len(targets) != len(table):
-        raise NeurofitError(
-            f"X and y have inconsistent numbers of samples: {len(table)} and {len(targets)}."
-        )
-    if not np.isfinite(targets).all():
-        bad = np.flatnonzero(~np.isfinite(targets).all(axis=1))
-        raise NeurofitError(
-            f"y contains NaN or infinity in {count(len(bad), 'row')}, first at position {bad[0]}. "
-            "Leave those rows out."
-        )
-    data = Dataset(table, targets, tuple(map(Column, names)), is_vector)
-    return data if weights is None else with_weights(data, weights)
+    def _of_each_row(self) -> dict[str, np.ndarray]:
+        return {
+            name: values for name in _OF_EACH_ROW if (values := getattr(self, name)) is not None
+        }
 
 
-def with_weights(data: Dataset, given: Any) -> Dataset:
-    weights = _as_floats(given, "sample_weight")
-    weights = np.full(len(data), weights) if weights.ndim == 0 else weights
-    if weights.shape != (len(data),):
-        raise NeurofitError(
-            f"sample_weight has shape {weights.shape}, but there are {len(data)} rows."
-        )
-    if not np.isfinite(weights).all() or (weights < 0).any():
-        raise NeurofitError("Sample weights must be numbers from 0 up, with none missing.")
-    if not weights.any():
-        raise NeurofitError("All sample weights are zero, so there is nothing to learn from.")
-    data = replace(data, weights=np.ascontiguousarray(weights))
-    return data if weights.all() else data.take(np.flatnonzero(weights))
+@dataclass(frozen=True)
+class Kin:
+    """Recognises, in any part, some rows of the sample, their twins and their groups."""
+
+    fingerprints: np.ndarray
+    groups: np.ndarray | None
+
+    @classmethod
+    def of(cls, rows: Dataset) -> Self:
+        groups = None if rows.groups is None else np.unique(rows.groups)
+        return cls(np.unique(rows.fingerprints()), groups)
+
+    def among(self, part: Dataset, fingerprints: np.ndarray) -> np.ndarray:
+        is_kin = _is_in_sorted(fingerprints, self.fingerprints)
+        if self.groups is not None and part.groups is not None:
+            is_kin |= _is_in_sorted(part.groups, self.groups)
+        return is_kin
 
 
-def _as_targets(y: Any, known: tuple[str, ...]) -> tuple[np.ndarray, tuple[str, ...], bool]:
-    if y is None:
-        raise NeurofitError("This estimator requires y to be passed, but the target y is None.")
-    if is_frame(y):
-        table = to_table(y)
-        if others := [column.name for column in table.columns if column.kind != NUMBER]:
-            raise NeurofitError(f"Targets must be numbers, and {quoted(others)} is not.")
-        own = [Names(table.names).get(name) for name in known]
-        table = table.select(list(map(str, own))) if own and all(own) else table
-        targets, names = table.values, table.names if table.named else []
-    else:
-        name = getattr(y, "name", None)
-        targets, names = _as_floats(y, "y"), [name] if isinstance(name, str) and name else []
-    if targets.ndim not in (1, 2) or 0 in targets.shape[1:]:
-        raise NeurofitError(
-            f"y must have a value or a row for each row, not shape {targets.shape}."
-        )
-    matrix = np.ascontiguousarray(targets if targets.ndim == 2 else targets[:, np.newaxis])
-    n_targets = matrix.shape[1]
-    if known and n_targets != len(known):
-        raise NeurofitError(f"y has {count(n_targets, 'target')}, but the model has {len(known)}.")
-    names = names or (["y"] if n_targets == 1 else [f"y{k}" for k in range(n_targets)])
-    return matrix, known or tuple(names), targets.ndim == 1
+def _is_in_sorted(values: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    return ordered.take(ordered.searchsorted(values), mode="clip") == values
 
 
-def _as_floats(values: Any, name: str) -> np.ndarray:
-    try:
-        array = (
-            np.ma.filled(values.astype(float), np.nan) if np.ma.isMA(values) else np.asarray(values)
-        )
-        if array.dtype.kind in "cmM":
-            raise TypeError(
-                "Complex data not supported" if array.dtype.kind == "c" else "it holds times"
-            )
-        return array.astype(float, copy=False)
-    except (TypeError, ValueError) as error:
-        raise NeurofitError(f"{name} must be numbers: {error}.") from error
+def _with_table(change: Callable[[Table], Table], data: Dataset) -> Dataset:
+    return replace(data, table=change(data.table))
+
+
+def _summarised(figures: Callable[[Dataset], np.ndarray], part: Dataset) -> Statistics:
+    return summarise(figures(part), part.weights)

@@ -98,12 +98,12 @@ def probe(learner: Learner, has_intercept: bool) -> LineProbe | None:
     inverse = np.linalg.inv(curvature + np.diag(1e-10 * np.diag(curvature) + 1e-300))
     cost, gain = (residuals**2).sum() / (2 * len(rows)), (slope * (inverse @ slope)).sum() / 2
     by_chance = (n_inputs + 3 * np.sqrt(2 * n_inputs)) / len(rows)
-    leverage = np.einsum("ij,ij->i", terms @ inverse, terms)[:, np.newaxis] / len(learner.rows)
+    leverage = np.einsum("ij,ij->i", terms @ inverse, terms)[:, np.newaxis] / learner.n_rows
     left_out = y - (y - outputs) / np.where(leverage < 1 - 1e-6, 1 - leverage, np.nan)
     return LineProbe(
         rows,
         cost,
-        gain - by_chance * (1 - len(rows) / len(learner.rows)) * cost,
+        gain - by_chance * (1 - len(rows) / learner.n_rows) * cost,
         gain - by_chance * cost,
         y.var(axis=0).sum() / 2,
         left_out,

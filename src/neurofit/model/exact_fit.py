@@ -7,38 +7,47 @@ import numpy as np
 
 from ..engine import exact, inference
 from ..engine.exact import Solution
-from ..engine.factor import Design, factorise
+from ..engine.factor import Design, Factor, factorise, merged_factors
 from ..engine.learner import Memory
 from ..engine.network import Network
+from ..engine.partitions import OnProgress, Partitions
 from ..engine.refinement import needs_refinement, refine
 from ..engine.threads import serial_blas
 from ..errors import NeurofitError
 from ..findings import Finding
 from ..settings import Settings
-from ..tables.encoder import Encoder
+from ..tables.encoder import VALUE, Encoder
+from ..tables.table import UNUSED
 from ..wording import count, figure, quote, quoted
 from .dataset import Dataset
 from .intervals import calibration_size
-from .method import Method
 from .model import Equation, Model
+from .problem import Problem
 from .target import Target
 
 _ROUNDING = 1e-14  # residuals this small beside the target are no noise
 _MOST_CELLS_FOR_HC3 = 5_000_000  # it triples the work of a fit, so beyond this it waits to be asked
 
 
-def fit_exactly(
-    method: Method, encoder: Encoder, target: Target, data: Dataset, previous: Model | None
-) -> Model:
-    """Solve for these rows and, if it is given, those of the `previous` model."""
-    earlier = previous.factor if previous else None
-    settings, features = method.settings, encoder.plan.features
+def fit_exactly(problem: Problem, on_progress: OnProgress) -> Model:
+    """Solve for these rows and, in `partial_fit`, those of the previous model."""
+    settings, encoder, target, data = (
+        problem.settings,
+        problem.encoder,
+        problem.target,
+        problem.data,
+    )
+    previous = problem.previous if problem.method.one_pass else None
+    earlier, features = previous.factor if previous else None, encoder.plan.features
     centres = features["fill"] * settings.fit_intercept
     y_centres = earlier.y_centres if earlier else data.target_means() * settings.fit_intercept
 
-    design = partial(_design, encoder, settings, y_centres)
-    factor = factorise(design(centres, data))
-    factor = earlier.merged(factor) if earlier else factor
+    designs = partial(_designs, encoder, settings, y_centres)
+    if factor := _surveyed_factor(problem):
+        factor = factor.about(centres, y_centres)
+    else:
+        factor = designs(centres, data).fold(factorise, merged_factors, on_progress)
+    factor = merged_factors([earlier, factor]) if earlier else factor
     units, findings = 1 / features["factor"], []
     alpha = float(settings.given("alpha", 0))
     n_rows = max(factor.n_rows, factor.weight)
@@ -53,7 +62,7 @@ def fit_exactly(
     findings += _dependence(solution, encoder, is_penalised=alpha > 0)
 
     if not alpha and not earlier and needs_refinement(factor, solution):
-        solution, squares = refine(design(0 * centres, data), factor, solution)
+        solution, squares = refine(designs(0 * centres, data), factor, solution)
     else:
         squares = inference.residual_squares(factor, solution)
     equation = Equation(solution.coefficients, solution.intercepts)
@@ -62,8 +71,8 @@ def fit_exactly(
     if not alpha and (freedom <= 0 or (squares <= _ROUNDING**2 * at_start).all()):
         equation = equation.without_errors("the fit is perfect, so nothing shows the noise")
     elif not alpha:
-        is_quick = not earlier and len(data) * factor.n_terms <= _MOST_CELLS_FOR_HC3
-        hc3 = inference.hc3_errors(design(centres, data), factor, solution) if is_quick else None
+        is_quick = not earlier and data.n_rows * factor.n_terms <= _MOST_CELLS_FOR_HC3
+        hc3 = inference.hc3_errors(designs(centres, data), factor, solution) if is_quick else None
         errors = inference.classical_errors(factor, solution, squares)
         equation = replace(equation, errors=errors, hc3_errors=hc3, degrees_of_freedom=freedom)
 
@@ -90,7 +99,8 @@ def fit_exactly(
         factor=factor,
     )
     sample = data.sample(calibration_size(len(units)))
-    left_out = inference.left_out_residuals(design(centres, sample), factor, solution)
+    (design,) = designs(centres, sample).each()
+    left_out = inference.left_out_residuals(design, factor, solution)
     return model.calibrated(sample, sample.y - left_out, previous.intervals if previous else None)
 
 
@@ -100,12 +110,13 @@ def with_hc3(model: Model, data: Dataset) -> Model:
     if not (equation and factor) or equation.errors is None or equation.hc3_errors is not None:
         return model
     weight = len(data) if data.weights is None else data.weights.sum()
-    if len(data) != factor.n_rows or not np.isclose(weight, factor.weight):
+    weight = data.whole.census.weight if data.whole else weight
+    if data.n_rows != factor.n_rows or not np.isclose(weight, factor.weight):
         raise NeurofitError(
             f"HC3 errors need the {count(factor.n_rows, 'row')} and the weights that the "
             "model was fitted to."
         )
-    design = _design(model.encoder, model.settings, factor.y_centres, factor.centres, data)
+    designs = _designs(model.encoder, model.settings, factor.y_centres, factor.centres, data)
     with serial_blas():
         solution = exact.solve(
             factor, 0, np.ones(len(factor.centres)), np.finfo(data.table.values.dtype).eps
@@ -113,23 +124,42 @@ def with_hc3(model: Model, data: Dataset) -> Model:
         solution = replace(
             solution, coefficients=equation.coefficients, intercepts=equation.intercepts
         )
-        hc3 = inference.hc3_errors(design, factor, solution)
+        hc3 = inference.hc3_errors(designs, factor, solution)
     return replace(model, equation=replace(equation, hc3_errors=hc3))
 
 
-def _design(
-    encoder: Encoder, settings: Settings, y_centres: np.ndarray, centres: np.ndarray, data: Dataset
-) -> Design:
-    writer = encoder.in_own_units(centres)
-    return Design(
-        lambda block, start: writer.encode_into(block, data.table.values, start),
-        centres,
-        data.y,
-        y_centres,
-        data.weights,
-        bool(settings.fit_intercept),
-        settings.n_jobs,
+def _surveyed_factor(problem: Problem) -> Factor | None:
+    """The factor that came with a table in parts, if its inputs are the encoder's features."""
+    whole, encoder = problem.data.whole, problem.encoder
+    if not (whole and whole.factor and problem.settings.fit_intercept):
+        return None
+    features = encoder.plan.features
+    if (features["operation"] != VALUE).any():
+        return None
+    inputs = [column.name for column in whole.census.columns if column.kind != UNUSED]
+    place_of = {name: place for place, name in enumerate(inputs)}
+    return whole.factor.of_inputs(
+        [place_of[encoder.columns[source].name] for source in features["source"]]
     )
+
+
+def _designs(
+    encoder: Encoder, settings: Settings, y_centres: np.ndarray, centres: np.ndarray, data: Dataset
+) -> Partitions[Design]:
+    parts, writer = data.parts(settings.n_jobs), encoder.in_own_units(centres)
+    return parts.mapped(
+        partial(_design, writer, y_centres, bool(settings.fit_intercept), parts.jobs_each)
+    )
+
+
+def _design(
+    writer: Encoder, y_centres: np.ndarray, has_intercept: bool, n_jobs: int | None, part: Dataset
+) -> Design:
+    def write_inputs(block: np.ndarray, start: int) -> None:
+        writer.encode_into(block, part.table.values, start)
+
+    centres = writer.plan.features["centre"]
+    return Design(write_inputs, centres, part.y, y_centres, part.weights, has_intercept, n_jobs)
 
 
 def more_columns_than_rows(n_columns: int, n_rows: int, alpha: float) -> Finding:

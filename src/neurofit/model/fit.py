@@ -1,13 +1,12 @@
 """`fit_model`: the one way that every front trains."""
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..engine.referee import Epoch, Watch
 from ..engine.threads import serial_blas
+from ..engine.watch import Epoch, Watch
 from ..errors import NeurofitError
 from ..findings import Finding, ranked
 from ..settings import Settings
@@ -21,8 +20,9 @@ from .exact_fit import fit_exactly
 from .gradient_fit import fit_by_gradient
 from .method import Method, choose_method
 from .model import Model
-from .screening import screen_frame, too_little_data
-from .target import Target, check_targets, fit_target
+from .problem import Problem
+from .screening import sampled, screen_frame, too_little_data
+from .target import Target, checked_targets, fit_target
 
 # Settings that shape the networks or the encoder, so that training cannot continue across them.
 _STRUCTURE = (
@@ -44,38 +44,37 @@ def fit_model(
     *,
     previous: Model | None = None,
     one_pass: bool = False,
-    observer: Callable[[Epoch], None] | None = None,
-    on_progress: Callable[[float], None] | None = None,
+    watch: Watch = Watch(),  # noqa: B008 (it is frozen)
 ) -> Fit:
     """Train from the start, or onward from `previous`, which is left as it is."""
     started = time.monotonic()
     method = choose_method(settings, one_pass)
-    check_targets(data, settings)
     deadline = started + (settings.time_limit or np.inf)
-    watch = Watch(settings.callback, observer, on_progress, deadline, settings.n_jobs)
+    watch = replace(watch, callback=settings.callback, deadline=deadline, n_jobs=settings.n_jobs)
     with serial_blas():
         if previous is None:
             data, findings = screen_frame(data, one_pass)
-            encoder, pooled = fit_encoder(data.table, data.weights, method.style, settings.n_jobs)
+            census = data.census(settings.n_jobs)
+            encoder, pooled = fit_encoder(census, data.table, data.weights, method.style)
             findings += pooled
             target = fit_target(data, settings, method.output_activation)
         else:
             _check_continuable(previous, method)
-            encoder, target, findings = _widened(previous, data)
+            encoder, target, findings = _widened(previous, data, settings)
         if validation is not None:
             check_finite(summarise(validation.table.values, None), validation.table.names)
 
+        problem = Problem(method, encoder, target, data, validation, previous)
         if method.solver == "exact":
-            earlier = previous if one_pass else None
-            fit = Fit(
-                _with_one_epoch(fit_exactly(method, encoder, target, data, earlier), validation)
-            )
+            fit = Fit(_with_one_epoch(fit_exactly(problem, watch.on_progress), validation))
         else:
-            fit = Fit(*fit_by_gradient(method, encoder, target, data, validation, previous, watch))
+            fit = Fit(*fit_by_gradient(problem, watch))
         model = fit.model if validation is None else fit.model.calibrated(validation)
     findings += [*model.findings, *method.ignored_settings(), *too_little_data(model, method)]
     named = previous.named if previous else model.named
-    return replace(fit, model=replace(model, named=named, findings=ranked(findings)))
+    return replace(
+        fit, model=replace(model, named=named, findings=ranked([*findings, *sampled(data)]))
+    )
 
 
 def _with_one_epoch(model: Model, validation: Dataset | None) -> Model:
@@ -113,10 +112,12 @@ def _check_continuable(previous: Model, method: Method) -> None:
         )
 
 
-def _widened(previous: Model, data: Dataset) -> tuple[Encoder, Target, list[Finding]]:
+def _widened(
+    previous: Model, data: Dataset, settings: Settings
+) -> tuple[Encoder, Target, list[Finding]]:
     """Scales and labels stay as they were first learned; the ranges seen so far grow."""
     encoder, target, table = previous.encoder, previous.target, data.table
-    statistics = summarise(table.values, None)
+    statistics = data.census(settings.n_jobs).statistics
     check_finite(statistics, table.names)
     low, high = (
         np.minimum(encoder.ranges[0], statistics.low),
@@ -126,11 +127,10 @@ def _widened(previous: Model, data: Dataset) -> tuple[Encoder, Target, list[Find
     new = [table.names[place] for place in labels if statistics.low[place] < 0]
     message = (
         f"There are labels in {quoted(new)} that the first rows did not have. Labels are "
-        "fixed by the first "
-        "fit, so these all count as unknown."
+        "fixed by the first fit, so these all count as unknown."
     )
     return (
         replace(encoder, ranges=np.array([low, high])),
-        replace(target, lowest=np.minimum(target.lowest, data.y.min(axis=0))),
+        replace(target, lowest=np.minimum(target.lowest, checked_targets(data, settings).low)),
         [Finding("new_labels", message, tuple(new))] if new else [],
     )

@@ -1,42 +1,37 @@
 """Fitting neurons and networks by following the gradient."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from ..engine.descent import descend_for
-from ..engine.lbfgs import minimise
-from ..engine.referee import History, Referee, Watch
-from ..errors import DivergenceError
-from ..tables.encoder import Encoder
-from ..wording import count, figure
-from . import diagnosis, recipes
-from .dataset import Dataset
+from ..engine.watch import Watch
+from . import diagnosis
 from .exact_fit import equation_of, more_columns_than_rows
-from .method import TUNED, Method
+from .method import TUNED
 from .model import Model
-from .target import Target
+from .problem import Problem
+from .run import Run
 from .teams import Teams
 
-_RETRIES = 12
-_TRIAL_EPOCHS = 30
-_TRIAL_ROWS = 3_000_000  # row visits that finding a rate for an error message may spend per try
-_PATIENCE = 10
+_MIXING_SHARE = 0.05  # of the progress, for a table in parts
+
+Unseen = tuple[np.ndarray, np.ndarray]  # rows, and predictions that did not rest on them
 
 
-def fit_by_gradient(
-    method: Method,
-    encoder: Encoder,
-    target: Target,
-    data: Dataset,
-    validation: Dataset | None,
-    previous: Model | None,
-    watch: Watch,
-) -> tuple[Model, BaseException | None]:
+def fit_by_gradient(problem: Problem, watch: Watch) -> tuple[Model, BaseException | None]:
     """The model, and the interruption that ended its training, if one did."""
-    teams = Teams(method, encoder, target, data, validation, previous)
-    run = _Run(teams, target, previous)
-    referee, rate = run.until_stable(watch)
+    model, interruption, unseen = _trained(problem, watch)
+    if unseen:  # only now that the examples are gone, since calibrating takes memory too
+        rows, predicted = unseen
+        model = model.calibrated(problem.data.take(rows), predicted)
+    return model, interruption
+
+
+def _trained(problem: Problem, watch: Watch) -> tuple[Model, BaseException | None, Unseen | None]:
+    method, encoder, target = problem.method, problem.encoder, problem.target
+    data, validation, previous = problem.data, problem.validation, problem.previous
+    mixing = _MIXING_SHARE * bool(data.whole)
+    teams = Teams(problem, watch.between(0, mixing).on_progress)
+    run = Run(teams)
+    referee, rate = run.until_stable(watch.between(mixing, 1))
     referee.restore_best()
 
     learners, settings = referee.learners, method.settings
@@ -50,7 +45,7 @@ def fit_by_gradient(
     if not findings and not method.one_pass:
         findings = diagnosis.shortfall(method, referee, line)
     if teams.alpha and not settings.stated("alpha"):
-        findings.append(more_columns_than_rows(encoder.n_features, len(data), teams.alpha))
+        findings.append(more_columns_than_rows(encoder.n_features, data.n_rows, teams.alpha))
     is_judged_fairly = referee.early_stopping and (validation is not None or teams.held_out_from)
     is_floored = method.solver == TUNED and (target.lowest >= 0).any()
     model = Model(
@@ -63,7 +58,7 @@ def fit_by_gradient(
         shares=previous.shares if previous and not is_judged_fairly else referee.shares,
         floor=np.where(target.lowest >= 0, 0, -np.inf) if is_floored else None,
         history=run.whole_history(referee),
-        n_rows=len(data) + (previous.n_rows if previous and method.one_pass else 0),
+        n_rows=data.n_rows + (previous.n_rows if previous and method.one_pass else 0),
         alpha=teams.alpha,
         kept_epoch=referee.kept_epoch,
         findings=findings,
@@ -73,127 +68,9 @@ def fit_by_gradient(
         held_out_from=teams.held_out_from,
         learning_rate=rate,
     )
+    unseen = None
     if teams.held_out_from:
-        held_out = data.take(referee.validation_rows)
-        model = model.calibrated(held_out, model.in_user_units(referee.validation_outputs))
+        unseen = referee.validation_rows, model.in_user_units(referee.validation_outputs)
     elif method.is_neuron and line:
-        model = model.calibrated(data.take(line.rows), target.unscaled(line.left_out))
-    return model, referee.interruption
-
-
-class _Run:
-    def __init__(self, teams: Teams, target: Target, previous: Model | None) -> None:
-        self.teams, self.target, self.previous = teams, target, previous
-        self.method, self.settings = teams.method, teams.settings
-
-    def until_stable(self, watch: Watch) -> tuple[Referee, float | None]:
-        """Train. A rate of our own choosing is lowered until it works; a stated one is not."""
-        rate = self._first_rate()
-        for retries_left in reversed(range(_RETRIES)):
-            referee = self._train(rate, watch)
-            if not self._has_diverged(referee):
-                return referee, rate
-            if referee.interruption:
-                raise referee.interruption
-            if self.settings.stated("learning_rate") or not retries_left:
-                break
-            rate = (rate or self.teams.default_rate()) / 4
-        raise self._divergence(referee, rate or self.teams.default_rate())
-
-    def whole_history(self, referee: Referee) -> History:
-        if self.previous is None:
-            return referee.history
-        before, now = self.previous.history, referee.history
-        return {
-            name: before.get(name, [np.nan] * len(before["cost"]))
-            + now.get(name, [np.nan] * len(now["cost"]))[1:]
-            for name in before | now
-        }
-
-    def _first_rate(self) -> float | None:
-        settings, previous = self.settings, self.previous
-        if settings.stated("learning_rate"):
-            return float(settings.learning_rate)
-        if self.method.solver in (TUNED, "lbfgs"):
-            return None
-        # A default rate carries over, so that 50 epochs and 50 more equal 100.
-        same = ("solver", "learning_rate", "batch_size", "n_batches", "alpha")
-        if previous and all(
-            getattr(previous.settings, name) == getattr(settings, name) for name in same
-        ):
-            return previous.learning_rate or self.teams.default_rate()
-        return self.teams.default_rate()
-
-    def _train(self, rate: float | None, watch: Watch, most_epochs: int | None = None) -> Referee:
-        method, settings, teams = self.method, self.settings, self.teams.learners(rate)
-        patience = settings.given("n_iter_no_change", np.inf if method.anneals else _PATIENCE)
-        has_folds = (
-            method.anneals and len(teams[0]) > 1 and len(teams[0][0].rows) < self.teams.n_rows
-        )
-        referee = Referee(
-            teams,
-            self.target.unit,
-            method.early_stopping,
-            patience,
-            watch,
-            recipes.SLACK * has_folds,
-        )
-        epochs = self._epochs(int(teams[0][0].state["n_batches"]))
-        if method.solver == "lbfgs":
-            minimise(referee, epochs)
-        else:
-            until_settled = not (
-                settings.stated("max_iter") or method.anneals or referee.early_stopping
-            )
-            descend_for(
-                referee,
-                min(epochs, most_epochs or epochs),
-                anneal=method.anneals,
-                until_settled=until_settled,
-            )
-        return referee
-
-    def _epochs(self, steps_per_epoch: int) -> int:
-        method, settings = self.method, self.settings
-        if method.one_pass:
-            return 1
-        if settings.stated("max_iter"):
-            return int(settings.max_iter)
-        if method.anneals:
-            return method.effort.epochs(self.teams.n_rows, len(self.teams.encoder.columns))
-        if method.solver == "lbfgs":
-            return 5000 if method.is_neuron else 1000
-        # A cap: these runs end once they have settled.
-        return int(
-            np.clip((500_000 if method.is_neuron else 20_000) // steps_per_epoch, 200, 50_000)
-        )
-
-    def _has_diverged(self, referee: Referee) -> bool:
-        first_cost = (self.previous or referee).history["cost"][0]
-        return diagnosis.has_diverged(referee, first_cost)
-
-    def _divergence(self, referee: Referee, rate: float) -> DivergenceError:
-        suggested = min(self.teams.default_rate(), rate / 2)
-        quiet = replace(referee.watch, callback=None, observer=None, on_progress=None)
-        trial_epochs = int(
-            np.clip(_TRIAL_ROWS // self.teams.n_rows, 1, max(_TRIAL_EPOCHS, referee.n_epochs))
-        )
-        for _ in range(_RETRIES):
-            suggested = float(f"{suggested:.2g}")
-            if not self._has_diverged(self._train(suggested, quiet, trial_epochs)):
-                break
-            suggested /= 4
-        costs = referee.history["cost"]
-        end = figure(costs[-1], 3) if np.isfinite(costs[-1]) else "overflow"
-        scale = (
-            " Scaling the data (scale='auto') allows a higher one."
-            if self.settings.scale is None
-            else ""
-        )
-        return DivergenceError(
-            f"Training diverged at a learning rate of {rate:g}: the cost went from "
-            f"{figure(costs[0], 3)} to {end} in {count(referee.n_epochs, 'epoch')}. "
-            f"A learning rate of {suggested:g} works.{scale}",
-            self.whole_history(referee),
-            suggested,
-        )
+        unseen = line.rows, target.unscaled(line.left_out)
+    return model, referee.interruption, unseen

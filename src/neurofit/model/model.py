@@ -1,14 +1,14 @@
 """A fitted model: all that the estimators, the command and the model file share."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 
 from ..engine.factor import Factor
 from ..engine.learner import Memory
-from ..engine.metrics import error_figures
+from ..engine.metrics import error_figures, figures_from_means
 from ..engine.network import Network
 from ..engine.referee import History
 from ..engine.threads import for_each, spans
@@ -99,7 +99,14 @@ class Model:
         return self._in_blocks(table, (3,), with_bounds)
 
     def evaluate(self, data: Dataset) -> dict[str, float]:
-        return error_figures(data.y, self.predict(data.table), data.weights)
+        if data.whole is None:
+            return error_figures(data.y, self.predict(data.table), data.weights)
+        means = data.means_of(partial(_error_sizes, self.on_threads(data.whole.parts.jobs_each)))
+        squared, absolute = np.split(means, 2)
+        return figures_from_means(squared, absolute, data.whole.targets.variance)
+
+    def on_threads(self, n_jobs: int | None) -> Self:
+        return replace(self, settings=replace(self.settings, n_jobs=n_jobs))
 
     def calibrated(
         self, data: Dataset, predicted: np.ndarray | None = None, earlier: Intervals | None = None
@@ -151,6 +158,11 @@ class Model:
     def _members(self) -> list[tuple[float, Network]]:
         """The networks that have a say, with their shares."""
         return [pair for pair in zip(self.shares.tolist(), self.networks, strict=True) if pair[0]]
+
+
+def _error_sizes(model: Model, part: Dataset) -> np.ndarray:
+    errors = model.predict(part.table) - part.y
+    return np.hstack([errors**2, np.abs(errors)])
 
 
 def _refuse_wild_rows(values: np.ndarray, names: list[str], outputs: np.ndarray) -> None:

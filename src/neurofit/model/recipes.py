@@ -47,7 +47,8 @@ class Effort:
     def epochs(self, n_rows: int, n_columns: int) -> int:
         """Many rows need few passes, and many columns overfit in few."""
         for_rows = min(120, 40 * (n_rows / 8000) ** -0.4)
-        return round(self.epoch_factor * max(6, for_rows * np.clip(20 / n_columns, 0.25, 1) ** 0.7))
+        for_columns, fewest = np.clip(20 / n_columns, 0.25, 1) ** 0.7, np.clip(3e7 / n_rows, 2, 6)
+        return round(self.epoch_factor * max(fewest, for_rows * for_columns))
 
     def folds(self, n_rows: int) -> int:
         """At least two, so that every row trains some member."""

@@ -1,22 +1,17 @@
 """The model file: tensors in safetensors, and all else as JSON in its metadata. Never pickle."""
 
-import hashlib
 import json
 import os
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
-import safetensors.numpy
 
 from ..engine.factor import Factor
 from ..engine.layout import Embedding, Lookup, all_views
 from ..engine.learner import Memory
 from ..engine.network import Network
 from ..errors import NeurofitError
-from ..files import written_atomically
 from ..findings import Finding
 from ..settings import SETTINGS_BY_KIND, Settings
 from ..tables.calendar import CalendarPart
@@ -26,6 +21,7 @@ from .consistency import check_consistent
 from .intervals import Intervals, Spread
 from .model import Equation, Model
 from .target import Target
+from .tensor_file import Format, Tensors
 
 FORMAT_VERSION = 1
 SUFFIX = ".neurofit"
@@ -34,36 +30,18 @@ _PLAIN_FIELDS = (
     *("kept_epoch", "n_folds", "held_out_from", "learning_rate"),
 )
 
-Tensors = dict[str, np.ndarray]
+_FORMAT = Format("neurofit", FORMAT_VERSION, "model")
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     tensors: Tensors = {}
-    description = json.dumps(_without_arrays(_describe(model), "model", tensors))
-    metadata = {
-        "format": "neurofit",
-        "format_version": str(FORMAT_VERSION),
-        "model": description,
-        "sha256": _digest(description, tensors),
-    }
-    content = safetensors.numpy.save(tensors, metadata)
-    with written_atomically(path) as file:
-        file.write(content)
+    _FORMAT.write(path, json.dumps(_without_arrays(_describe(model), "model", tensors)), tensors)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    metadata, tensors = _read(Path(path).expanduser())
-    if metadata.get("format") != "neurofit":
-        raise NeurofitError(f"{path} is a safetensors file, but not a neurofit model.")
-    if (version := metadata.get("format_version")) != str(FORMAT_VERSION):
-        raise NeurofitError(
-            f"{path} has format version {version}, and this neurofit reads version "
-            f"{FORMAT_VERSION}. Upgrade neurofit to open it."
-        )
-    if metadata.get("sha256") != _digest(metadata.get("model", ""), tensors):
-        raise NeurofitError(f"{path} is damaged or was altered: its checksum does not match.")
+    description, tensors = _FORMAT.read(path)
     try:
-        model = _rebuild(_with_arrays(json.loads(metadata["model"]), tensors))
+        model = _rebuild(_with_arrays(json.loads(description), tensors))
         check_consistent(model)
     except (
         LookupError,
@@ -77,30 +55,10 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     return model
 
 
-def _read(path: Path) -> tuple[dict[str, str], Tensors]:
-    if not path.is_file():
-        raise NeurofitError(f"Cannot read {path}: there is no such file.")
-    try:
-        with safetensors.safe_open(path, "numpy") as file:
-            names = file.keys()
-            return file.metadata() or {}, {name: file.get_tensor(name) for name in names}
-    except (safetensors.SafetensorError, OSError, TypeError) as error:
-        raise NeurofitError(
-            f"{path} is not a neurofit model, or is cut short ({error})."
-        ) from error
-
-
-def _digest(description: str, tensors: Tensors) -> str:
-    digest = hashlib.sha256(description.encode())
-    for name, tensor in sorted(tensors.items()):
-        digest.update(f"{name} {tensor.dtype} {tensor.shape}".encode() + tensor.tobytes())
-    return digest.hexdigest()
-
-
 def _without_arrays(value: Any, path: str, tensors: Tensors) -> Any:
     """Move each array into `tensors`, under its path, and leave that path in its place."""
     if isinstance(value, np.ndarray):
-        tensors[path] = np.ascontiguousarray(value)
+        tensors[path] = value
         return {"tensor": path}
     if isinstance(value, dict):
         return {key: _without_arrays(item, f"{path}.{key}", tensors) for key, item in value.items()}

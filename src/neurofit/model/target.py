@@ -10,7 +10,7 @@ from ..engine.losses import Loss
 from ..errors import NeurofitError
 from ..settings import Settings
 from ..tables.features import check_finite, scaling
-from ..tables.statistics import Statistics, summarise
+from ..tables.statistics import Statistics
 from ..tables.table import Column
 from ..wording import figure
 from .dataset import Dataset
@@ -51,8 +51,7 @@ class Target:
 
 
 def fit_target(data: Dataset, settings: Settings, output_activation: str) -> Target:
-    statistics = summarise(data.y, data.weights)
-    check_finite(statistics, list(data.target_names))
+    statistics = checked_targets(data, settings)
     if settings.loss_name in ROBUST_LOSSES:
         statistics = _robust(statistics, data)
     centred = settings.fit_intercept
@@ -73,12 +72,15 @@ def fit_target(data: Dataset, settings: Settings, output_activation: str) -> Tar
     return Target(data.targets, data.is_vector, centre, unit, statistics.deviation, statistics.low)
 
 
-def check_targets(data: Dataset, settings: Settings) -> None:
-    if settings.loss_name == "poisson" and (lowest := data.y.min()) < 0:
+def checked_targets(data: Dataset, settings: Settings) -> Statistics:
+    statistics = data.target_statistics()
+    check_finite(statistics, list(data.target_names))
+    if settings.loss_name == "poisson" and (lowest := statistics.low.min()) < 0:
         raise NeurofitError(
             f"The Poisson loss is for counts, but the target goes down to {figure(lowest)}. "
             "Use another loss."
         )
+    return statistics
 
 
 def _robust(statistics: Statistics, data: Dataset) -> Statistics:

@@ -6,46 +6,49 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..engine.learner import Learner, Memory, Steps
+from ..engine.learner import Assignment, Learner, Memory, Steps
 from ..engine.network import Network
+from ..engine.partitions import OnProgress
 from ..engine.passes import Examples
 from ..engine.rates import stable_rate
 from ..errors import NeurofitError
-from ..tables.encoder import Encoder
 from ..tables.splits import other_rows, random_folds
 from . import recipes
-from .dataset import Dataset
-from .method import TUNED, Method
-from .model import Model
+from .examples import examples_at_hand, examples_in_blocks
+from .method import TUNED
+from .problem import Problem
 from .recipes import Recipe
 from .start import new_network
-from .target import Target
 
-_NO_ROWS = np.arange(0)
+_MOST_OF_A_SAMPLE = 0.2  # that one fold validates on, unless more is stated
 
 
 class Teams:
     """A grid of learners: a team for each recipe, with a member for each fold of the rows."""
 
-    def __init__(
-        self,
-        method: Method,
-        encoder: Encoder,
-        target: Target,
-        data: Dataset,
-        validation: Dataset | None,
-        previous: Model | None,
-    ) -> None:
-        self.method, self.encoder, self.previous = method, encoder, previous
-        self.settings, self.n_rows = method.settings, len(data)
-        self.loss = target.loss(method.settings)
-        dtype = previous.dtype if previous else np.float32 if method.may_round else np.float64
-        self.examples = _examples(encoder, target, data, validation, dtype, self.settings.n_jobs)
+    def __init__(self, problem: Problem, on_progress: OnProgress) -> None:
+        """`on_progress` follows the mixing of a table in parts."""
+        method, encoder, previous = problem.method, problem.encoder, problem.previous
+        self.problem, self.method, self.previous = problem, method, previous
+        self.settings, self.n_rows = method.settings, problem.data.n_rows
+        self.loss = problem.target.loss(method.settings)
         self.seed = previous.memories[0].seed if previous else _seed_of(self.settings.random_state)
         self.n_teams, n_folds = self._grid()
-        self.held_out_from: str | None = None
-        self.folds = self._folds(n_folds, data, validation)
-        is_wide = method.is_neuron and encoder.n_features >= len(data) and not method.one_pass
+        held_out, self.held_out_from = self._held_out(n_folds)
+        dtype = previous.dtype if previous else np.float32 if method.may_round else np.float64
+        examples = examples_at_hand(problem, dtype)
+        blocks = examples_in_blocks(problem, dtype, held_out, self.seed, on_progress)
+        n_at_hand = len(problem.data)
+        folds = [
+            Assignment(examples, other_rows(n_at_hand, rows), rows, blocks, fold)
+            for fold, rows in enumerate(held_out)
+        ] or [
+            Assignment(
+                examples, np.arange(n_at_hand), np.arange(n_at_hand, len(examples.X)), blocks
+            )
+        ]
+        self.examples, self.folds = examples, [folds[fold % len(folds)] for fold in range(n_folds)]
+        is_wide = method.is_neuron and encoder.n_features >= self.n_rows and not method.one_pass
         self.alpha = float(
             self.settings.given("alpha", 0.1 * (is_wide and not self.settings.stated("solver")))
         )
@@ -56,27 +59,22 @@ class Teams:
         for team in range(self.n_teams):
             recipe = self.method.recipes[team % len(self.method.recipes)]
             teams.append([])
-            for fold, (rows, held_out) in enumerate(self.folds):
+            for fold, assignment in enumerate(self.folds):
                 network, memory = self._start(recipe, team * len(self.folds) + fold)
-                steps = self._steps(recipe, network, len(rows), rate)
-                is_alone = self.n_teams == len(self.folds) == 1
-                teams[-1].append(
-                    Learner(
-                        network, memory, steps, self.loss, self.examples, rows, held_out, is_alone
-                    )
-                )
+                steps = self._steps(recipe, network, assignment.n_rows, rate)
+                is_alone = self.n_teams == len(self.folds) == 1 and not assignment.blocks
+                teams[-1].append(Learner(network, memory, steps, self.loss, assignment, is_alone))
         return teams
 
     def default_rate(self) -> float:
         """The rate for a solver that was stated without one."""
-        recipe, (rows, _) = self.method.recipes[0], self.folds[0]
+        recipe, n_at_hand = self.method.recipes[0], len(self.problem.data)
         if self.method.solver in ("adam", TUNED, "lbfgs"):
             # Adam moves a weight by about the rate at each step, whatever the target's scale.
-            spread = self.examples.y[: self.n_rows].std() if self.method.is_neuron else 1
+            spread = self.examples.y[:n_at_hand].std() if self.method.is_neuron else 1
             return float(f"{recipe.rate * (spread or 1):.2g}")
-        size, n_batches = self._batches(recipe, len(rows))
-        X, y, weights = self.examples
-        training = Examples(X[: self.n_rows], y[: self.n_rows], weights[: self.n_rows])
+        size, n_batches = self._batches(recipe, self.folds[0].n_rows)
+        training = Examples(*(part[:n_at_hand] for part in self.examples))
         network = self._start(recipe, 0)[0]
         batch_rows = size or max(1, self.n_rows // (n_batches or 1))
         return stable_rate(network, self.loss, training, batch_rows, self.alpha)
@@ -93,23 +91,24 @@ class Teams:
         n_teams = max(n for n in range(1, n_recipes + 1) if stated % n == 0)
         return n_teams, int(stated) // n_teams
 
-    def _folds(
-        self, n_folds: int, data: Dataset, validation: Dataset | None
-    ) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Each fold's training rows and validation rows."""
-        if validation is None and self.method.early_stopping:
-            share = self.settings.given("validation_fraction", recipes.validation_share(len(data)))
-            random = np.random.default_rng([self.seed, 1])
-            if held_out := random_folds(data.families(), n_folds, share, random):
-                digest = hashlib.sha256(
-                    data.fingerprints().tobytes() + held_out[0].tobytes()
-                ).hexdigest()
-                # Held out now is not held out at all, if the networks met those rows before.
-                if self.previous is None or self.previous.held_out_from == digest:
-                    self.held_out_from = digest
-                return [(other_rows(len(data), rows), rows) for rows in held_out]
-        stated = _NO_ROWS if validation is None else len(data) + np.arange(len(validation))
-        return [(np.arange(len(data)), stated)] * n_folds
+    def _held_out(self, n_folds: int) -> tuple[list[np.ndarray], str | None]:
+        """The rows at hand that each fold validates on, and a mark of them if they are unseen."""
+        data, n_jobs = self.problem.data, self.settings.n_jobs
+        if self.problem.validation is not None or not self.method.early_stopping:
+            return [], None
+        share = self.settings.given("validation_fraction", recipes.validation_share(self.n_rows))
+        share = min(share * (self.n_rows / len(data)), max(share, _MOST_OF_A_SAMPLE))
+        random = np.random.default_rng([self.seed, 1])
+        # A block marks each row with one fold, so there the folds cannot overlap.
+        held_out = random_folds(data.families(n_jobs), n_folds, share, random, data.whole is None)
+        if not held_out:
+            return [], None
+        digest = hashlib.sha256(
+            data.fingerprints(n_jobs).tobytes() + held_out[0].tobytes()
+        ).hexdigest()
+        # Held out now is not held out at all, if the networks met those rows before.
+        are_unseen = self.previous is None or self.previous.held_out_from == digest
+        return held_out, digest if are_unseen else None
 
     def _start(self, recipe: Recipe, member: int) -> tuple[Network, Memory]:
         if self.previous:
@@ -119,7 +118,9 @@ class Teams:
             )
         else:
             memory = Memory(self.seed + member)
-            network = new_network(self.method, recipe, self.encoder, self.examples, memory.seed)
+            network = new_network(
+                self.method, recipe, self.problem.encoder, self.examples, memory.seed
+            )
         network.alpha = self.alpha
         return network, memory
 
@@ -162,27 +163,6 @@ class Teams:
             gain_rate=recipe.gain_rate,
             gain_decay=recipe.gain_decay,
         )
-
-
-def _examples(
-    encoder: Encoder,
-    target: Target,
-    data: Dataset,
-    validation: Dataset | None,
-    dtype: type | np.dtype,
-    n_jobs: int | None,
-) -> Examples:
-    """The training rows, and after them any validation rows, as the engine takes them."""
-    parts = [data] if validation is None else [data, validation]
-    X = [encoder.encode(part.table.values, dtype, n_jobs) for part in parts]
-    y = [target.scaled(part.y).astype(dtype, copy=False) for part in parts]
-    weights = [np.zeros(0, dtype)]
-    if any(part.weights is not None for part in parts):
-        given = [np.ones(len(part)) if part.weights is None else part.weights for part in parts]
-        weights = [(values / values.mean()).astype(dtype) for values in given]
-    return Examples(
-        *(arrays[0] if len(arrays) == 1 else np.concatenate(arrays) for arrays in (X, y, weights))
-    )
 
 
 def _seed_of(random_state: object) -> int:

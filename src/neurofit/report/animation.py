@@ -11,7 +11,8 @@ from PIL import Image
 from ..assess.evidence import Evidence
 from ..assess.replay import replay
 from ..files import written_atomically
-from ..model.dataset import Dataset, to_dataset
+from ..model.dataset import Dataset
+from ..model.given import to_dataset
 from ..settings import Settings, settings_of
 from ..tables.frames import to_table
 from .accuracy import predicted_vs_actual

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from ..assess.evidence import MOST_ROWS, Evidence
 from ..errors import NeurofitError
-from ..model.dataset import to_dataset
+from ..model.given import to_dataset
 from ..tables.calendar import as_moments
 from ..tables.frames import to_table
 from ..tables.table import DATE, LABEL, UNUSED, Column

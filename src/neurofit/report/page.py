@@ -115,33 +115,30 @@ def _has_values(evidence: Evidence, name: str) -> bool:
 def _worst_rows(study: Study, target: int, drivers: list[str]) -> list[list[str]]:
     if (measurement := study.measurement) is None:
         return []
-    test, column = measurement.test, study.job.data.targets[target]
-    truth, predicted = (
-        test.y[:, target],
-        measurement.by_candidate[study.model.settings.kind][:, target],
-    )
+    test, column = measurement.test.data, study.job.data.targets[target]
+    truth, predicted = test.y[:, target], measurement.by_candidate[measurement.kind][:, target]
+    assert test.places is not None
     shown = test.table.select(drivers)
     rows = [["", "actual", "predicted", *drivers]]
     for row in np.argsort(-np.abs(truth - predicted), kind="stable")[:_WORST_ROWS]:
-        place = (
-            f"test row {row + 1}"
-            if measurement.rows is None
-            else study.job.place_of(measurement.rows[row])
-        )
+        is_own = measurement.test.is_from_job
+        place = study.job.place_of(test.places[row]) if is_own else f"test row {row + 1}"
         amounts = [verdict.amount(values[row], column) for values in (truth, predicted)]
         rows.append([place, *amounts, *map(_cell, shown.columns, shown.values[row])])
     return rows
 
 
 def _columns(study: Study) -> list[list[str]]:
-    table, rows = study.job.data.table, [["column", "read as", "values", "blank"]]
-    for column, values in zip(table.columns[:_MOST_TABLE_ROWS], table.values.T, strict=False):
-        if column.kind == LABEL:
+    census, rows = study.job.data.census(), [["column", "read as", "values", "blank"]]
+    known = census.statistics
+    for column, low, high, n_blank in zip(
+        census.columns[:_MOST_TABLE_ROWS], known.low, known.high, known.n_missing, strict=False
+    ):
+        if column.kind == LABEL or low > high:
             held = listing((level[:40] for level in column.levels), 4)
         else:
-            held = f"{_cell(column, np.nanmin(values))} to {_cell(column, np.nanmax(values))}"
-        n_blank = int(np.isnan(values).sum())
-        rows.append([column.name[:200], column.kind, held, f"{n_blank:,}" if n_blank else ""])
+            held = f"{_cell(column, low)} to {_cell(column, high)}"
+        rows.append([column.name[:200], column.kind, held, f"{n_blank:,.0f}" if n_blank else ""])
     return rows
 
 

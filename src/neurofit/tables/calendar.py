@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .table import DATE, LABEL, Column, Table
+from .table import LABEL, Column
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 PERIODS = {"year": 365.2425, "day": 1.0}
-_ROWS_PER_DAY = 4  # with this many, a day's own effect can be learned
+CYCLES = ("sin year", "cos year", "sin day", "cos day")
+_ROWS_PER_DAY = 4
 _MOST_DAYS = 5000
 
 
@@ -40,28 +41,21 @@ class CalendarPart:
         return np.sin(angle) if wave == "sin" else np.cos(angle)
 
 
-def choose_parts(table: Table, with_days: bool) -> tuple[CalendarPart, ...]:
-    """Only the cycles that the dates go through: half a year cannot show a season."""
-    parts = []
-    for source, column in enumerate(table.columns):
-        if column.kind != DATE:
-            continue
-        moments = table.values[:, source]
-        moments = moments[~np.isnan(moments)]
-        days = np.unique(np.floor(moments))
-        if len(days) < 2:
-            continue
-        if len(days) >= 14 and np.median(np.diff(days)) < 7:
-            parts.append(CalendarPart(source, "weekday"))
-        in_many_months = len(np.unique(days % PERIODS["year"] // 31)) > 3
-        if days[-1] - days[0] >= 365 and in_many_months:
-            parts += [CalendarPart(source, "sin year"), CalendarPart(source, "cos year")]
-        if np.ptp(moments % 1) > 1e-6:
-            parts += [CalendarPart(source, "sin day"), CalendarPart(source, "cos day")]
-        n_days = int(days[-1] - days[0]) + 1
-        if with_days and 30 < n_days <= min(_MOST_DAYS, len(moments) / _ROWS_PER_DAY):
-            parts.append(CalendarPart(source, "which day", float(days[0]), n_days))
-    return tuple(parts)
+def choose_parts(source: int, days: np.ndarray, has_times: bool, n_rows: int) -> list[CalendarPart]:
+    """Only the cycles that a column's different `days` go through: half a year shows no season.
+
+    With enough of its `n_rows` on each day, that day's own effect is learned too.
+    """
+    if len(days) < 2:
+        return []
+    names = ["weekday"] * bool(len(days) >= 14 and np.median(np.diff(days)) < 7)
+    in_many_months = len(np.unique(days % PERIODS["year"] // 31)) > 3
+    names += ["sin year", "cos year"] * bool(days[-1] - days[0] >= 365 and in_many_months)
+    names += ["sin day", "cos day"] * has_times
+    parts = [CalendarPart(source, name) for name in names]
+    if 30 < (n_days := int(days[-1] - days[0]) + 1) <= min(_MOST_DAYS, n_rows / _ROWS_PER_DAY):
+        parts.append(CalendarPart(source, "which day", float(days[0]), n_days))
+    return parts
 
 
 def with_parts(values: np.ndarray, parts: tuple[CalendarPart, ...]) -> np.ndarray:

@@ -7,9 +7,10 @@ import numpy as np
 from ..errors import NeurofitError
 from ..findings import Finding
 from ..wording import quote, quoted
-from .calendar import choose_parts, with_parts
+from .calendar import CYCLES, CalendarPart, choose_parts, with_parts
+from .census import Census
 from .encoder import BLEND, FEATURE, IS_LEVEL, IS_MISSING, POSITION, SLOT, VALUE, Encoder, Plan
-from .statistics import LARGEST_VALUE, Statistics, summarise
+from .statistics import LARGEST_VALUE, Statistics
 from .table import LABEL, UNUSED, Column, Table
 
 _FEW_LEVELS = 32  # up to here, every level gets an indicator
@@ -57,15 +58,17 @@ def check_finite(statistics: Statistics, names: list[str]) -> None:
 
 
 def fit_encoder(
-    table: Table, weights: np.ndarray | None, style: Style, n_jobs: int | None
+    census: Census, table: Table, weights: np.ndarray | None, style: Style
 ) -> tuple[Encoder, list[Finding]]:
-    calendar = choose_parts(table, with_days=style.embedded)
+    """The `table` may be a sample. Only the embedding's knots and blends are taken from it."""
+    check_finite(census.statistics, table.names)
+    calendar = _calendar(census, with_days=style.embedded)
     sources = [*table.columns, *(part.column(table.columns[part.source]) for part in calendar)]
-    values = with_parts(table.values, calendar)
-    statistics = summarise(values, weights, n_jobs)
-    check_finite(statistics, [column.name for column in sources])
-
-    chooser = _Chooser(values, weights, statistics, style)
+    every = 1 + len(table) // _SAMPLE_ROWS
+    sample = with_parts(table.values[::every], calendar if style.embedded else ())
+    chooser = _Chooser(
+        census, calendar, sample, None if weights is None else weights[::every], style
+    )
     for source, column in enumerate(sources):
         if column.kind == LABEL:
             chooser.add_label(source, column)
@@ -73,8 +76,8 @@ def fit_encoder(
             chooser.add_number(source)
     if style.embedded:
         chooser.add_blends()
-    ranges = np.array([statistics.low, statistics.high])[:, : len(table.columns)]
-    encoder = Encoder(table.columns, calendar, chooser.plan(), np.ascontiguousarray(ranges))
+    ranges = np.array([census.statistics.low, census.statistics.high])
+    encoder = Encoder(table.columns, calendar, chooser.plan(), ranges)
     if not encoder.n_features:
         raise NeurofitError(
             f"There is nothing to learn from: {quoted(table.names)} cannot be used."
@@ -85,23 +88,46 @@ def fit_encoder(
     return encoder, [Finding("rare_labels", message, tuple(chooser.pooled))]
 
 
+def _calendar(census: Census, with_days: bool) -> tuple[CalendarPart, ...]:
+    parts = []
+    for source, cycles in census.cycles.items():
+        n_dated = census.n_rows - census.statistics.n_missing[source]
+        has_times = bool((cycles.high - cycles.low)[CYCLES.index("sin day") :].max() > 1e-5)
+        parts += choose_parts(source, census.tallies[source].values, has_times, n_dated * with_days)
+    return tuple(parts)
+
+
+def _with_calendar(census: Census, calendar: tuple[CalendarPart, ...]) -> Statistics:
+    """The statistics of all sources. A label made from a date is missing where that is."""
+    derived = (
+        census.cycles[part.source].take([CYCLES.index(part.part)])
+        if part.part in CYCLES
+        else census.statistics.take([part.source])
+        for part in calendar
+    )
+    return Statistics(*np.hstack([one.stacked() for one in (census.statistics, *derived)]))
+
+
 class _Chooser:
     """Collects features column by column."""
 
     def __init__(
-        self, values: np.ndarray, weights: np.ndarray | None, statistics: Statistics, style: Style
+        self,
+        census: Census,
+        calendar: tuple[CalendarPart, ...],
+        sample: np.ndarray,
+        sample_weights: np.ndarray | None,
+        style: Style,
     ) -> None:
-        self.values, self.weights, self.statistics, self.style = values, weights, statistics, style
-        self.total = len(values) if weights is None else weights.sum()
-        self.centres, self.units = scaling(statistics, style.scale, style.centred)
+        self.census, self.calendar, self.style = census, calendar, style
+        self.sample, self.sample_weights = sample, sample_weights
+        self.statistics = _with_calendar(census, calendar)
+        self.centres, self.units = scaling(self.statistics, style.scale, style.centred)
         self.features: list[tuple[float, ...]] = []
         self.pool: list[np.ndarray] = [np.zeros(0)]
         self.pool_size = 0
         self.pooled: list[str] = []
         self.has_constant = style.centred
-        every = 1 + len(values) // _SAMPLE_ROWS
-        self.sample = values[::every]
-        self.sample_weights = None if weights is None else weights[::every]
 
     def plan(self) -> Plan:
         features = np.array(self.features, FEATURE)
@@ -147,7 +173,7 @@ class _Chooser:
 
     def _add_missing_flag(self, source: int) -> None:
         if self.statistics.n_missing[source] and self.statistics.weight[source]:
-            share = max(1 - self.statistics.weight[source] / self.total, 1e-12)
+            share = max(1 - self.statistics.weight[source] / self.census.weight, 1e-12)
             self._add_indicator(source, IS_MISSING, share)
 
     def add_number(self, source: int) -> None:
@@ -173,8 +199,8 @@ class _Chooser:
 
     def add_label(self, source: int, column: Column) -> None:
         n_levels = len(column.levels)
-        codes = np.nan_to_num(self.values[:, source], nan=n_levels).astype(int)
-        counts = np.bincount(codes, minlength=n_levels + 1)
+        counts, weights = self._by_level(source, n_levels)
+        counts = np.r_[counts, self.statistics.n_missing[source]]
         seen = np.flatnonzero(counts[:-1])
         commonest = seen[np.argsort(-counts[seen], kind="stable")]
         self._add_missing_flag(source)
@@ -187,17 +213,24 @@ class _Chooser:
             return
         kept = seen
         if len(seen) > _FEW_LEVELS:
-            enough = counts[commonest] >= max(2, len(codes) / 2000)
+            enough = counts[commonest] >= max(2, self.census.n_rows / 2000)
             kept = np.sort(commonest[enough][:_MOST_INDICATORS])
         if len(kept) < len(seen):
             self.pooled.append(column.name)
         elif self.style.has_baseline:
             kept = kept[1:] if self.has_constant and len(kept) > 1 else kept
             self.has_constant = True  # all the levels of one label add up to a constant
-        shares = np.bincount(codes, self.weights) / self.total
         own = self._share(counts > 0)
         for level in kept:
-            self._add_indicator(source, IS_LEVEL, shares[level], level, own)
+            self._add_indicator(source, IS_LEVEL, weights[level] / self.census.weight, level, own)
+
+    def _by_level(self, source: int, n_levels: int) -> tuple[np.ndarray, ...]:
+        if source < len(self.census.columns):
+            tally = self.census.tallies[source]
+            return tally.by_level(tally.values, n_levels)
+        part = self.calendar[source - len(self.census.columns)]
+        days = self.census.tallies[part.source]
+        return days.by_level(part.values(days.values), n_levels)
 
     def add_blends(self) -> None:
         """Magnify the directions in which related columns barely differ.
@@ -215,7 +248,7 @@ class _Chooser:
         )
         variances, directions = np.linalg.eigh(np.cov(z.T, aweights=self.sample_weights, ddof=0))
         # Below this lies the rounding of columns that are exact copies or sums of others.
-        rounding = np.finfo(self.values.dtype).eps * (
+        rounding = np.finfo(self.sample.dtype).eps * (
             1 + np.abs(numbers["centre"] * numbers["factor"])
         )
         floor = max(1e-12, (100 * rounding.max()) ** 2)

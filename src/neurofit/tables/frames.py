@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import NeurofitError
 from ..wording import quoted
 from .names import Names, distinct, label_key
-from .table import NUMBER, UNUSED, Column, Table, are_plain
+from .table import ANY_LABEL, NUMBER, UNUSED, Column, Table, are_plain
 
 _FEW_ROWS = 16
 
@@ -21,6 +21,11 @@ class InputTypeError(NeurofitError, TypeError):
 
 def is_frame(data: Any) -> bool:
     return hasattr(data, "columns")
+
+
+def is_lazy(data: Any) -> bool:
+    """Whether it is a Dask collection."""
+    return hasattr(data, "__dask_graph__")
 
 
 def to_table(data: Any, known: Sequence[Column] | None = None, by_name: bool = True) -> Table:
@@ -59,7 +64,9 @@ def _from_few_plain_rows(data: Any, known: Sequence[Column]) -> Table | None:
         return None
     names = data.columns.tolist() if hasattr(data, "iloc") else data.columns
     place_of = dict(zip(names, range(len(names)), strict=True))
-    if len(place_of) < len(names) or any(column.name not in place_of for column in known):
+    if len(place_of) < len(names) or any(
+        c.name not in place_of or c.kind == ANY_LABEL for c in known
+    ):
         return None
     values = []
     for row in data.to_numpy(object).tolist() if hasattr(data, "iloc") else data.rows():

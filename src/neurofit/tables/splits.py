@@ -50,13 +50,17 @@ def families(*keys: np.ndarray) -> np.ndarray:
 
 
 def random_folds(
-    family: np.ndarray, n_folds: int, share: float, random: np.random.Generator
+    family: np.ndarray,
+    n_folds: int,
+    share: float,
+    random: np.random.Generator,
+    may_overlap: bool = True,
 ) -> list[np.ndarray]:
     """Up to `n_folds` sets of whole families, each about `share` of the rows, and none all of
-    them. The sets are disjoint until the rows run out, and then the families are dealt afresh."""
+    them. They are disjoint until the rows run out; if they `may_overlap`, dealing starts anew."""
     sizes = np.bincount(family)
     folds: list[np.ndarray] = []
-    while len(folds) < n_folds and len(sizes) > 1:
+    while len(folds) < n_folds and len(sizes) > 1 and (may_overlap or not folds):
         order = random.permutation(len(sizes))
         starts = np.empty(len(sizes))
         starts[order] = np.cumsum(sizes[order]) - sizes[order]

@@ -1,5 +1,6 @@
 """Weighted means, spreads and ranges of columns that may have gaps."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +30,17 @@ class Statistics:
     def deviation(self) -> np.ndarray:
         span = np.maximum(self.high - self.low, 0)
         return np.where((self.variance > 0) & (span > 0), np.sqrt(self.variance), span)
+
+    def take(self, places: Sequence[int]) -> "Statistics":
+        return Statistics(*self.stacked()[:, places])
+
+    def stacked(self) -> np.ndarray:
+        return np.array(list(vars(self).values()))
+
+
+def merged_statistics(parts: Sequence[Statistics]) -> Statistics:
+    """Of the same columns in several sets of rows."""
+    return Statistics(*_merge(np.array([part.stacked() for part in parts])))
 
 
 def summarise(values: np.ndarray, weights: np.ndarray | None, n_jobs: int | None = 1) -> Statistics:

@@ -12,6 +12,7 @@ from .names import label_key
 
 NUMBER, DATE, LABEL = "number", "date", "label"
 UNUSED = "unused"  # an id: it keeps its place, but is never read
+ANY_LABEL = "any label"  # for reading a part of a table: labels, whichever that part has
 _CELLS_WORTH_THREADS = 1 << 20
 
 

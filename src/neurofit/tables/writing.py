@@ -12,7 +12,7 @@ _HARMLESS = r"^\s*[-+]\s?\p{Sc}?[\d.,' \u{a0}\u{202f}]*([eE][-+]?\d+)?\s?[\p{L}\
 _BATCH_ROWS = 100_000
 
 
-def write_csv(frame: pl.DataFrame, stream: BinaryIO) -> None:
+def write_csv(frame: pl.DataFrame, stream: BinaryIO, with_header: bool = True) -> None:
     """A cell that a spreadsheet would run as a formula gets a leading apostrophe."""
     frame = pl.DataFrame([_as_cells(column, stream.isatty()) for column in frame])
     header = pl.DataFrame(
@@ -22,7 +22,7 @@ def write_csv(frame: pl.DataFrame, stream: BinaryIO) -> None:
         ]
     )
     # Through Python's own write, so that a closed pipe or a full disk raises as it should.
-    for part in (header, *frame.iter_slices(_BATCH_ROWS)):
+    for part in (*[header][:with_header], *frame.iter_slices(_BATCH_ROWS)):
         stream.write(part.write_csv(include_header=False).encode())
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...findings import Finding
 from ...wording import listing, quote, quoted
-from ..table import LABEL, NUMBER, Column, Table
+from ..table import LABEL, NUMBER, UNUSED, Column, Table
 
 _ID_WORDS = "id|ids|uid|uuid|guid|idx|index|key|instant|serial|rowid|rownames"
 _COUNTING_WORDS = r"no|nr|num|number|row|record|obs|observation|case|seq|sno|unnamed|#|№|n°"
@@ -19,21 +19,21 @@ def _words(name: str) -> list[str]:
     return re.findall(r"n°|[^\W_]+|[#№]", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
-def is_counter(values: np.ndarray) -> bool:
-    """Whole numbers that go up or down in one step from row to row."""
-    if len(values) < 3 or not (step := values[1] - values[0]) or values[0] % 1 or step % 1:
+def is_counter(values: np.ndarray, rows: np.ndarray | None = None) -> bool:
+    """Whole numbers that go up or down in one step from row to row. A sample gives its `rows`."""
+    if len(values) < 3 or values[0] % 1:
         return False
-    return values[-1] == values[0] + step * (len(values) - 1) and bool(
-        (np.diff(values) == step).all()
-    )
+    gaps = np.broadcast_to(1, len(values) - 1) if rows is None else np.diff(rows)
+    step = (values[1] - values[0]) / gaps[0]
+    starts_so = step and not step % 1 and values[2] - values[1] == step * gaps[1]
+    return bool(starts_so and (np.diff(values) == step * gaps).all())
 
 
-def _is_id(column: Column, values: np.ndarray) -> bool:
+def _is_id(column: Column, values: np.ndarray, n_rows: int) -> bool:
     if column.kind == LABEL:
         n_present = int(np.count_nonzero(~np.isnan(values)))
-        return (n_present >= _FEWEST_TEXT_IDS and len(column.levels) >= 0.9 * n_present) or (
-            len(column.levels) == len(values) > 2
-        )
+        is_rare = len(column.levels) >= 0.9 * n_present * n_rows / len(values)
+        return (n_present >= _FEWEST_TEXT_IDS and is_rare) or len(column.levels) == n_rows > 2
     words = _words(column.name) or ["unnamed"]
     is_plain_id = all(
         re.fullmatch(f"{_ID_WORDS}|{_COUNTING_WORDS}|{_FILLERS}", word) for word in words
@@ -48,9 +48,8 @@ def _is_id(column: Column, values: np.ndarray) -> bool:
     distinct = np.unique(present)
     if len(present) < 3 or (distinct % 1).any() or len(distinct) < 0.8 * len(present):
         return False
-    is_sequence = distinct[-1] - distinct[0] < 1.25 * len(distinct) and len(distinct) > 0.95 * len(
-        present
-    )
+    is_dense = distinct[-1] - distinct[0] < 1.25 * len(distinct) * n_rows / len(values)
+    is_sequence = is_dense and len(distinct) > 0.95 * len(present)
     return ends_in_id or is_plain_id or (is_sequence and not _names_a_period(words))
 
 
@@ -58,14 +57,23 @@ def _names_a_period(words: list[str]) -> bool:
     return bool({"day", "week", "month", "quarter", "year", "period", "time", "cycle"} & set(words))
 
 
-def find_ids(table: Table, protected: Collection[str] = ()) -> list[Finding]:
-    """Ids let a model look rows up, and in a sorted file they predict the target perfectly."""
+def find_ids(table: Table, protected: Collection[str] = (), n_rows: int = 0) -> list[Finding]:
+    """Ids let a model look rows up, and in a sorted file they predict the target perfectly.
+
+    The table may be a sample of `n_rows` rows.
+    """
     ids = [
         column.name
         for column, values in zip(table.columns, table.values.T, strict=True)
-        if column.name not in protected and _is_id(column, values)
+        if column.name not in protected and _is_id(column, values, n_rows or len(table))
     ]
-    if not ids or len(ids) == len(table.columns):
+    is_left = any(column.kind != UNUSED and column.name not in ids for column in table.columns)
+    ids = [
+        column.name
+        for column in table.columns
+        if column.kind == UNUSED or (is_left and column.name in ids)
+    ]
+    if not ids:
         return []
     return [
         Finding(

@@ -11,7 +11,7 @@ _TIME_NAME = re.compile(r"(?i)(\b|_)(year|yr|date|timestamp|period)(\b|_)")
 _SHARE_IN_ORDER = 0.9  # short of all, for a file that runs through the dates once for each shop
 
 
-def find_time_column(table: Table) -> str | None:
+def find_time_column(table: Table, rows: np.ndarray | None = None) -> str | None:
     """A date or a year that the file is sorted by, or else a counter, which may be either."""
     columns = list(zip(table.columns, table.values.T, strict=True))
     dates = [
@@ -19,7 +19,7 @@ def find_time_column(table: Table) -> str | None:
     ]
     numbers = [(column.name, values) for column, values in columns if column.kind == NUMBER]
     years = [name for name, values in numbers if _TIME_NAME.search(name) and _is_sorted(values)]
-    counters = [name for name, values in numbers if is_counter(values)]
+    counters = [name for name, values in numbers if is_counter(values, rows)]
     return next(iter(dates + counters + years), None)
 
 

@@ -19,7 +19,7 @@ def find_outliers(
 ) -> list[Finding]:
     """Each column comes as its name, its values and the jump that counts as gross."""
     cases = [
-        (name, f"{quote(name)} is {figure(values[row])} on {place_of(row)}")
+        (name, f"{quote(name)} is {figure(values[row])} {place_of(row)}")
         for name, values, jump in columns
         for row in _gross_rows(values, jump)
     ]

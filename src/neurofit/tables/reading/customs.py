@@ -98,7 +98,8 @@ class Customs:
 
     @cached_property
     def _samples(self) -> list[pl.Series]:
-        text = self.sheet.cells.head(_SAMPLE_ROWS).select(pl.col(pl.String))
+        cells = self.sheet.cells if self.sheet.context is None else self.sheet.context
+        text = cells.head(_SAMPLE_ROWS).select(pl.col(pl.String))
         return [column.drop_nulls().unique() for column in text]
 
     @cached_property

@@ -12,7 +12,8 @@ import polars as pl
 
 from ...errors import NeurofitError
 from .cells import is_value
-from .grid import HEAD_ROWS, Grid, check_width
+from .grid import HEAD_ROWS, Grid
+from .limits import MAX_CELL_CHARACTERS, MAX_LINE_BYTES, check_width, line_too_long
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _BATCH_ROWS = 20_000
@@ -20,16 +21,17 @@ _SEPARATOR_LINE = re.compile(r'\s*"?sep=(.)"?[,;\s]*$', re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"\s*[^\w,]*[\d. ]+,\d+[^,]*$")
 
 
-def read_delimited(text: str, separator: str | None = None) -> Grid:
+def read_delimited(text: str, separator: str | None = None, first_line: int = 1) -> Grid:
     head = _head(text)
+    _refuse_long_lines(head, first_line)
     if head and (declared := _SEPARATOR_LINE.match(head[0])):
         separator = separator or declared[1]
     separator = separator or _likeliest_separator(head)
-    widths = {len(row) for _, row in _records(head, separator)} or {0}
+    widths = {len(row) for _, row in _records(head, separator, first_line)} or {0}
     check_width(max(widths))
-    if len(widths) == 1 and (grid := _read_rectangle(text, separator, max(widths))):
+    if len(widths) == 1 and (grid := _read_rectangle(text, separator, max(widths), first_line)):
         return grid
-    return _read_line_by_line(text, separator, max(widths))
+    return _read_line_by_line(text, separator, max(widths), first_line)
 
 
 def _head(text: str) -> list[str]:
@@ -37,19 +39,32 @@ def _head(text: str) -> list[str]:
     return [line[0] for line in lines]
 
 
-def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+def _refuse_long_lines(lines: list[str], first_line: int) -> None:
+    for number, line in enumerate(lines, first_line):
+        if len(line) > MAX_LINE_BYTES:
+            raise line_too_long(number)
+
+
+def _records(
+    lines: Iterable[str], separator: str, first_line: int = 1
+) -> Iterator[tuple[int, list[str]]]:
     """Each record with the line on which it starts."""
     if separator == " ":
         lines = (line.replace("\t", " ").partition("# ")[0].strip() for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    start = 1
+    start = first_line
     try:
         for row in reader:
             yield start, row
-            start = reader.line_num + 1
+            start = reader.line_num + first_line
     except csv.Error as error:
+        cause = (
+            f"a cell is longer than the limit of {MAX_CELL_CHARACTERS:,} characters"
+            if "limit" in str(error)
+            else error
+        )
         raise NeurofitError(
-            f"Line {start} cannot be read ({error}). Look there for a quote that is never closed."
+            f"Line {start} cannot be read: {cause}. Look there for a quote that is never closed."
         ) from error
 
 
@@ -82,7 +97,7 @@ def _is_one_column(lines: list[str]) -> bool:
     return bool(with_commas) and unseparated and all(map(_DECIMAL_COMMA.match, with_commas))
 
 
-def _read_rectangle(text: str, separator: str, width: int) -> Grid | None:
+def _read_rectangle(text: str, separator: str, width: int, first_line: int) -> Grid | None:
     """Read at Polars' speed, if every line turns out to be one record of `width` cells."""
     has_quotes = '"' in text
     if width < 2 or separator == " " or not separator.isascii():
@@ -102,13 +117,13 @@ def _read_rectangle(text: str, separator: str, width: int) -> Grid | None:
         inside = cells.select(pl.all().str.count_matches(separator, literal=True).sum())
         if data.count(separator.encode()) - sum(inside.row(0)) != cells.height * (width - 1):
             return None
-    lines = np.arange(1, cells.height + 1)
+    lines = first_line + np.arange(cells.height)
     return Grid(cells, lines, np.broadcast_to(width, cells.height), separator)
 
 
-def _read_line_by_line(text: str, separator: str, head_width: int) -> Grid:
+def _read_line_by_line(text: str, separator: str, head_width: int, first_line: int) -> Grid:
     width = head_width + 1  # one spare cell shows whether an overlong row holds anything
-    records = _records(io.StringIO(text, newline=""), separator)
+    records = _records(io.StringIO(text, newline=""), separator, first_line)
     schema = {str(place): pl.String for place in range(width)}
     batches = [pl.DataFrame(schema=schema)]
     lines: list[int] = []

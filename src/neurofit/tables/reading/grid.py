@@ -5,9 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from ...errors import NeurofitError
-
-MAX_COLUMNS = 10_000
 HEAD_ROWS = 200  # rows read closely, to work out the layout
 
 
@@ -20,11 +17,3 @@ class Grid:
 
     def row(self, index: int) -> list[str]:
         return [(cell or "").strip() for cell in self.cells.row(int(index))]
-
-
-def check_width(n_columns: int) -> None:
-    if n_columns > MAX_COLUMNS:
-        raise NeurofitError(
-            f"The table has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
-            "Keep fewer columns, or check that rows and columns are not swapped."
-        )

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...errors import require_choice
+from ...errors import NeurofitError, require_choice
 from ...options import option
+from ...wording import quote
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +26,12 @@ class Hints:
         object.__setattr__(self, "decimal", marks.get(self.decimal or "", self.decimal))
         require_choice("decimal mark", self.decimal, (None, "point", "comma"))
         require_choice("date order", self.dates, (None, "day-first", "month-first"))
+        object.__setattr__(self, "sheet", None if self.sheet is None else str(self.sheet))
+        if self.separator is not None:
+            separator = {"\\t": "\t", "tab": "\t"}.get(str(self.separator), str(self.separator))
+            if len(separator) != 1 or separator in '"\r\n':
+                raise NeurofitError(f"The separator must be one character, not {quote(separator)}.")
+            object.__setattr__(self, "separator", separator)
         for name in ("missing", "categorical", "numeric"):
             given = getattr(self, name)
             several = [given] if isinstance(given, str | int | float) else given

@@ -10,11 +10,12 @@ import polars as pl
 from ...errors import NeurofitError
 from ...wording import count, quote, quoted
 from ..names import key, label_key
-from ..table import DATE, LABEL, NUMBER, Column, Table
+from ..table import ANY_LABEL, DATE, LABEL, NUMBER, Column, Table
 from .cells import MISSING_MARKERS, NO_VALUE_WORDS
 from .customs import Customs
 from .dates import MICROSECONDS_PER_DAY, as_dates
 from .hints import Hints
+from .limits import MAX_CELL_CHARACTERS, check_cell_length
 from .numbers import are_codes, are_packed_dates, as_numbers, plain_numbers
 from .sheet import Sheet
 from .units import are_labels, fractions_as_percent, in_known_unit, units_by_use
@@ -82,26 +83,29 @@ class ColumnReader:
             return self._labels(words, None)
         return self._numbers(words, None, forced == NUMBER) or self._labels(words, None)
 
-    def conform(self, name: str, known: Column) -> np.ndarray:
-        """Read a column as the kind that it was in training."""
+    def conform(self, name: str, known: Column) -> Typed:
+        """Read a column as the kind that it is known to have."""
         cells = self.sheet.cells[name]
-        if known.kind == LABEL:
-            return self._labels(self._words(cells), known)[1]
+        if known.kind in (LABEL, ANY_LABEL):
+            column, codes = self._labels(self._words(cells), known if known.kind == LABEL else None)
+            return column if column is known else replace(column, name=known.name), codes
         typed = self._native(cells, known)
         if typed is None:
             words = self._words(cells)
             typed = self._dates(words, known) if known.kind == DATE else self._numbers(words, known)
         if typed is None or (typed[0].kind != known.kind and not np.isnan(typed[1]).all()):
-            examples = quoted(cells.cast(pl.String).drop_nulls().unique(maintain_order=True)[:3])
-            raise NeurofitError(
-                f"Column {quote(name)} held {known.kind}s in training, but here it holds "
-                f"{examples}."
-            )
-        is_as_given = self.sheet.lines is None and not typed[0].unit  # a frame's own numbers
-        return (
-            typed[1]
-            if is_as_given
-            else in_known_unit(typed[1], typed[0].unit, known, self.sheet.is_workbook)
+            raise self._other_kind(cells, known)
+        found, values = typed
+        if self.sheet.is_typed and not found.unit:  # a frame's own numbers
+            return known, values
+        return known, in_known_unit(values, found.unit, known, self.sheet.is_workbook)
+
+    def _other_kind(self, cells: pl.Series, known: Column) -> NeurofitError:
+        examples = quoted(cells.cast(pl.String).drop_nulls().unique(maintain_order=True)[:3])
+        here = "here" if self.sheet.context is None else f"from {self.sheet.place(0)} on"
+        return NeurofitError(
+            f"Column {quote(cells.name)} held {known.kind}s in training, but {here} it holds "
+            f"{examples}."
         )
 
     def _words(self, cells: pl.Series) -> _Words:
@@ -110,7 +114,10 @@ class ColumnReader:
                 f"Column {quote(cells.name)} holds {cells.dtype} values, and not numbers, dates or "
                 "labels. Leave it out, or convert it."
             )
-        return _Words(cells.cast(pl.String), self.blanks)
+        text = cells.cast(pl.String)
+        if (text.str.len_bytes() > MAX_CELL_CHARACTERS).any():
+            check_cell_length(cells.name, int(text.str.len_chars().sort(nulls_last=False)[-1]))
+        return _Words(text, self.blanks)
 
     def _native(self, cells: pl.Series, known: Column | None) -> Typed | None:
         """A column that needs no interpreting: typed already, or plain numbers throughout."""

@@ -1,8 +1,9 @@
 """A large CSV file with nothing odd about it, which Polars can parse straight into numbers."""
 
-import mmap
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,39 +12,51 @@ from ...errors import NeurofitError
 from .delimited import read_delimited
 from .numbers import plain_numbers
 from .sheet import Sheet, find_table
+from .source import Source
 from .totals import has_total_label, may_be_bare_total
 
 LARGE_BYTES = 1 << 21
 _SAMPLE_BYTES = 1 << 14
 
 
-def read_plain(path: Path) -> Sheet | None:
+def read_plain(source: Source) -> Sheet | None:
     """The sheet that the careful reader would give, or None if the file needs that reader."""
-    if not path.is_file() or path.stat().st_size < LARGE_BYTES:
+    if source.size < LARGE_BYTES:
         return None
     try:
-        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            if (sample := _plain_sample(data)) is None or sample.separator is None:
-                return None
-            schema = {
-                c.name: pl.String if plain_numbers(c) is None else pl.Float64 for c in sample.cells
-            }
-            cells = pl.read_csv(
-                file, has_header=False, skip_lines=1, separator=sample.separator, schema=schema
-            )
-            if not _is_regular(cells, data, sample.separator):
-                return None
-    except (pl.exceptions.PolarsError, NeurofitError, OSError, UnicodeError):
+        if (sample := _plain_sample(source)) is None or sample.separator is None:
+            return None
+    except (NeurofitError, UnicodeError):
         return None
-    return replace(sample, cells=cells, lines=np.arange(2, cells.height + 2))
-
-
-def _plain_sample(data: mmap.mmap) -> Sheet | None:
-    """The file's two ends as a sheet, if they are one header line and nothing but data."""
-    head, tail = (
-        data[:_SAMPLE_BYTES].rpartition(b"\n")[0],
-        data[-_SAMPLE_BYTES:].partition(b"\n")[2],
+    schema = {c.name: pl.String if plain_numbers(c) is None else pl.Float64 for c in sample.cells}
+    content = source.content if isinstance(source.content, Path) else source.read()
+    cells = read_typed(content, source.blocks(), schema, sample.separator)
+    return (
+        None
+        if cells is None
+        else replace(sample, cells=cells, lines=np.arange(2, cells.height + 2))
     )
+
+
+def read_typed(
+    content: Path | bytes, blocks: Iterable[bytes], schema: Mapping[str, Any], separator: str
+) -> pl.DataFrame | None:
+    """The rows under a one-line header, if all fit the schema. `blocks` are the same bytes."""
+    if separator == " " or not separator.isascii():
+        return None
+    try:
+        cells = pl.read_csv(
+            content, has_header=False, skip_lines=1, separator=separator, schema=schema, glob=False
+        )
+    except (pl.exceptions.PolarsError, OSError):
+        return None
+    return cells if cells.height and _is_regular(cells, blocks, separator) else None
+
+
+def _plain_sample(source: Source) -> Sheet | None:
+    """The file's two ends as a sheet, if they are one header line and nothing but data."""
+    head = source.read(0, _SAMPLE_BYTES).rpartition(b"\n")[0]
+    tail = source.read(source.size - _SAMPLE_BYTES).partition(b"\n")[2]
     text = (head + b"\n" + tail).decode("utf-8-sig")
     grid = read_delimited(text)
     sheet = find_table(grid)
@@ -54,20 +67,20 @@ def _plain_sample(data: mmap.mmap) -> Sheet | None:
     # A word over a column of numbers makes a repeated header fail to parse.
     if not is_whole or not any(sheet.cells.columns[j][:1].isalpha() for j in numbers):
         return None
-    is_quoted_oddly = sheet.separator == " " or f'{sheet.separator} "' in text
-    return None if is_quoted_oddly or may_be_bare_total(sheet.cells, numbers) else sheet
+    return None if may_be_bare_total(sheet.cells, numbers) else sheet
 
 
-def _is_regular(cells: pl.DataFrame, data: mmap.mmap, separator: str) -> bool:
-    """No empty rows, short rows, subtotals or runaway quotes between the two ends."""
+def _is_regular(cells: pl.DataFrame, blocks: Iterable[bytes], separator: str) -> bool:
+    """No empty rows, short rows, subtotals or quotes that are open or follow a space."""
     words = cells.select(pl.col(pl.String))
-    if any(has_total_label(column).any() or column.str.contains("\n").any() for column in words):
+    if any(
+        has_total_label(column).any() or column.str.contains('\n|^ +"').any() for column in words
+    ):
         return False
     if not cells[:, -1].has_nulls():
         return True
     if cells.select(pl.all_horizontal(pl.all().is_null()).any()).item():
         return False
     inside = sum(column.str.count_matches(separator, literal=True).sum() for column in words)
-    blocks = (data[start : start + LARGE_BYTES] for start in range(0, len(data), LARGE_BYTES))
     n_separators = sum(block.count(separator.encode()) for block in blocks)
     return n_separators - inside == (cells.height + 1) * (cells.width - 1)

@@ -2,60 +2,56 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from ...errors import NeurofitError
-from ...wording import count, figure, listing, quote, quoted
+from ...errors import NeurofitError, require_choice
+from ...wording import figure, listing, quote, quoted
 from ..table import DATE, LABEL, NUMBER, UNUSED, Column, Table
 from .codes import find_missing_codes
 from .dates import MICROSECONDS_PER_DAY
 from .hints import Hints
 from .kinds import ColumnReader, Typed, as_table, with_magnitude
 from .sheet import Sheet
-from .source import open_sheet
+from .table_files import TableFiles
 
 
 @dataclass(frozen=True)
 class Reading:
     table: Table
-    assumed: list[str]
+    assumed: list[str]  # about the table as a whole
+    lost: list[str]  # about rows that were skipped and cells that could not be read
 
 
 def read_table(
     path: str | os.PathLike[str], *, target: str | None = None, **hints: Any
 ) -> pl.DataFrame:
     """Read a CSV, TSV, gzip, xlsx, xls or Parquet file as it was saved; "-" is standard input.
+    A folder, or a pattern such as "sales/*.csv", gives its files as one table.
 
     Numbers come back as Float64, dates as Date or Datetime, and labels as Enum. Naming the
     `target` picks the sheet that has it, and refuses a target with a suspect code such as -200.
     The hints are `sheet`, `encoding`, `separator`, `decimal`, `dates`, `missing`, `categorical`
     and `numeric`, each like the command's option of that name.
     """
-    told = Hints(**hints)
-    wanted = [] if target is None else [target]
-    sheet = open_file(path, told, wanted)
+    for name in hints:
+        require_choice("hint", name, [field.name for field in fields(Hints)])
+    told, wanted = Hints(**hints), [] if target is None else [str(target)]
+    sheet = TableFiles([path], told).sheet(wanted)
     table = type_sheet(sheet, told, sheet.cells.columns, list(map(sheet.names.find, wanted))).table
     return pl.DataFrame(map(_as_series, table.columns, table.values.T))
 
 
-def open_file(
-    path: str | os.PathLike[str], hints: Hints, wanted: Sequence[str], verbatim: bool = False
-) -> Sheet:
-    return open_sheet(
-        path,
-        sheet=None if hints.sheet is None else str(hints.sheet),
-        encoding=hints.encoding,
-        separator=hints.separator,
-        wanted=wanted,
-        verbatim=verbatim or hints.decimal == "comma",
-    )
-
-
-def type_sheet(sheet: Sheet, hints: Hints, names: Sequence[str], targets: Sequence[str]) -> Reading:
+def type_sheet(
+    sheet: Sheet,
+    hints: Hints,
+    names: Sequence[str],
+    targets: Sequence[str],
+    seeks_codes: bool = True,
+) -> Reading:
     """Decide the kinds of the named columns, among them the targets."""
     reader, stated = ColumnReader(sheet, hints), _stated_codes(hints)
 
@@ -63,7 +59,7 @@ def type_sheet(sheet: Sheet, hints: Hints, names: Sequence[str], targets: Sequen
         column, values = reader.infer(name)
         if column.kind == NUMBER:
             values = _without(values, stated)
-            found = suspect_codes(name, values, hints, is_target=name in targets)
+            found = suspect_codes(name, values, hints, name in targets) if seeks_codes else []
             column, values = (
                 replace(column, missing_codes=(*stated, *found)),
                 _without(values, found),
@@ -72,7 +68,7 @@ def type_sheet(sheet: Sheet, hints: Hints, names: Sequence[str], targets: Sequen
 
     table = as_table(map(typed, names), (sheet.cells.height, len(names)))
     described = _described(reader, table.columns) + described_codes(table.columns, hints)
-    return Reading(table, [*sheet.assumed, *described])
+    return Reading(table, [*sheet.assumed, *described], _lost(reader))
 
 
 def described_codes(columns: Sequence[Column], hints: Hints) -> list[str]:
@@ -103,12 +99,12 @@ def conform_sheet(sheet: Sheet, hints: Hints, columns: Sequence[Column]) -> Read
     def typed(column: Column) -> Typed:
         if column.kind == UNUSED:
             return column, np.full(sheet.cells.height, np.nan)
-        values = reader.conform(names[column.name], column)
+        column, values = reader.conform(names[column.name], column)
         is_number = column.kind == NUMBER
         return column, _without(values, [*column.missing_codes, *stated]) if is_number else values
 
     table = as_table(map(typed, columns), (sheet.cells.height, len(columns)))
-    return Reading(table, [*sheet.assumed, *_described(reader, ())])
+    return Reading(table, [*sheet.assumed, *_described(reader, ())], _lost(reader))
 
 
 def _stated_codes(hints: Hints) -> list[float]:
@@ -128,8 +124,7 @@ def suspect_codes(name: str, values: np.ndarray, hints: Hints, is_target: bool) 
     if found and is_target:
         code, others = found[0], values[values != found[0]]
         raise NeurofitError(
-            f"The target {quote(name)} is {code:.10g} in "
-            f"{count(len(values) - len(others), 'row')}, "
+            f"The target {quote(name)} is {code:.10g} again and again, "
             f"far from its other values ({figure(np.nanmin(others))} to "
             f"{figure(np.nanmax(others))}). If that means 'missing', add --missing={code:.10g}. "
             "If it is real, add --missing none."
@@ -149,9 +144,12 @@ def _described(reader: ColumnReader, columns: Sequence[Column]) -> list[str]:
         lines.append(f"Read as dates{''.join(f', {order}' for order in orders)}: {quoted(dates)}.")
     elif orders:
         lines.append(f"Dates have the {listing(orders)}.")
-    if reader.strays:
-        lines.append(f"Unreadable, so taken as missing: {listing(reader.strays.values(), 4)}.")
     return lines
+
+
+def _lost(reader: ColumnReader) -> list[str]:
+    strays = f"Unreadable, so taken as missing: {listing(reader.strays.values(), 4)}."
+    return reader.sheet.skipped + [strays] * bool(reader.strays)
 
 
 def _as_series(column: Column, values: np.ndarray) -> pl.Series:

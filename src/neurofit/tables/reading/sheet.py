@@ -1,5 +1,6 @@
 """From a grid to the table inside it: no titles, footers, totals or ragged rows."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,7 +16,12 @@ from .header import Header, filled, find_header
 from .totals import find_totals
 
 UNNAMED = "unnamed column {}"
+FILE_STRIDE = 1 << 40
 _FEWEST_TRIMMED_ROWS = 8
+
+
+class NoRowsError(NeurofitError):
+    """A file has no data. Among several files, that is no fault."""
 
 
 @dataclass(frozen=True)
@@ -24,46 +30,69 @@ class Sheet:
 
     cells: pl.DataFrame
     names: Names
-    lines: np.ndarray | None = None  # each row's line in the file, where it has lines
+    lines: np.ndarray | None = None  # each row's line, plus FILE_STRIDE times its file's number
     separator: str | None = None
-    assumed: list[str] = field(default_factory=list)
+    is_typed: bool = True  # as a frame or a Parquet file is
+    assumed: list[str] = field(default_factory=list)  # about the layout
+    skipped: list[str] = field(default_factory=list)  # about rows under the header
+    totals: Sequence[int] = ()  # the lines that were skipped as such
+    files: Mapping[int, str] = field(default_factory=dict)  # by number, if there are several
+    context: pl.DataFrame | None = None  # for a piece, text from all over the table
 
     @property
     def is_workbook(self) -> bool:
-        return self.lines is not None and self.separator is None
+        return not self.is_typed and self.separator is None
+
+    @property
+    def places(self) -> np.ndarray:
+        return np.arange(1, self.cells.height + 1) if self.lines is None else self.lines
 
     def place(self, row: int) -> str:
-        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        return place_in_words("row" if self.is_typed else "line", self.files, self.places[row])
 
 
-def find_table(grid: Grid) -> Sheet:
-    occupied = _occupied_rows(grid.cells)
+def place_in_words(word: str, files: Mapping[int, str], place: int) -> str:
+    file, line = divmod(int(place), FILE_STRIDE)
+    return f"{word} {line}" + (f" of {files[file]}" if files else "")
+
+
+def header_of(grid: Grid) -> Header:
+    return _header(grid, _occupied_rows(grid.cells))
+
+
+def _header(grid: Grid, occupied: np.ndarray) -> Header:
     if not len(occupied):
-        raise NeurofitError("The file is empty.")
+        raise NoRowsError("The file is empty.")
     head_end = min(grid.cells.height, occupied[0] + HEAD_ROWS)
-    header = find_header(
-        [grid.row(index) for index in range(head_end)], list(grid.lines[:head_end])
-    )
-    assumed = []
+    return find_header([grid.row(index) for index in range(head_end)], list(grid.lines[:head_end]))
 
-    def skip(rows: np.ndarray, what: str) -> np.ndarray:
+
+def find_table(grid: Grid, has_foot: bool = True) -> Sheet:
+    """A grid that `has_foot` reaches to the end of its file, where notes may stand."""
+    occupied = _occupied_rows(grid.cells)
+    header = _header(grid, occupied)
+    assumed: list[str] = []
+    skipped: list[str] = []
+
+    def skip(rows: np.ndarray, what: str, remarks: list[str] = skipped) -> np.ndarray:
         if len(rows):
             lines = listing(grid.lines[rows], 4)
-            assumed.append(f"Skipped {what} (line{'s' * (len(rows) > 1)} {lines}).")
+            remarks.append(f"Skipped {what} (line{'s' * (len(rows) > 1)} {lines}).")
         return body[~np.isin(body, rows)] if len(rows) else body
 
+    if grid.separator in SEPARATORS.keys() - {","}:
+        assumed.append(f"Columns are separated by {SEPARATORS[grid.separator or '']}.")
     body = occupied[occupied > header.rows[-1]]
-    skip(occupied[occupied < header.rows[0]], "the text above the table")
+    skip(occupied[occupied < header.rows[0]], "the text above the table", assumed)
     if len(header.rows) > 1:
         assumed.append(f"Read lines {listing(grid.lines[header.rows])} as the header.")
-    body = skip(
-        _repeats(grid, occupied[occupied <= header.rows[-1]], body), "repeats of the header"
-    )
-    body = skip(_notes(grid, header, body), "notes that are not data")
-    totals = find_totals(_take(grid.cells, body), header.value_columns)
-    body = skip(body[totals], "totals")
+    above = occupied[occupied <= header.rows[-1]]
+    body = skip(_repeats(grid, above, body), "repeats of the header")
+    body = skip(_notes(grid, header, body, has_foot), "notes that are not data")
+    totals = body[find_totals(_take(grid.cells, body), header.value_columns)]
+    body = skip(totals, "totals")
     if not len(body):
-        raise NeurofitError(
+        raise NoRowsError(
             f"There are no data rows under the names {quoted(filter(None, header.names))}."
         )
 
@@ -74,7 +103,10 @@ def find_table(grid: Grid) -> Sheet:
     cells = cells[:, kept]
     cells.columns = distinct(names[j] or UNNAMED.format(j + 1) for j in kept)
     aliases = {name: header.aliases[j] for name, j in zip(cells.columns, kept, strict=True)}
-    return Sheet(cells, Names(cells.columns, aliases), grid.lines[body], grid.separator, assumed)
+    remarks = assumed, skipped, grid.lines[totals].tolist()
+    return Sheet(
+        cells, Names(cells.columns, aliases), grid.lines[body], grid.separator, False, *remarks
+    )
 
 
 def _take(cells: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
@@ -107,7 +139,7 @@ def _repeats(grid: Grid, above: np.ndarray, body: np.ndarray) -> np.ndarray:
     return np.array([index for index in body[suspects[body]] if repeats(index)], int)
 
 
-def _notes(grid: Grid, header: Header, body: np.ndarray) -> np.ndarray:
+def _notes(grid: Grid, header: Header, body: np.ndarray, has_foot: bool) -> np.ndarray:
     """Comment lines anywhere, and the remarks under the table."""
     width = filled(header.names)
     lone = body[grid.widths[body] == 1] if width > 1 else body[:0]
@@ -133,7 +165,7 @@ def _notes(grid: Grid, header: Header, body: np.ndarray) -> np.ndarray:
         )
 
     start = len(body)
-    while start > 1 and header.value_columns and could_be_note(body[start - 1]):
+    while has_foot and start > 1 and header.value_columns and could_be_note(body[start - 1]):
         start -= 1
     start = next((place for place in range(start, len(body)) if must_be_note(place)), len(body))
     return np.array(sorted(notes.union(body[start:])), int)

@@ -1,130 +1,145 @@
-"""Opening a file or standard input, whatever its format, as one sheet of cells."""
+"""The bytes of the files that a user names: found, unpacked, and readable from any place."""
 
+import glob
 import gzip
 import io
 import os
 import sys
+import tempfile
+import threading
+import weakref
 import zlib
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
-
-import charset_normalizer
-import polars as pl
+from typing import Any, Self
 
 from ...errors import NeurofitError
-from ...wording import quote, quoted
-from ..names import Names
-from .delimited import SEPARATORS, read_delimited
-from .grid import check_width
-from .plain import read_plain
-from .sheet import Sheet, find_table
+from ...files import as_path, scratch_space
+from .limits import check_gzip_size
 
-_GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+STANDARD_INPUT = "-"
+_GZIP = b"\x1f\x8b"
+_BLOCK_BYTES, _HEAD_BYTES = 1 << 22, 1 << 20
+_HELD_IN_MEMORY = 1 << 25
 
 
-def open_sheet(
-    path: str | os.PathLike[str],
-    *,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    separator: str | None = None,
-    wanted: Sequence[str] = (),
-    verbatim: bool = False,
-) -> Sheet:
-    """The format is told by the content. In a workbook, `wanted` columns pick the sheet.
-
-    Unless `verbatim`, a column of plain numbers may come back as numbers and not as text.
-    """
-    may_be_plain = not verbatim and (sheet, encoding, separator) == (None, None, None)
-    if may_be_plain and (found := read_plain(Path(path).expanduser())):
-        return _noting_separator(found)
-    data = _read_bytes(path)
-    if data.startswith(_WORKBOOKS):
-        return _open_workbook(data, sheet, wanted)
-    if sheet is not None:
-        raise NeurofitError(f"{path} is not a workbook, so it has no sheet {quote(sheet)}.")
-    if data.startswith(_PARQUET) and b"\0" in data[:4096]:
-        return _open_parquet(data)
-    if separator is not None:
-        separator = {"\\t": "\t", "tab": "\t"}.get(separator, separator)
-        if len(separator) != 1 or separator in '"\r\n':
-            raise NeurofitError(f"The separator must be one character, not {quote(separator)}.")
-    text = _decode(data, encoding)
-    del data
-    found = find_table(read_delimited(text, separator))
-    return found if separator else _noting_separator(found)
+def files_named(names: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """A name may be a folder, or a pattern such as sales/*.csv. No file is given twice."""
+    found: dict[str, Path] = {}
+    for path in map(as_path, names):
+        matches = [path]
+        if path.is_dir() or (glob.has_magic(str(path)) and not os.path.lexists(path)):
+            pattern = Path(glob.escape(str(path)), "**", "[!_]*") if path.is_dir() else path
+            # Path.glob would take hidden files too, and no absolute pattern.
+            listed = glob.glob(str(pattern), recursive=True)  # noqa: PTH207
+            matches = sorted(filter(Path.is_file, map(Path, listed)))
+            if not matches:
+                raise NeurofitError(f"Cannot read {path}: no file matches it.")
+        found |= {os.path.realpath(match): match for match in matches}
+    return list(found.values())
 
 
-def _noting_separator(found: Sheet) -> Sheet:
-    if found.separator in SEPARATORS.keys() - {","}:
-        found.assumed.insert(0, f"Columns are separated by {SEPARATORS[found.separator]}.")
-    return found
+class _Store:
+    """Holds what cannot be read twice, or from the middle. Much of it goes to a nameless file."""
+
+    def __init__(self) -> None:
+        self.file = tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY)  # noqa: SIM115
+        self.lock, self.size = threading.Lock(), 0
+        weakref.finalize(self, self.file.close)
+
+    def add(self, blocks: Iterable[bytes]) -> tuple[int, int]:
+        """Returns where they start, and their size."""
+        start = self.size
+        for block in blocks:
+            with self.lock, scratch_space():
+                self.file.seek(self.size)
+                self.size += self.file.write(block)
+                self.file.flush()
+        return start, self.size - start
+
+    def read(self, start: int, size: int) -> bytes:
+        with self.lock:
+            self.file.seek(start)
+            return self.file.read(size)
 
 
-def _read_bytes(path: str | os.PathLike[str]) -> bytes:
+@dataclass(frozen=True)
+class Source:
+    name: str
+    size: int
+    content: Path | _Store
+    offset: int = 0
+
+    @cached_property
+    def start(self) -> bytes:
+        """Enough to tell the format by."""
+        return self.read(0, 4096)
+
+    def head(self) -> bytes:
+        """Enough to tell the layout by."""
+        return self.read(0, _HEAD_BYTES)
+
+    def read(self, start: int = 0, stop: int = sys.maxsize) -> bytes:
+        size = max(0, min(stop, self.size) - start)
+        if isinstance(self.content, _Store):
+            return self.content.read(self.offset + start, size)
+        with _explained(self.name), self.content.open("rb") as file:
+            file.seek(start)
+            return file.read(size)
+
+    def blocks(self) -> Iterator[bytes]:
+        return (
+            self.read(start, start + _BLOCK_BYTES) for start in range(0, self.size, _BLOCK_BYTES)
+        )
+
+    def holding(self, blocks: Iterable[bytes], store: _Store | None = None) -> Self:
+        """Another content under this name."""
+        store = store or _Store()
+        offset, size = store.add(blocks)
+        return replace(self, size=size, content=store, offset=offset)
+
+
+def open_sources(paths: Sequence[Path]) -> list[Source]:
+    store = _Store()
+    return [_open(path, store) for path in paths]
+
+
+def _open(path: Path, store: _Store) -> Source:
+    with _explained(str(path)):
+        source = Source(str(path), 0, path.absolute())
+        if str(path) == STANDARD_INPUT:
+            source = source.holding(_blocks_of(sys.stdin.buffer), store)
+        elif path.is_file():
+            source = replace(source, size=path.stat().st_size)
+        else:  # a pipe, if it is anything
+            with path.open("rb") as pipe:
+                source = source.holding(_blocks_of(pipe), store)
+        return (
+            source.holding(_unpacked(source), store) if source.start.startswith(_GZIP) else source
+        )
+
+
+def _unpacked(source: Source) -> Iterator[bytes]:
+    packed = source.content if isinstance(source.content, Path) else io.BytesIO(source.read())
+    size = 0
+    with gzip.open(packed) as file:
+        for block in _blocks_of(file):
+            size += len(block)
+            check_gzip_size(source.name, source.size, size)
+            yield block
+
+
+def _blocks_of(stream: Any) -> Iterator[bytes]:
+    return iter(partial(stream.read, _BLOCK_BYTES), b"")
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
     try:
-        data = sys.stdin.buffer.read() if str(path) == "-" else Path(path).expanduser().read_bytes()
-        return gzip.decompress(data) if data.startswith(_GZIP) else data
+        yield
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
-        raise NeurofitError(f"Cannot read {path}: {cause}.") from error
-
-
-def _decode(data: bytes, encoding: str | None) -> str:
-    if encoding is not None:
-        try:
-            return data.decode(encoding).removeprefix("\ufeff")
-        except (LookupError, UnicodeError) as error:
-            raise NeurofitError(f"The file cannot be read as {encoding}: {error}.") from error
-    readings = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
-    )
-    # They come best first, but a "−" can make valid UTF-8 look less tidy than its garbled twin.
-    text = min(readings, key=lambda one: "utf_8" not in one.could_be_from_charset, default=None)
-    if text is None:
-        raise NeurofitError(
-            "The file is not a workbook, Parquet, or text in UTF-8, UTF-16 or Windows-1252. "
-            "If it is text, name its encoding with --encoding."
-        )
-    return str(text)
-
-
-def _open_parquet(data: bytes) -> Sheet:
-    try:
-        frame = pl.read_parquet(io.BytesIO(data))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise NeurofitError(f"This Parquet file cannot be read ({error}).") from error
-    check_width(frame.width)
-    if frame.is_empty():
-        raise NeurofitError("There are no data rows in this Parquet file.")
-    return Sheet(frame, Names(frame.columns))
-
-
-def _open_workbook(data: bytes, sheet: str | None, wanted: Sequence[str]) -> Sheet:
-    from .workbook import read_sheets  # other formats should not wait for its import
-
-    tables: dict[str, Sheet] = {}
-    failures: list[NeurofitError] = []
-    for name, grid in read_sheets(data, sheet):
-        try:
-            tables[name] = find_table(grid)
-        except NeurofitError as failure:
-            failures.append(failure)
-    if not tables:
-        raise failures[0]
-    fitting = [
-        name
-        for name, table in tables.items()
-        if (all(map(table.names.get, wanted)) if wanted else table.cells.width > 1)
-    ] or list(tables)
-    if len(fitting) > 1:
-        raise NeurofitError(
-            f"The workbook has a table on each of the sheets {quoted(fitting, 12)}. "
-            "Choose one with --sheet."
-        )
-    chosen = tables[fitting[0]]
-    if len(tables) + len(failures) == 1:
-        return chosen
-    return replace(chosen, assumed=[f"Read the sheet {quote(fitting[0])}.", *chosen.assumed])
+        raise NeurofitError(f"Cannot read {name}: {cause}.") from error

@@ -9,7 +9,8 @@ import polars as pl
 from ...errors import NeurofitError
 from ...wording import quote, quoted
 from ..names import key
-from .grid import Grid, check_width
+from .grid import Grid
+from .limits import check_width
 
 
 def read_sheets(data: bytes, sheet: str | None) -> Iterator[tuple[str, Grid]]:

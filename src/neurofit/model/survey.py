@@ -1,0 +1,191 @@
+"""One pass over a table in parts, which leaves a sample and a census of it in memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from ..engine.factor import Design, Factor, factorise, merged_factors
+from ..engine.partitions import OnProgress, Partitions
+from ..engine.threads import serial_blas
+from ..tables.census import Census, merged_census, take_census
+from ..tables.labels import with_common_labels
+from ..tables.statistics import LARGEST_VALUE, Statistics, merged_statistics, summarise
+from ..tables.table import NUMBER, UNUSED, Column
+from .dataset import Dataset, Kin, Whole
+
+SAMPLE_CELLS, MOST_SAMPLE_ROWS, _FEWEST_SAMPLE_ROWS = 4_000_000, 250_000, 2000
+_MOST_REMARKS = 6
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """A part as it was read. Its labels may be its own."""
+
+    data: Dataset | None  # None if it has no rows
+    n_read: int  # with the rows that were left out
+    remarks: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Survey:
+    data: Dataset | None  # a sample, with the whole; None if no part has a row
+    n_read: int
+    remarks: list[str]
+
+
+@dataclass(frozen=True)
+class _Figures:
+    """What is known of parts that have rows."""
+
+    sample: Dataset
+    extremes: Dataset
+    census: Census
+    targets: Statistics
+    factor: Factor | None
+
+
+@dataclass(frozen=True)
+class _Seen:
+    sizes: list[int]
+    n_read: int
+    remarks: list[str] = field(default_factory=list)
+    figures: _Figures | None = None
+
+
+def survey(
+    chunks: Partitions[Chunk],
+    n_expected: int,
+    *,
+    with_factor: bool = False,
+    on_progress: OnProgress = None,
+) -> Survey:
+    """`with_factor` does the exact neuron's work in the same pass, if the columns are plain."""
+    look_at = partial(_look_at, n_expected, with_factor, chunks.jobs_each)
+    numbered = chunks.mapped(look_at, range(len(chunks)))
+    with serial_blas():
+        seen = numbered.fold(_itself, _merged, on_progress)
+    if (figures := seen.figures) is None:
+        return Survey(None, seen.n_read, seen.remarks)
+    sample, census = figures.sample, figures.census
+    if 3 * len(sample) < min(census.n_rows, _sample_size(sample)):  # most rows were left out
+        return survey(chunks, census.n_rows, with_factor=with_factor, on_progress=on_progress)
+    parts = chunks.take(np.flatnonzero(seen.sizes)).mapped(partial(_with_labels, census.columns))
+    sizes = [size for size in seen.sizes if size]
+    whole = Whole(parts, sizes, census, figures.targets, figures.extremes, figures.factor)
+    remarks = seen.remarks[:_MOST_REMARKS]
+    remarks += ["There is more of that kind further on."] * (len(seen.remarks) > _MOST_REMARKS)
+    return Survey(replace(sample, whole=whole), seen.n_read, remarks)
+
+
+def without(data: Dataset, rows: np.ndarray) -> Dataset:
+    """The whole, less these rows of its sample, their twins and groups, and all that is later."""
+    assert data.whole is not None
+    held_out = data.take(rows)
+    start = np.inf if held_out.times is None else held_out.times.min()
+    rest = survey(
+        data.whole.parts.mapped(partial(_rest, Kin.of(held_out), start)), data.n_rows
+    ).data
+    assert rest is not None  # the sample has rows to train on
+    return replace(rest, is_screened=data.is_screened)
+
+
+def _rest(kin: Kin, start: float, part: Dataset) -> Chunk:
+    is_out = kin.among(part, part.fingerprints())
+    is_out |= False if part.times is None else part.times >= start
+    return Chunk(part.take(np.flatnonzero(~is_out)), len(part))
+
+
+def _sample_size(data: Dataset) -> int:
+    rows = SAMPLE_CELLS // (len(data.table.columns) + len(data.targets))
+    return min(MOST_SAMPLE_ROWS, max(_FEWEST_SAMPLE_ROWS, rows))
+
+
+def _itself(seen: _Seen) -> _Seen:
+    return seen
+
+
+def _look_at(
+    n_expected: int, with_factor: bool, n_jobs: int | None, chunk: Chunk, number: int
+) -> _Seen:
+    data, remarks = chunk.data, list(chunk.remarks)
+    if data is None or not len(data):
+        return _Seen([0], chunk.n_read, remarks)
+    census, targets = take_census(data.table, data.weights, n_jobs), summarise(data.y, data.weights)
+    n_drawn = min(len(data), -(-len(data) * _sample_size(data) // max(1, n_expected)))
+    drawn = np.sort(np.random.default_rng(number).choice(len(data), n_drawn, replace=False))
+    ends = data.take(np.array([0, -1]))
+    lowest_and_highest = np.where(
+        census.statistics.weight > 0, [census.statistics.low, census.statistics.high], np.nan
+    )
+    extremes = replace(
+        ends,
+        table=replace(ends.table, values=lowest_and_highest),
+        y=np.array([targets.low, targets.high]),
+    )
+    factor = _plain_factor(data, census, targets, n_jobs) if with_factor else None
+    return _Seen(
+        [len(data)],
+        chunk.n_read,
+        remarks,
+        _Figures(data.take(drawn), extremes, census, targets, factor),
+    )
+
+
+def _plain_factor(
+    data: Dataset, census: Census, targets: Statistics, n_jobs: int | None
+) -> Factor | None:
+    """Numbers with no gaps are their own features, so their factor need not wait for an encoder."""
+    statistics, kinds = census.statistics, [column.kind for column in census.columns]
+    used = np.flatnonzero(np.array(kinds) != UNUSED)
+    largest = np.abs(
+        np.r_[statistics.low[used], statistics.high[used], targets.low, targets.high]
+    ).max()
+    if (
+        not set(kinds) <= {NUMBER, UNUSED}
+        or statistics.n_missing[used].any()
+        or largest > LARGEST_VALUE
+    ):
+        return None
+    values, centres = data.table.values, statistics.mean[used]
+    values = values if len(used) == len(kinds) else values[:, used]
+
+    def write_inputs(block: np.ndarray, start: int) -> None:
+        np.subtract(values[start : start + len(block)], centres, out=block[:, : len(used)])
+
+    design = Design(write_inputs, centres, data.y, targets.mean, data.weights, True, n_jobs)
+    return factorise(design)
+
+
+def _merged(parts: list[_Seen]) -> _Seen:
+    remarks = dict.fromkeys(remark for part in parts for remark in part.remarks)
+    known = [part.figures for part in parts if part.figures]
+    return _Seen(
+        [size for part in parts for size in part.sizes],
+        sum(part.n_read for part in parts),
+        list(remarks)[: _MOST_REMARKS + 1],
+        _merged_figures(known) if known else None,
+    )
+
+
+def _merged_figures(parts: list[_Figures]) -> _Figures:
+    census = merged_census([part.census for part in parts])
+
+    def joined(rows: list[Dataset]) -> Dataset:
+        first, *others = (_with_labels(census.columns, Chunk(one, 0)) for one in rows)
+        return first.joined(others)
+
+    factors = [part.factor for part in parts if part.factor]
+    return _Figures(
+        joined([part.sample for part in parts]),
+        joined([part.extremes for part in parts]),
+        census,
+        merged_statistics([part.targets for part in parts]),
+        merged_factors(factors) if len(factors) == len(parts) else None,
+    )
+
+
+def _with_labels(columns: tuple[Column, ...], chunk: Chunk) -> Dataset:
+    assert chunk.data is not None
+    return replace(chunk.data, table=with_common_labels(chunk.data.table, columns))

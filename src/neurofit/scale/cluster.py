@@ -1,0 +1,152 @@
+"""`Partitions` on Dask: a pure task for each part, so that Dask's own retries cover failures."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from ..engine.partitions import Merge, OnProgress, Part, Partitions, Result, merged_in_order
+from ..engine.threads import serial_blas
+from ..errors import NeurofitError, missing_extra
+
+try:
+    import dask
+    import dask.array
+    import distributed
+except ImportError as error:
+    raise missing_extra("Working with Dask", "dask") from error
+
+_CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
+_FETCHED_AHEAD = 32
+# Each round sends the members' weights, which is no mistake to be warned of.
+_QUIET = {"distributed.admin.large-graph-warning-threshold": "10 GB"}
+
+
+@dataclass(frozen=True)
+class DaskPartitions(Partitions[Part]):
+    parts: Sequence[Any]  # a Delayed each
+
+    def __len__(self) -> int:
+        return len(self.parts)
+
+    @property
+    def jobs_each(self) -> int:
+        return 1  # the workers' threads are Dask's to fill
+
+    def take(self, numbers: Iterable[int]) -> Partitions[Part]:
+        return DaskPartitions([self.parts[number] for number in numbers])
+
+    def mapped(
+        self, function: Callable[..., Result], *extras: Sequence[Any]
+    ) -> "DaskPartitions[Result]":
+        shared = _sent_once(function)
+        return DaskPartitions([task(shared, *own) for own in zip(self.parts, *extras, strict=True)])
+
+    def each(self, on_progress: OnProgress = None) -> Iterator[Part]:
+        client = _client()
+        started = map(client.compute, self.parts) if client else iter(self.parts)
+        pending = deque(islice(started, _FETCHED_AHEAD))
+        for number in range(1, len(self) + 1):
+            pending.extend(islice(started, 1))
+            yield pending.popleft().result() if client else pending.popleft().compute()
+            if on_progress:
+                on_progress(number / len(self))
+
+    def fold_each(
+        self,
+        functions: Sequence[Callable[[Part], Result]],
+        merge: Merge[Result],
+        on_progress: OnProgress = None,
+    ) -> list[Result]:
+        results = [self.mapped(function).parts for function in functions]
+        roots = [
+            merged_in_order(own, len(own), lambda group: task(merge, group)) for own in results
+        ]
+        return _computed(roots, results[0], on_progress)
+
+    def regrouped(
+        self,
+        shapes: Sequence[tuple[int, int, int]],
+        dtype: Any,
+        finish: Callable[[np.ndarray], Result],
+        on_progress: OnProgress = None,
+    ) -> Partitions[Result]:
+        arrays = [
+            dask.array.from_delayed(*pair, dtype) for pair in zip(self.parts, shapes, strict=True)
+        ]
+        by_place = dask.array.concatenate(arrays, axis=1).rechunk((1, -1, -1), method="tasks")
+        places = DaskPartitions[np.ndarray](by_place.to_delayed().ravel().tolist())
+        kept = dask.persist(*places.mapped(_without_first_axis).mapped(finish).parts)
+        _computed([], kept, on_progress)
+        return DaskPartitions(kept)
+
+
+def task(function: Any, *arguments: Any) -> Any:
+    return dask.delayed(_run)(function, *arguments)
+
+
+def from_makers(makers: Sequence[Callable[[], Part]]) -> Partitions[Part]:
+    return DaskPartitions([task(_sent_once(make)) for make in makers])
+
+
+@contextmanager
+def connected(address: str) -> Iterator[None]:
+    """Within this, tasks go to the scheduler at that address."""
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise NeurofitError(
+            f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, and give "
+            "the address that it prints."
+        ) from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        except TimeoutError as error:
+            raise NeurofitError(
+                f"The scheduler has no workers. Start some with `dask worker {address}`."
+            ) from error
+        try:
+            yield
+        except (distributed.KilledWorker, distributed.CancelledError) as error:
+            raise NeurofitError(
+                f"The cluster could not finish the work ({error}). If workers run out of "
+                "memory, lower --chunk-rows."
+            ) from error
+
+
+def _run(function: Callable[..., Result], *arguments: Any) -> Result:
+    with serial_blas():
+        return function(*arguments)
+
+
+def _sent_once(function: Callable[..., Any]) -> Any:
+    """As one node of the graph, which Dask does not look into."""
+    return dask.delayed([function], traverse=False)[0]
+
+
+def _without_first_axis(array: np.ndarray) -> np.ndarray:
+    return array[0]
+
+
+def _client() -> Any:
+    try:
+        return distributed.default_client()
+    except ValueError:
+        return None
+
+
+def _computed(roots: list[Any], steps: Sequence[Any], on_progress: OnProgress) -> list[Any]:
+    """The values of the `roots`. The progress is that of some `steps` on the way to them."""
+    with dask.config.set(_QUIET):
+        if on_progress is None or (client := _client()) is None:
+            return list(dask.compute(*roots))
+        futures = client.compute([*roots, *(task(callable, step) for step in steps)])
+        for number, done in enumerate(distributed.as_completed(futures[len(roots) :]), 1):
+            done.result()
+            on_progress(number / len(steps))
+        return client.gather(futures[: len(roots)])

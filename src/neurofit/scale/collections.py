@@ -1,0 +1,143 @@
+"""Dask frames and arrays, as the estimators take them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..errors import NeurofitError
+from ..model.dataset import Dataset
+from ..model.given import ALL_WEIGHTS_ZERO, Known, to_dataset, with_weights
+from ..model.model import Model
+from ..model.survey import Chunk, survey
+from ..tables.checks.columns import find_ids
+from ..tables.frames import is_frame, is_lazy, to_table
+from ..tables.labels import opened
+from ..tables.table import LABEL, Column, Table
+from .cluster import DaskPartitions, dask
+
+_PROBE_ROWS, _FEWEST_PROBE_ROWS = 40_000, 10
+
+
+def lazy_dataset(X: Any, y: Any, weights: Any, known: Known, with_factor: bool) -> Dataset:
+    """A sample of the rows, which stands for them all."""
+    sizes, rows = probe_of(X)
+    probe = to_table(rows, known.columns, known.by_name)
+    known = known._replace(
+        columns=known.columns or _columns_for_parts(probe, rows), by_name=probe.named
+    )
+    beside = _cut_like(y, "y", sizes), _cut_like(weights, "sample_weight", sizes)
+    chunks = DaskPartitions[Any](_delayed_parts(X)).mapped(partial(_chunk, known), *beside)
+    data = survey(chunks, sum(sizes), with_factor=with_factor).data
+    if data is None:
+        raise NeurofitError(ALL_WEIGHTS_ZERO)
+    return data
+
+
+def probe_of(X: Any) -> tuple[Sequence[int], Any]:
+    """The number of rows in each part, and some rows of each."""
+    parts = DaskPartitions[Any](_delayed_parts(X))
+    most = max(_FEWEST_PROBE_ROWS, _PROBE_ROWS // len(parts))
+    sizes, probes = zip(*parts.fold(partial(_probe, most), partial(sum, start=[])), strict=True)
+    return sizes, _stacked(probes)
+
+
+def lazily(
+    predict: Callable[[Model, Any], np.ndarray], model: Model, X: Any, shape: tuple[int, ...]
+) -> Any:
+    """A Dask array of `predict` on each part. `shape` is that of one row's result."""
+    of_part = partial(_unless_empty, predict, replace(model.on_threads(1), memories=[]), shape)
+    results = DaskPartitions[Any](_delayed_parts(X)).mapped(of_part).parts
+    sizes = [np.nan] * len(results) if is_frame(X) else X.chunks[0]
+    arrays = [
+        dask.array.from_delayed(one, (size, *shape), float)
+        for one, size in zip(results, sizes, strict=True)
+    ]
+    return dask.array.concatenate(arrays)
+
+
+def _unless_empty(
+    predict: Callable[[Model, Any], np.ndarray], model: Model, shape: tuple[int, ...], part: Any
+) -> np.ndarray:
+    return predict(model, part) if len(part) else np.empty((0, *shape))
+
+
+def _delayed_parts(collection: Any) -> list[Any]:
+    if not hasattr(collection, "chunks") and not hasattr(collection, "divisions"):
+        raise NeurofitError(
+            f"A Dask {type(collection).__name__} is not a table. Give a Dask data frame or array."
+        )
+    if hasattr(collection, "chunks"):
+        collection = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
+    # Optimised apart, X and y of one frame may be cut differently.
+    return list(np.ravel(np.array(collection.to_delayed(optimize_graph=False), object)))
+
+
+def _probe(most: int, part: Any) -> list[tuple[int, Any]]:
+    rows = slice(None, None, 1 + len(part) // most)
+    return [(len(part), (part.iloc[rows] if hasattr(part, "iloc") else part[rows]).copy())]
+
+
+def _stacked(probes: Sequence[Any]) -> Any:
+    probes = [probe for probe in probes if len(probe)] or probes[:1]
+    if not hasattr(probes[0], "iloc"):
+        return np.concatenate(probes)
+    import pandas as pd  # a Dask frame has brought it
+
+    stacked = pd.concat(probes, ignore_index=True)
+    if not is_frame(stacked):
+        return stacked
+    # Categories that differ from part to part would become plain values.
+    return stacked.astype(
+        {name: "category" for name, kind in probes[0].dtypes.items() if kind == "category"}
+    )
+
+
+def _columns_for_parts(probe: Table, rows: Any) -> tuple[Column, ...]:
+    # Labels that never repeat must go before the pass, or the list of them would fill the memory.
+    others = [column.name for column in probe.columns if column.kind != LABEL]
+    ids = find_ids(probe, protected=others) if probe.named else []
+    columns = probe.ignoring([name for finding in ids for name in finding.columns]).columns
+    # Where the probe found a column blank, its type must tell what it will hold.
+    types = rows.dtypes if is_frame(rows) else [rows.dtype] * len(columns)
+    are_text = np.isnan(probe.values).all(axis=0) & [one.kind in "OU" for one in types]
+    return opened(
+        [
+            Column(one.name, LABEL) if is_text else one
+            for one, is_text in zip(columns, are_text, strict=True)
+        ]
+    )
+
+
+def _cut_like(values: Any, name: str, sizes: Sequence[int]) -> list[Any]:
+    """Targets or weights, in the same parts as X."""
+    if not is_lazy(values) and np.ndim(values) == 0:
+        return [values] * len(sizes)
+    has_length = not is_lazy(values) or (
+        hasattr(values, "chunks") and not np.isnan(values.shape[0])
+    )
+    if has_length and len(values) != sum(sizes):
+        raise NeurofitError(
+            f"X and {name} have inconsistent numbers of samples: {sum(sizes)} and {len(values)}."
+        )
+    if not is_lazy(values):
+        rows, ends = getattr(values, "iloc", values), np.cumsum([0, *sizes]).tolist()
+        return [
+            dask.delayed(rows[span], traverse=False) for span in map(slice, ends[:-1], ends[1:])
+        ]
+    parts = _delayed_parts(values.rechunk({0: tuple(sizes)}) if has_length else values)
+    if len(parts) != len(sizes):
+        raise NeurofitError(
+            f"X has {len(sizes)} partitions and {name} has {len(parts)}. Take both from one "
+            "frame, or partition them alike."
+        )
+    return parts
+
+
+def _chunk(known: Known, X: Any, y: Any, weights: Any) -> Chunk:
+    if not len(X) and not np.size(y):
+        return Chunk(None, 0)
+    table = to_table(X, known.columns, known.by_name)
+    return Chunk(with_weights(to_dataset(table, y, names=known.target_names), weights), len(X))

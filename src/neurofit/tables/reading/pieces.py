@@ -1,0 +1,227 @@
+"""Cutting a file that is too large for memory into pieces, which can be read in any order."""
+
+import codecs
+import io
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import polars as pl
+
+from ...errors import NeurofitError
+from ..names import Names
+from .delimited import read_delimited
+from .formats import PARQUET, TEXT, decode, detect, format_of, open_sheet, parquet_errors, read_text
+from .hints import Hints
+from .limits import MAX_LINE_BYTES, check_width, line_too_long
+from .plain import read_typed
+from .sheet import Sheet, find_table, header_of
+from .source import Source
+
+_PIECE_CELLS, _MOST_PIECE_ROWS, _MOST_PIECE_BYTES = 5_000_000, 1_000_000, 1 << 25
+_PROBE_ROWS, _MOST_PROBE_BYTES = 2000, 1 << 21
+_MOST_FOOT_BYTES = 1 << 16  # notes under the table stay with its last rows
+
+
+class Piece(Protocol):
+    @property
+    def n_rows(self) -> int:
+        """About how many."""
+
+    def probe(self) -> Sheet:
+        """Its first rows, as they are spelled."""
+
+    def read(self, wanted: Sequence[str], numbers: Collection[str]) -> Sheet:
+        """At least the `wanted` columns. The `numbers` need not come as text."""
+
+
+def count_cells(source: Source) -> float:
+    """About how many a file has, without reading it. A long text counts as several."""
+    if format_of(source) == TEXT:
+        head = source.head()
+        marks = max(head.count(separator) for separator in (b",", b";", b"\t", b"|", b" "))
+        return source.size * max((marks + head.count(b"\n")) / max(1, len(head)), 1 / 16)
+    if format_of(source) == PARQUET and isinstance(source.content, Path):
+        return float(np.prod(_parquet_shape(source.content), dtype=float))
+    return 0
+
+
+def cut(source: Source, hints: Hints, wanted: Sequence[str], piece_rows: int | None) -> list[Piece]:
+    if format_of(source) == TEXT and hints.sheet is None:
+        return list(_text_pieces(source, hints, piece_rows))
+    if format_of(source) == PARQUET and isinstance(source.content, Path):
+        n_rows, n_columns = _parquet_shape(source.content)
+        size = piece_rows or _piece_rows(n_columns)
+        return [
+            ParquetPiece(source.content, start, min(size, n_rows - start))
+            for start in range(0, n_rows, size)
+        ]
+    return [WholeFile(source, hints, wanted, open_sheet(source, hints, wanted, True).cells.height)]
+
+
+def _piece_rows(n_columns: int) -> int:
+    """A power of two, as the row groups of Parquet files tend to be."""
+    return 2 ** round(np.log2(min(_MOST_PIECE_ROWS, _PIECE_CELLS / n_columns)))
+
+
+@dataclass(frozen=True)
+class WholeFile:
+    """A workbook, which cannot be cut."""
+
+    source: Source
+    hints: Hints
+    sought: Sequence[str]
+    n_rows: int
+
+    def probe(self) -> Sheet:
+        return open_sheet(self.source, self.hints, self.sought, verbatim=True)
+
+    def read(self, wanted: Sequence[str], numbers: Collection[str]) -> Sheet:
+        return self.probe()
+
+
+@dataclass(frozen=True)
+class ParquetPiece:
+    path: Path
+    start: int
+    n_rows: int
+
+    def probe(self) -> Sheet:
+        return replace(self, n_rows=min(self.n_rows, _PROBE_ROWS)).read((), ())
+
+    def read(self, wanted: Sequence[str], numbers: Collection[str]) -> Sheet:
+        with parquet_errors():
+            scan = _scan(self.path)
+            names = Names(scan.collect_schema().names())
+            chosen = dict.fromkeys(filter(None, map(names.get, wanted))) or names.names
+            cells = (
+                scan.select(pl.nth(list(map(names.names.index, chosen))))
+                .slice(self.start, self.n_rows)
+                .collect()
+            )
+        return Sheet(cells, Names(cells.columns), self.start + 1 + np.arange(cells.height))
+
+
+def _scan(path: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
+
+
+def _parquet_shape(path: Path) -> tuple[int, int]:
+    with parquet_errors():
+        scan = _scan(path)
+        check_width(n_columns := len(scan.collect_schema()))
+        return scan.select(pl.len()).collect().item(), n_columns
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """What a text file's first rows show of it."""
+
+    source: Source
+    hints: Hints  # with the separator
+    header: bytes
+    names: list[str]
+    assumed: list[str]
+    line_bytes: float
+
+
+@dataclass(frozen=True)
+class TextPiece:
+    layout: _Layout
+    start: int
+    stop: int
+    first_line: int
+    n_rows: int
+
+    def probe(self) -> Sheet:
+        size = int(min(_MOST_PROBE_BYTES, _PROBE_ROWS * self.layout.line_bytes))
+        stop, _ = _end_of_rows(self.layout.source, self.start, size, self.first_line)
+        return replace(self, stop=min(stop, self.stop)).read((), ())
+
+    def read(self, wanted: Sequence[str], numbers: Collection[str]) -> Sheet:
+        layout, separator = self.layout, self.layout.hints.separator
+        data = layout.header + layout.source.read(self.start, self.stop)
+        schema = {name: pl.Float64 if name in numbers else pl.String for name in layout.names}
+        is_simple = pl.Float64 in schema.values() and layout.header.count(b"\n") == 1
+        if (
+            is_simple
+            and separator
+            and (cells := read_typed(data, [data], schema, separator)) is not None
+        ):
+            lines = self.first_line + np.arange(cells.height)
+            return Sheet(cells, Names(cells.columns), lines, separator, is_typed=False)
+
+        text, is_last = decode(data, layout.hints.encoding), self.stop == layout.source.size
+        grid = read_delimited(
+            text, separator, first_line=self.first_line - layout.header.count(b"\n")
+        )
+        sheet = find_table(grid, has_foot=is_last)
+        if len(sheet.totals) > is_last:
+            raise NeurofitError(
+                f"Line {sheet.totals[0]:,} is a total. In a file that is read in parts, "
+                "totals cannot "
+                "all be told from data. Remove them, or add --no-stream."
+            )
+        return replace(sheet, assumed=layout.assumed)
+
+
+def needs_recoding(source: Source) -> bool:
+    """Whether it is text whose lines do not end in a plain line feed: UTF-16, or an old Mac's."""
+    head = source.head()
+    return format_of(source) == TEXT and (b"\0" in head or (b"\r" in head and b"\n" not in head))
+
+
+def _text_pieces(source: Source, hints: Hints, piece_rows: int | None) -> Iterator[TextPiece]:
+    if needs_recoding(source):
+        source = source.holding(_as_utf8(source, hints.encoding or detect(source.head()).encoding))
+        hints = replace(hints, encoding="utf-8")
+    head = source.read(0, _end_of_rows(source, 0, 1 << 18, 1)[0])
+    grid = read_text(head, hints)
+    sheet, header = find_table(grid, has_foot=len(head) == source.size), header_of(grid)
+    line_starts = [0, *(match.end() for match in re.finditer(b"\n", head))]
+    first, line = (int(grid.lines[row]) for row in (header.rows[0], header.rows[-1] + 1))
+    layout = _Layout(
+        source,
+        replace(hints, separator=grid.separator),
+        head[line_starts[first - 1] : line_starts[line - 1]],
+        sheet.cells.columns,
+        sheet.assumed,
+        len(head) / len(line_starts),
+    )
+    size = int((piece_rows or _piece_rows(sheet.cells.width)) * layout.line_bytes)
+    size, start = size if piece_rows else min(size, _MOST_PIECE_BYTES), line_starts[line - 1]
+    while start < source.size:
+        is_last = source.size - start < size + min(size, _MOST_FOOT_BYTES)
+        stop, n_lines = _end_of_rows(source, start, source.size if is_last else size, line)
+        yield TextPiece(layout, start, stop, line, n_lines)
+        start, line = stop, line + n_lines
+
+
+def _end_of_rows(source: Source, start: int, size: int, line: int) -> tuple[int, int]:
+    """The first end of a row that is `size` or more from `start`, and the lines up to there."""
+    block = np.frombuffer(source.read(start, start + size), np.uint8)
+    n_lines, n_quotes = (int(np.count_nonzero(block == ord(mark))) for mark in '\n"')
+    stop, ends = start + len(block), []
+    for rest in io.BytesIO(source.read(stop, stop + MAX_LINE_BYTES)):
+        stop, n_lines, n_quotes = stop + len(rest), n_lines + 1, n_quotes + rest.count(b'"')
+        if rest.endswith(b"\n") or stop == source.size:
+            if n_quotes % 2 == 0:
+                return stop, n_lines
+            ends.append((stop, n_lines))
+    if not ends and stop < source.size:
+        raise line_too_long(line + n_lines - 1)
+    return ends[0] if ends else (stop, n_lines + 1)  # a quote that never closes is an inch mark
+
+
+def _as_utf8(source: Source, encoding: str) -> Iterator[bytes]:
+    try:
+        decoder = io.IncrementalNewlineDecoder(
+            codecs.getincrementaldecoder(encoding)(), translate=True
+        )
+        yield from (decoder.decode(block).encode() for block in source.blocks())
+        yield decoder.decode(b"", final=True).encode()
+    except (LookupError, UnicodeError) as error:
+        raise NeurofitError(f"The file cannot be read as {encoding}: {error}.") from error
