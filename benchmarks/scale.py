@@ -169,7 +169,8 @@ def on_workers(folder: Path) -> None:
             predictions = [lap.result.predict(frame[400_000:]) for lap in laps.values()]
             result = "the same model" if np.array_equal(*predictions) else "**other models**"
             if kind is NetworkRegressor:
-                result += f"; RMSE {np.sqrt(mse(y[400_000:], predictions[0]) / in_memory):.3f} of the in-memory fit's"
+                ratio = np.sqrt(mse(y[400_000:], predictions[0]) / in_memory)
+                result += f"; RMSE {ratio:.3f} of the in-memory fit's"
             times = " | ".join(duration(lap.seconds) for lap in laps.values())
             print(
                 f"| {work} | {times} | {laps[1].seconds / laps[2].seconds:.2f}× | {result} |",

@@ -113,7 +113,9 @@ def _survey(
     chunks = files.parts(probe, list(own.values()), numbers).mapped(
         partial(_chunk, hints, columns, cast)
     )
-    return survey(chunks, files.n_rows, with_factor=with_factor, on_progress=on_progress)
+    return survey(
+        chunks, (files.n_rows, len(columns)), with_factor=with_factor, on_progress=on_progress
+    )
 
 
 def _chunk(hints: Hints, columns: Sequence[Column], cast: Cast, sheet: Sheet | None) -> Chunk:

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Self, TypeVar
+from typing import Literal, Self, TypeVar
 
 import numpy as np
 
@@ -28,6 +28,7 @@ class Design:
     weights: np.ndarray | None
     has_intercept: bool
     n_jobs: int | None = 1
+    order: Literal["C", "F"] = "C"  # of a block, as `write_inputs` likes it
 
     @property
     def n_terms(self) -> int:
@@ -35,7 +36,7 @@ class Design:
 
     def block(self, span: slice, weighted: bool = True) -> np.ndarray:
         """[inputs, 1, targets], each row times the root of its weight."""
-        block = np.empty((span.stop - span.start, self.n_terms + self.y.shape[1]))
+        block = np.empty((span.stop - span.start, self.n_terms + self.y.shape[1]), order=self.order)
         self.write_inputs(block, span.start)
         block[:, len(self.centres) : self.n_terms] = 1
         np.subtract(self.y[span], self.y_centres, out=block[:, self.n_terms :])

@@ -10,7 +10,7 @@ import numpy as np
 from ..engine.factor import Factor
 from ..engine.partitions import Partitions, held
 from ..tables.census import Census, take_census
-from ..tables.splits import families, fingerprints, sample_rows
+from ..tables.splits import families, fingerprints, is_among, sample_rows
 from ..tables.statistics import Statistics, merged_statistics, summarise
 from ..tables.table import UNUSED, Column, Table
 
@@ -138,14 +138,10 @@ class Kin:
         return cls(np.unique(rows.fingerprints()), groups)
 
     def among(self, part: Dataset, fingerprints: np.ndarray) -> np.ndarray:
-        is_kin = _is_in_sorted(fingerprints, self.fingerprints)
+        is_kin = is_among(fingerprints, self.fingerprints)
         if self.groups is not None and part.groups is not None:
-            is_kin |= _is_in_sorted(part.groups, self.groups)
+            is_kin |= is_among(part.groups, self.groups)
         return is_kin
-
-
-def _is_in_sorted(values: np.ndarray, ordered: np.ndarray) -> np.ndarray:
-    return ordered.take(ordered.searchsorted(values), mode="clip") == values
 
 
 def _with_table(change: Callable[[Table], Table], data: Dataset) -> Dataset:

@@ -8,6 +8,7 @@ from ..findings import Finding
 from ..tables.checks.columns import find_ids
 from ..tables.checks.leaks import find_leak
 from ..tables.checks.outliers import INPUT_JUMP, TARGET_JUMP, find_outliers
+from ..tables.splits import is_among
 from ..tables.table import NUMBER
 from ..wording import count, quoted
 from .dataset import Dataset
@@ -42,7 +43,9 @@ def gross_values(data: Dataset, place_of: Callable[[int], str]) -> list[Finding]
     # A sample would miss the few gross values, so the parts' extremes stand in for its own.
     extremes, columns = data.whole.extremes, []
     for (name, values, jump), (_, ends, _) in zip(_numbers(data), _numbers(extremes), strict=True):
-        columns.append((name, np.r_[ends, np.where(np.isin(values, ends), np.nan, values)], jump))
+        columns.append(
+            (name, np.r_[ends, np.where(is_among(values, np.sort(ends)), np.nan, values)], jump)
+        )
     starts = extremes.places
 
     def roughly(row: int) -> str:

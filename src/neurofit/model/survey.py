@@ -1,8 +1,10 @@
 """One pass over a table in parts, which leaves a sample and a census of it in memory."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
@@ -56,21 +58,25 @@ class _Seen:
 
 def survey(
     chunks: Partitions[Chunk],
-    n_expected: int,
+    shape: tuple[int, int],
     *,
     with_factor: bool = False,
     on_progress: OnProgress = None,
 ) -> Survey:
-    """`with_factor` does the exact neuron's work in the same pass, if the columns are plain."""
-    look_at = partial(_look_at, n_expected, with_factor, chunks.jobs_each)
+    """`shape` is about that of the whole table. `with_factor` does the exact neuron's work in
+    the same pass, if the columns are plain."""
+    n_wanted = min(MOST_SAMPLE_ROWS, max(_FEWEST_SAMPLE_ROWS, SAMPLE_CELLS // shape[1]))
+    look_at = partial(_look_at, min(1, n_wanted / max(1, shape[0])), with_factor, chunks.jobs_each)
     numbered = chunks.mapped(look_at, range(len(chunks)))
     with serial_blas():
         seen = numbered.fold(_itself, _merged, on_progress)
     if (figures := seen.figures) is None:
         return Survey(None, seen.n_read, seen.remarks)
     sample, census = figures.sample, figures.census
-    if 3 * len(sample) < min(census.n_rows, _sample_size(sample)):  # most rows were left out
-        return survey(chunks, census.n_rows, with_factor=with_factor, on_progress=on_progress)
+    if 3 * len(sample) < min(census.n_rows, n_wanted):  # most rows were left out
+        return survey(
+            chunks, (census.n_rows, shape[1]), with_factor=with_factor, on_progress=on_progress
+        )
     parts = chunks.take(np.flatnonzero(seen.sizes)).mapped(partial(_with_labels, census.columns))
     sizes = [size for size in seen.sizes if size]
     whole = Whole(parts, sizes, census, figures.targets, figures.extremes, figures.factor)
@@ -84,9 +90,8 @@ def without(data: Dataset, rows: np.ndarray) -> Dataset:
     assert data.whole is not None
     held_out = data.take(rows)
     start = np.inf if held_out.times is None else held_out.times.min()
-    rest = survey(
-        data.whole.parts.mapped(partial(_rest, Kin.of(held_out), start)), data.n_rows
-    ).data
+    chunks = data.whole.parts.mapped(partial(_rest, Kin.of(held_out), start))
+    rest = survey(chunks, (data.n_rows, len(data.table.columns) + len(data.targets))).data
     assert rest is not None  # the sample has rows to train on
     return replace(rest, is_screened=data.is_screened)
 
@@ -97,23 +102,18 @@ def _rest(kin: Kin, start: float, part: Dataset) -> Chunk:
     return Chunk(part.take(np.flatnonzero(~is_out)), len(part))
 
 
-def _sample_size(data: Dataset) -> int:
-    rows = SAMPLE_CELLS // (len(data.table.columns) + len(data.targets))
-    return min(MOST_SAMPLE_ROWS, max(_FEWEST_SAMPLE_ROWS, rows))
-
-
 def _itself(seen: _Seen) -> _Seen:
     return seen
 
 
 def _look_at(
-    n_expected: int, with_factor: bool, n_jobs: int | None, chunk: Chunk, number: int
+    share: float, with_factor: bool, n_jobs: int | None, chunk: Chunk, number: int
 ) -> _Seen:
     data, remarks = chunk.data, list(chunk.remarks)
     if data is None or not len(data):
         return _Seen([0], chunk.n_read, remarks)
     census, targets = take_census(data.table, data.weights, n_jobs), summarise(data.y, data.weights)
-    n_drawn = min(len(data), -(-len(data) * _sample_size(data) // max(1, n_expected)))
+    n_drawn = math.ceil(share * len(data))
     drawn = np.sort(np.random.default_rng(number).choice(len(data), n_drawn, replace=False))
     ends = data.take(np.array([0, -1]))
     lowest_and_highest = np.where(
@@ -154,7 +154,8 @@ def _plain_factor(
     def write_inputs(block: np.ndarray, start: int) -> None:
         np.subtract(values[start : start + len(block)], centres, out=block[:, : len(used)])
 
-    design = Design(write_inputs, centres, data.y, targets.mean, data.weights, True, n_jobs)
+    order: Literal["C", "F"] = "F" if values.flags.f_contiguous else "C"
+    design = Design(write_inputs, centres, data.y, targets.mean, data.weights, True, n_jobs, order)
     return factorise(design)
 
 

@@ -29,8 +29,10 @@ def lazy_dataset(X: Any, y: Any, weights: Any, known: Known, with_factor: bool) 
         columns=known.columns or _columns_for_parts(probe, rows), by_name=probe.named
     )
     beside = _cut_like(y, "y", sizes), _cut_like(weights, "sample_weight", sizes)
-    chunks = DaskPartitions[Any](_delayed_parts(X)).mapped(partial(_chunk, known), *beside)
-    data = survey(chunks, sum(sizes), with_factor=with_factor).data
+    chunks = DaskPartitions[Any](_delayed_parts(X)).mapped(
+        partial(_chunk, known), *beside, range(len(sizes))
+    )
+    data = survey(chunks, (sum(sizes), len(probe.columns) + 1), with_factor=with_factor).data
     if data is None:
         raise NeurofitError(ALL_WEIGHTS_ZERO)
     return data
@@ -65,7 +67,7 @@ def _unless_empty(
 
 
 def _delayed_parts(collection: Any) -> list[Any]:
-    if not hasattr(collection, "chunks") and not hasattr(collection, "divisions"):
+    if not any(hasattr(type(collection), name) for name in ("chunks", "divisions")):
         raise NeurofitError(
             f"A Dask {type(collection).__name__} is not a table. Give a Dask data frame or array."
         )
@@ -113,7 +115,7 @@ def _columns_for_parts(probe: Table, rows: Any) -> tuple[Column, ...]:
 
 def _cut_like(values: Any, name: str, sizes: Sequence[int]) -> list[Any]:
     """Targets or weights, in the same parts as X."""
-    if not is_lazy(values) and np.ndim(values) == 0:
+    if not is_lazy(values) and not hasattr(values, "__len__"):
         return [values] * len(sizes)
     has_length = not is_lazy(values) or (
         hasattr(values, "chunks") and not np.isnan(values.shape[0])
@@ -136,8 +138,11 @@ def _cut_like(values: Any, name: str, sizes: Sequence[int]) -> list[Any]:
     return parts
 
 
-def _chunk(known: Known, X: Any, y: Any, weights: Any) -> Chunk:
-    if not len(X) and not np.size(y):
+def _chunk(known: Known, X: Any, y: Any, weights: Any, number: int) -> Chunk:
+    if not len(X) and not (hasattr(y, "__len__") and len(y)):
         return Chunk(None, 0)
-    table = to_table(X, known.columns, known.by_name)
-    return Chunk(with_weights(to_dataset(table, y, names=known.target_names), weights), len(X))
+    try:
+        data = to_dataset(to_table(X, known.columns, known.by_name), y, names=known.target_names)
+        return Chunk(with_weights(data, weights), len(X))
+    except NeurofitError as error:
+        raise NeurofitError(f"In partition {number}: {error}") from error

@@ -73,6 +73,11 @@ def random_folds(
     return folds
 
 
+def is_among(values: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    """`np.isin` for few, sorted candidates, without its sort of all the values."""
+    return ordered.take(ordered.searchsorted(values), mode="clip") == values
+
+
 def other_rows(n_rows: int, rows: np.ndarray) -> np.ndarray:
     return np.delete(np.arange(n_rows), rows)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ..engine.threads import in_parallel, spans
 
 LARGEST_VALUE = 1e100  # sums of squares must stay finite
 _BLOCK_ROWS = 256
+_LONG_COLUMN = 1 << 16
 _CELLS_PER_TASK = 1 << 19
 
 
@@ -44,16 +46,26 @@ def merged_statistics(parts: Sequence[Statistics]) -> Statistics:
 
 
 def summarise(values: np.ndarray, weights: np.ndarray | None, n_jobs: int | None = 1) -> Statistics:
-    row_weights = read_only(np.empty(0) if weights is None else weights)
+    if weights is None and values.strides[0] == values.itemsize and len(values) >= _LONG_COLUMN:
+        return Statistics(*np.array(list(in_parallel(_of_column, list(values.T), n_jobs))).T)
+    parts = in_parallel(partial(_of_rows, values, weights), tasks(values), n_jobs)
+    return Statistics(*_merge(np.array(list(parts))))
 
-    def of_span(span: slice) -> np.ndarray:
-        n_blocks = -(-(span.stop - span.start) // _BLOCK_ROWS)
-        blocks = np.empty((n_blocks, 6, padded(values.shape[1], float)))
-        _summarise_blocks(float_rows(values[span]), row_weights[span], blocks)
-        return _merge(blocks[:, :, : values.shape[1]])
 
-    parts = list(in_parallel(of_span, tasks(values), n_jobs))
-    return Statistics(*_merge(np.array(parts)))
+def _of_rows(values: np.ndarray, weights: np.ndarray | None, span: slice) -> np.ndarray:
+    rows = float_rows(values[span])
+    blocks = np.empty((-(-len(rows) // _BLOCK_ROWS), 6, padded(values.shape[1], float)))
+    _summarise_blocks(rows, read_only(np.empty(0) if weights is None else weights[span]), blocks)
+    return _merge(blocks[:, :, : values.shape[1]])
+
+
+def _of_column(column: np.ndarray) -> np.ndarray:
+    """A column that lies together in memory is read where it is, as a matrix one vector wide."""
+    width = padded(1, float)
+    body, tail = np.split(column, [len(column) // width * width])
+    matrices = [body.reshape(-1, width), tail[np.newaxis]]
+    by_lane = np.hstack([_of_rows(matrix, None, slice(None)) for matrix in matrices if matrix.size])
+    return _merge(by_lane.T[:, :, np.newaxis])[:, 0]
 
 
 def float_rows(values: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import math
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +22,7 @@ from .plain import read_typed
 from .sheet import Sheet, find_table, header_of
 from .source import Source
 
-_PIECE_CELLS, _MOST_PIECE_ROWS, _MOST_PIECE_BYTES = 5_000_000, 1_000_000, 1 << 25
+_PIECE_CELLS, _MOST_PIECE_ROWS, _MOST_PIECE_BYTES = 6_000_000, 1_000_000, 1 << 25
 _PROBE_ROWS, _MOST_PROBE_BYTES = 2000, 1 << 21
 _MOST_FOOT_BYTES = 1 << 16  # notes under the table stay with its last rows
 
@@ -54,7 +55,9 @@ def cut(source: Source, hints: Hints, wanted: Sequence[str], piece_rows: int | N
         return list(_text_pieces(source, hints, piece_rows))
     if format_of(source) == PARQUET and isinstance(source.content, Path):
         n_rows, n_columns = _parquet_shape(source.content)
-        size = piece_rows or _piece_rows(n_columns)
+        # In equal pieces, as writers tend to cut their row groups.
+        n_pieces = math.ceil(n_rows / (piece_rows or _piece_rows(n_columns)))
+        size = math.ceil(n_rows / n_pieces) if n_rows else 1
         return [
             ParquetPiece(source.content, start, min(size, n_rows - start))
             for start in range(0, n_rows, size)
@@ -63,8 +66,7 @@ def cut(source: Source, hints: Hints, wanted: Sequence[str], piece_rows: int | N
 
 
 def _piece_rows(n_columns: int) -> int:
-    """A power of two, as the row groups of Parquet files tend to be."""
-    return 2 ** round(np.log2(min(_MOST_PIECE_ROWS, _PIECE_CELLS / n_columns)))
+    return min(_MOST_PIECE_ROWS, _PIECE_CELLS // max(1, n_columns))
 
 
 @dataclass(frozen=True)

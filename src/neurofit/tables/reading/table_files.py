@@ -184,6 +184,8 @@ def _columns(sheet: Sheet, wanted: Sequence[str]) -> pl.DataFrame:
             f"There is no column {quoted(absent)}, which other files have. All must have the "
             "same columns."
         )
+    if list(wanted) == sheet.cells.columns:
+        return sheet.cells
     blank = pl.Series(dtype=pl.String).clear(sheet.cells.height)
     return pl.DataFrame(
         {name: blank if found is None else sheet.cells[found] for name, found in own.items()}
