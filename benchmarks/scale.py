@@ -144,7 +144,7 @@ def on_workers(folder: Path) -> None:
     )
 
     def fit(client, model, pattern):
-        table = dd.read_parquet(str(folder / pattern))
+        table = dd.read_parquet(sorted(map(str, folder.glob(pattern))))
         with client.as_current():
             return model.fit(table[NAMES], table["y"])
 

@@ -15,8 +15,7 @@ from .partitions import OnProgress, Partitions
 from .passes import Examples
 
 IN_NO_FOLD = -1
-_BLOCK_BYTES = 1 << 25
-_FEW_BLOCKS, _FEWEST_ROWS = 8, 100_000  # a smaller table is cut too, so that workers can share it
+_BLOCK_BYTES = 50_000_000
 _GAP = -2  # in place of a fold: there is no row here
 
 
@@ -51,7 +50,6 @@ def mixed(
     widths = like.X.shape[1], like.y.shape[1], min(1, len(like.weights))
     n_columns = sum(widths) + 1
     n_blocks = -(-n_rows * n_columns * dtype.itemsize // _BLOCK_BYTES)
-    n_blocks = max(n_blocks, min(_FEW_BLOCKS, n_rows // _FEWEST_ROWS))
     shapes = [(n_blocks, -(-size // n_blocks), n_columns) for size in sizes]
     hands = parts.mapped(_dealt, shapes, [(seed, number) for number in range(len(parts))])
     return Blocks(

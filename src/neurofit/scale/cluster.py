@@ -4,8 +4,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 
@@ -43,8 +45,8 @@ class DaskPartitions(Partitions[Part]):
     def mapped(
         self, function: Callable[..., Result], *extras: Sequence[Any]
     ) -> "DaskPartitions[Result]":
-        shared = _sent_once(function)
-        return DaskPartitions([task(shared, *own) for own in zip(self.parts, *extras, strict=True)])
+        task = _task(function)
+        return DaskPartitions([task(*own) for own in zip(self.parts, *extras, strict=True)])
 
     def each(self, on_progress: OnProgress = None) -> Iterator[Part]:
         client = _client()
@@ -63,9 +65,7 @@ class DaskPartitions(Partitions[Part]):
         on_progress: OnProgress = None,
     ) -> list[Result]:
         results = [self.mapped(function).parts for function in functions]
-        roots = [
-            merged_in_order(own, len(own), lambda group: task(merge, group)) for own in results
-        ]
+        roots = [merged_in_order(own, len(own), _task(merge)) for own in results]
         return _computed(roots, results[0], on_progress)
 
     def regrouped(
@@ -85,12 +85,8 @@ class DaskPartitions(Partitions[Part]):
         return DaskPartitions(kept)
 
 
-def task(function: Any, *arguments: Any) -> Any:
-    return dask.delayed(_run)(function, *arguments)
-
-
 def from_makers(makers: Sequence[Callable[[], Part]]) -> Partitions[Part]:
-    return DaskPartitions([task(_sent_once(make)) for make in makers])
+    return DaskPartitions([_task(make)() for make in makers])
 
 
 @contextmanager
@@ -119,14 +115,19 @@ def connected(address: str) -> Iterator[None]:
             ) from error
 
 
+def _task(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Named after the function, since Dask shares out work by the time that a name has taken."""
+    name, run = dask.utils.funcname(function).strip("_"), dask.delayed(partial(_run, function))
+    return lambda *arguments: run(*arguments, dask_key_name=f"{name}-{uuid4().hex}")
+
+
+def _nothing(_step: object) -> None:
+    """Ends when its step has, and fetches no result."""
+
+
 def _run(function: Callable[..., Result], *arguments: Any) -> Result:
     with serial_blas():
         return function(*arguments)
-
-
-def _sent_once(function: Callable[..., Any]) -> Any:
-    """As one node of the graph, which Dask does not look into."""
-    return dask.delayed([function], traverse=False)[0]
 
 
 def _without_first_axis(array: np.ndarray) -> np.ndarray:
@@ -135,7 +136,7 @@ def _without_first_axis(array: np.ndarray) -> np.ndarray:
 
 def _client() -> Any:
     try:
-        return distributed.default_client()
+        return distributed.Client.current()
     except ValueError:
         return None
 
@@ -145,7 +146,7 @@ def _computed(roots: list[Any], steps: Sequence[Any], on_progress: OnProgress) -
     with dask.config.set(_QUIET):
         if on_progress is None or (client := _client()) is None:
             return list(dask.compute(*roots))
-        futures = client.compute([*roots, *(task(callable, step) for step in steps)])
+        futures = client.compute([*roots, *(_task(_nothing)(step) for step in steps)])
         for number, done in enumerate(distributed.as_completed(futures[len(roots) :]), 1):
             done.result()
             on_progress(number / len(steps))
