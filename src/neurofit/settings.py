@@ -84,7 +84,8 @@ class Settings:
         self._require("n_jobs", "a whole number other than 0", Integral, lambda n: n != 0)
         for name in ("fit_intercept", "shuffle", "warm_start", "early_stopping"):
             optional = name == "early_stopping"
-            self._require(name, "True or False", object, lambda x: x in (True, False), optional)
+            self._require(name, "True or False", object, _is_truth, optional)
+        self._require("verbose", "True or False", object, lambda x: not hasattr(x, "__len__"))
         self._require("callback", "a function", object, callable)
         if self.stated("batch_size") and self.stated("n_batches"):
             raise NeurofitError("Give batch_size or n_batches, not both.")
@@ -93,7 +94,7 @@ class Settings:
 
     def _check_activation(self, name: str) -> None:
         activation = getattr(self, name)
-        if activation == "step":
+        if isinstance(activation, str) and activation == "step":
             raise NeurofitError(
                 "The step activation has no derivative, so it cannot be trained. Use 'sigmoid', "
                 "or set the weights of a Network by hand."
@@ -144,6 +145,10 @@ class NetworkSettings(Settings):
             object,
             lambda _: all(isinstance(size, Integral) and size > 0 for size in self.hidden_sizes),
         )
+
+
+def _is_truth(value: Any) -> bool:
+    return not hasattr(value, "__len__") and value in (True, False)
 
 
 SETTINGS_BY_KIND: dict[str, type[Settings]] = {"neuron": NeuronSettings, "network": NetworkSettings}

@@ -37,7 +37,7 @@ def _n_direct(net: Net) -> int:
 @inline
 def _locate(position: Any, slots: int) -> tuple[int, Any]:
     """The slot at or before a position, and how far it is towards the next."""
-    slot = min(max(int(position), 0), slots - 2)
+    slot = int(min(position, slots - 2)) if position > 0 else 0
     return slot, position - np.float32(slot)
 
 

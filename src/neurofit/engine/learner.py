@@ -11,7 +11,7 @@ from .blocks import Blocks
 from .epochs import STATE, Training, run_epochs
 from .layout import Net, Workspace, new_workspace
 from .losses import Loss
-from .network import Network
+from .network import Network, outputs_for
 from .passes import Examples
 from .row_steps import run_rows
 from .simd import aligned_zeros, padded
@@ -187,7 +187,7 @@ class Learner:
 
     def validation_outputs(self) -> np.ndarray:
         work = self._workspaces[0] if self._workspaces else None
-        return self.network.outputs_for(self.data.X, self.validation_rows, work)
+        return outputs_for(self.network, self.data.X, self.validation_rows, work)
 
     def cost(self, n_jobs: int | None = 1) -> float:
         """The exact cost on the training rows, or on the sample of them."""
@@ -196,7 +196,7 @@ class Learner:
         def summed(span: slice) -> float:
             rows = self.rows[span]
             work = new_workspace(network.net)
-            outputs = network.outputs_for(self.data.X, rows[:1] if is_constant else rows, work)
+            outputs = outputs_for(network, self.data.X, rows[:1] if is_constant else rows, work)
             outputs = outputs.repeat(len(rows), axis=0) if is_constant else outputs
             return passes.summed_loss(self.loss, self.data, rows, outputs)
 

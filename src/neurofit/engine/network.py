@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count, pairwise
+from itertools import count
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +13,8 @@ from . import activations, passes, updates
 from .layout import Embedding, Net, Workspace, bias_views, lay_out, new_workspace, weight_views
 from .losses import squared_loss
 from .simd import aligned_zeros
+from .sizes import MAX_WEIGHTS, checked_sizes
 
-MAX_PARAMETERS = 50_000_000
 _FIRST_ROWS = np.arange(4096)  # counting them anew would be a twentieth of a step by hand
 
 
@@ -24,7 +24,7 @@ class Layers(list[np.ndarray]):
     def __setitem__(self, index: Any, values: Any) -> None:
         if isinstance(index, slice):
             return Layers(self[index]).assign(values)
-        given, own = _as_floats(values, "Weights and biases"), self[index]
+        given, own = as_floats(values, "Weights and biases"), self[index]
         if given.shape != own.shape and given.squeeze().shape != own.squeeze().shape:
             raise NeurofitError(
                 f"Layer {index} needs an array of shape {own.shape}, not {given.shape}. "
@@ -106,23 +106,46 @@ class Network(_Parameters):
         embedding: Embedding | None = None,
         dtype: Any = np.float64,
     ) -> None:
-        self.sizes = _checked_sizes(sizes)
-        self.activation = getattr(activation, "name", activation)
-        self.output_activation = getattr(output_activation, "name", output_activation)
-        self.alpha, self.embedding = alpha, embedding
-        if np.dtype(dtype) not in (np.float32, np.float64):
-            raise NeurofitError(f"A network computes in float32 or float64, not {dtype}.")
-        if embedding and not embedding.fits(self.sizes[0], MAX_PARAMETERS):
-            raise NeurofitError("The embedding does not fit the network's inputs.")
-        self.layer_activations = names = [self.activation] * (len(sizes) - 2) + [
-            self.output_activation
-        ]
-        for name in (self.activation, self.output_activation):
+        self._sizes, self._embedding, self.alpha = (
+            checked_sizes(sizes),
+            embedding,
+            _as_number(alpha, "alpha"),
+        )
+        self._activations = tuple(
+            getattr(one, "name", one) for one in (activation, output_activation)
+        )
+        for name in self._activations:
             require_choice("activation", name, activations.NAMES)
+        if dtype not in (np.float32, np.float64, "f4", "f8", "float32", "float64", float):
+            raise NeurofitError(f"A network computes in float32 or float64, not {dtype}.")
+        if embedding and not embedding.fits(self.sizes[0], MAX_WEIGHTS):
+            raise NeurofitError("The embedding does not fit the network's inputs.")
+        names = self.layer_activations
         self.net = lay_out(self.sizes, list(map(activations.NAMES.index, names)), embedding, dtype)
         self._n_inputs = embedding.n_columns if embedding else self.sizes[0]
         self._spare_workspaces: list[Workspace] = []
-        self._draw_weights(names, np.random.default_rng(random_state))
+        self._draw_weights(names, generator(random_state))
+
+    # The layout cannot be assigned to, because kernels rely on it.
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return self._sizes
+
+    @property
+    def embedding(self) -> Embedding | None:
+        return self._embedding
+
+    @property
+    def activation(self) -> str:
+        return self._activations[0]
+
+    @property
+    def output_activation(self) -> str:
+        return self._activations[1]
+
+    @property
+    def layer_activations(self) -> list[str]:
+        return [self.activation] * (len(self.sizes) - 2) + [self.output_activation]
 
     def _draw_weights(self, names: list[str], random: np.random.Generator) -> None:
         """Random, so that neurons differ, and sized to keep signals level from layer to layer."""
@@ -137,7 +160,7 @@ class Network(_Parameters):
     def forward(self, X: ArrayLike) -> np.ndarray:
         """The outputs, rows × output neurons."""
         inputs = self._inputs(X)
-        return self.outputs_for(inputs, np.arange(len(inputs)))
+        return outputs_for(self, inputs, np.arange(len(inputs)))
 
     def trace(self, X: ArrayLike) -> list[LayerTrace]:
         """Each layer's weighted sums and outputs."""
@@ -158,14 +181,14 @@ class Network(_Parameters):
         data = self._examples(X, y)
         rows = np.arange(len(data.X))
         loss = passes.summed_loss(
-            squared_loss(self.sizes[-1]), data, rows, self.outputs_for(data.X, rows)
+            squared_loss(self.sizes[-1]), data, rows, outputs_for(self, data.X, rows)
         )
         groups = updates.parameter_groups(self.net, self.alpha)
         return loss / len(rows) + updates.penalty(self.net.parameters, groups)
 
     def backward(self, X: ArrayLike, y: ArrayLike) -> Gradients:
         """The gradient of `cost`, by backpropagation."""
-        if "step" in self.layer_activations:
+        if "step" in self._activations and "step" in self.layer_activations:
             raise NeurofitError(
                 "The step activation has no derivative, so it cannot be trained by "
                 "backpropagation. Set its weights by hand, or use 'sigmoid'."
@@ -186,18 +209,8 @@ class Network(_Parameters):
         if theirs is None or not _same_layout(net, theirs):
             raise NeurofitError("These gradients are not from a network of this shape.")
         step = theirs.parameters[np.newaxis]
-        updates.descend(net.parameters, step, updates.one_group(len(step[0])), float(learning_rate))
-
-    def outputs_for(
-        self, X: np.ndarray, rows: np.ndarray, idle: Workspace | None = None
-    ) -> np.ndarray:
-        """`forward` for some rows of a matrix that is in the engine's form already."""
-        outputs = np.empty((len(rows), self.sizes[-1]))
-        work = idle or self._borrow_workspace()
-        passes.predict(self.net, work, X, rows, outputs)
-        if idle is None:
-            self._spare_workspaces.append(work)
-        return outputs
+        rate = _as_number(learning_rate, "The learning rate")
+        updates.descend(net.parameters, step, updates.one_group(step.size), rate)
 
     def _borrow_workspace(self) -> Workspace:
         """Making one takes longer than a small pass. No two threads get the same."""
@@ -216,7 +229,7 @@ class Network(_Parameters):
         return passes.Examples(inputs, targets, inputs[0, :0])
 
     def _as_rows(self, values: ArrayLike, width: int, name: str, per: str) -> np.ndarray:
-        array = _as_floats(values, name, self.net.parameters.dtype)
+        array = as_floats(values, name, self.net.parameters.dtype)
         if array.ndim < 2:
             array = array.reshape((-1, 1) if width == 1 else (1, -1))
         if array.ndim > 2 or array.shape[1] != width or not len(array):
@@ -247,30 +260,46 @@ class Network(_Parameters):
         return f"Network({list(self.sizes)}, {hidden}output_activation={self.output_activation!r})"
 
 
+def outputs_for(
+    network: Network, X: np.ndarray, rows: np.ndarray, idle: Workspace | None = None
+) -> np.ndarray:
+    """`forward` with no checks, for some rows of a matrix that is in the engine's form already."""
+    outputs = np.empty((len(rows), network._sizes[-1]))
+    work = idle or network._borrow_workspace()
+    passes.predict(network.net, work, X, rows, outputs)
+    if idle is None:
+        network._spare_workspaces.append(work)
+    return outputs
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError) as error:
+        raise NeurofitError(
+            "random_state must be a whole number from 0, a generator or None, not "
+            f"{random_state!r}."
+        ) from error
+
+
+def _as_number(value: Any, what: str) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError) as error:
+        raise NeurofitError(f"{what} must be a number, not {value!r}.") from error
+
+
 def _same_layout(one: Net, other: Net) -> bool:
     same_layers = one.layers is other.layers or np.array_equal(one.layers, other.layers)
-    return same_layers and one.parameters.nbytes == other.parameters.nbytes
+    return (
+        same_layers
+        and one.parameters.nbytes == other.parameters.nbytes
+        and one.parameters.size == other.parameters.size
+    )
 
 
-def _as_floats(values: Any, what: str, dtype: Any = np.float64) -> np.ndarray:
+def as_floats(values: Any, what: str, dtype: Any = np.float64) -> np.ndarray:
     try:
         return np.asarray(values, dtype, order="C")
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise NeurofitError(f"{what} must be numbers ({error}).") from error
-
-
-def _checked_sizes(sizes: Sequence[int]) -> tuple[int, ...]:
-    is_list = np.ndim(sizes) == 1 and len(sizes) >= 2
-    if not is_list or not all(isinstance(size, int | np.integer) and size > 0 for size in sizes):
-        raise NeurofitError(
-            f"Sizes are positive whole numbers for the inputs and each layer, like [2, 4, 1]; "
-            f"got {sizes!r}."
-        )
-    counts = tuple(map(int, sizes))
-    n_weights = sum(a * b for a, b in pairwise(counts))
-    if n_weights > MAX_PARAMETERS:
-        raise NeurofitError(
-            f"That network has {n_weights:,} weights, and the limit is {MAX_PARAMETERS:,}. "
-            "Use fewer or narrower layers."
-        )
-    return counts

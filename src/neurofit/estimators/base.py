@@ -135,7 +135,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     @property
     def networks_(self) -> list[Network]:
-        return self._fitted().networks
+        return list(self._fitted().networks)
 
     @property
     def n_iter_(self) -> int:

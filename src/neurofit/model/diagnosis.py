@@ -6,6 +6,7 @@ import numpy as np
 
 from ..engine import losses
 from ..engine.learner import Learner
+from ..engine.network import outputs_for
 from ..engine.passes import summed_loss
 from ..engine.referee import Referee
 from ..findings import Finding
@@ -82,7 +83,7 @@ def probe(learner: Learner, has_intercept: bool) -> LineProbe | None:
     if n_inputs > _MOST_PROBED_INPUTS["neuron" if len(network.sizes) == 2 else "network"]:
         return None
     rows = learner.rows[sample_rows(len(learner.rows), max(2000, 5 * n_inputs))]
-    outputs, y = network.outputs_for(data.X, rows), data.y[rows]
+    outputs, y = outputs_for(network, data.X, rows), data.y[rows]
     roots = np.sqrt(
         data.weights[rows, np.newaxis] if len(data.weights) else np.ones((len(rows), 1))
     )
@@ -167,7 +168,7 @@ def _why_not_converged(
 def _loss_against_constant(method: Method, learner: Learner, rows: np.ndarray) -> float:
     loss, data = learner.loss, learner.data
     constant = np.tile(best_constant(data, method).astype(float), (len(rows), 1))
-    own = summed_loss(loss, data, rows, learner.network.outputs_for(data.X, rows))
+    own = summed_loss(loss, data, rows, outputs_for(learner.network, data.X, rows))
     return own / max(summed_loss(loss, data, rows, constant), 1e-300)
 
 

@@ -25,6 +25,7 @@ from .model import Equation, Model
 from .problem import Problem
 from .target import Target
 
+MAX_TERMS = 20_000
 _ROUNDING = 1e-14  # residuals this small beside the target are no noise
 _MOST_CELLS_FOR_HC3 = 5_000_000  # it triples the work of a fit, so beyond this it waits to be asked
 
@@ -42,6 +43,7 @@ def fit_exactly(problem: Problem, on_progress: OnProgress) -> Model:
     centres = features["fill"] * settings.fit_intercept
     y_centres = earlier.y_centres if earlier else data.target_means() * settings.fit_intercept
 
+    _check_size(data.n_rows, len(features))
     designs = partial(_designs, encoder, settings, y_centres)
     if factor := _surveyed_factor(problem):
         factor = factor.about(centres, y_centres)
@@ -126,6 +128,14 @@ def with_hc3(model: Model, data: Dataset) -> Model:
         )
         hc3 = inference.hc3_errors(designs, factor, solution)
     return replace(model, equation=replace(equation, hc3_errors=hc3))
+
+
+def _check_size(n_rows: int, n_terms: int) -> None:
+    if min(n_rows, n_terms) * n_terms > MAX_TERMS**2:
+        raise NeurofitError(
+            f"The exact solver takes up to {MAX_TERMS:,} terms, or more if the rows are fewer, and "
+            f"these columns and their labels make {n_terms:,}. Use fewer, or the solver 'lbfgs'."
+        )
 
 
 def _surveyed_factor(problem: Problem) -> Factor | None:

@@ -1,5 +1,6 @@
 """A fitted model: all that the estimators, the command and the model file share."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -9,7 +10,7 @@ import numpy as np
 from ..engine.factor import Factor
 from ..engine.learner import Memory
 from ..engine.metrics import error_figures, figures_from_means
-from ..engine.network import Network
+from ..engine.network import Network, outputs_for
 from ..engine.referee import History
 from ..engine.threads import for_each, spans
 from ..errors import NeurofitError
@@ -132,14 +133,15 @@ class Model:
             is_tame = self.encoder.encode_into(X, table.values, span.start)
             rows = np.arange(len(X))
             first, *others = self._members
-            outputs = first[1].outputs_for(X, rows)
+            outputs = outputs_for(first[1], X, rows)
             if others:
                 outputs *= first[0]
                 for share, network in others:
-                    outputs += share * network.outputs_for(X, rows)
-            if not is_tame:
-                _refuse_wild_rows(table.values[span], table.names, outputs)
-            return finish(self.in_user_units(outputs), X)
+                    outputs += share * outputs_for(network, X, rows)
+            predicted = self.in_user_units(outputs)
+            if not (is_tame and math.isfinite(predicted.sum())):
+                _refuse_wild_rows(table.values[span], table.names, predicted)
+            return finish(predicted, X)
 
         if len(table) <= _FEWEST_BLOCK_ROWS:
             return of_block(slice(0, len(table)))

@@ -11,13 +11,14 @@ from ..engine.factor import Factor
 from ..engine.layout import Embedding, Lookup, all_views
 from ..engine.learner import Memory
 from ..engine.network import Network
+from ..engine.sizes import checked_sizes, count_weights
 from ..errors import NeurofitError
 from ..findings import Finding
 from ..settings import SETTINGS_BY_KIND, Settings
 from ..tables.calendar import CalendarPart
 from ..tables.encoder import FEATURE, Encoder, Plan
 from ..tables.table import Column
-from .consistency import check_consistent
+from .consistency import check_consistent, require
 from .intervals import Intervals, Spread
 from .model import Equation, Model
 from .target import Target
@@ -30,16 +31,16 @@ _PLAIN_FIELDS = (
     *("kept_epoch", "n_folds", "held_out_from", "learning_rate"),
 )
 
-_FORMAT = Format("neurofit", FORMAT_VERSION, "model")
+MODEL_FILE = Format("neurofit", FORMAT_VERSION, "model")
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     tensors: Tensors = {}
-    _FORMAT.write(path, json.dumps(_without_arrays(_describe(model), "model", tensors)), tensors)
+    MODEL_FILE.write(path, json.dumps(_without_arrays(_describe(model), "model", tensors)), tensors)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    description, tensors = _FORMAT.read(path)
+    description, tensors = MODEL_FILE.read(path)
     try:
         model = _rebuild(_with_arrays(json.loads(description), tensors))
         check_consistent(model)
@@ -168,6 +169,10 @@ def _rebuild_member(saved: dict[str, Any], alpha: float) -> tuple[Network, Memor
         **saved["embedding"]
         | {"lookups": tuple(Lookup(**one) for one in saved["embedding"]["lookups"])}
     )
+    # A small file must not make room for a large network.
+    n_entries = count_weights(checked_sizes(saved["sizes"]))
+    n_entries += sum(one.slots for one in embedding.lookups) if embedding else 0
+    require(n_entries <= saved["parameters"].size and len(saved["moments"]) in (0, 2), "weights")
     network = Network(
         saved["sizes"],
         saved["activation"],

@@ -3,15 +3,16 @@
 import hashlib
 from copy import deepcopy
 from dataclasses import replace
+from itertools import cycle, islice
 
 import numpy as np
 
 from ..engine.learner import Assignment, Learner, Memory, Steps
-from ..engine.network import Network
+from ..engine.network import Network, generator
 from ..engine.partitions import OnProgress
 from ..engine.passes import Examples
 from ..engine.rates import stable_rate
-from ..errors import NeurofitError
+from ..engine.sizes import check_blend
 from ..tables.splits import other_rows, random_folds
 from . import recipes
 from .examples import examples_at_hand, examples_in_blocks
@@ -34,6 +35,12 @@ class Teams:
         self.loss = problem.target.loss(method.settings)
         self.seed = previous.memories[0].seed if previous else _seed_of(self.settings.random_state)
         self.n_teams, n_folds = self._grid()
+        if not previous:
+            layouts = (recipe.hidden for recipe in islice(cycle(method.recipes), self.n_teams))
+            check_blend(
+                [(encoder.n_features, *hidden, len(problem.target.names)) for hidden in layouts]
+                * n_folds
+            )
         held_out, self.held_out_from = self._held_out(n_folds)
         dtype = previous.dtype if previous else np.float32 if method.may_round else np.float64
         examples = examples_at_hand(problem, dtype)
@@ -168,10 +175,4 @@ class Teams:
 def _seed_of(random_state: object) -> int:
     if isinstance(random_state, np.random.RandomState):
         return int(random_state.randint(2**31))
-    try:
-        return int(np.random.default_rng(random_state).integers(2**62))  # type: ignore[arg-type]
-    except (TypeError, ValueError) as error:
-        raise NeurofitError(
-            "random_state must be a whole number from 0, a generator or None, not "
-            f"{random_state!r}."
-        ) from error
+    return int(generator(random_state).integers(2**62))

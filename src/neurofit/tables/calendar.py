@@ -10,7 +10,7 @@ WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", 
 PERIODS = {"year": 365.2425, "day": 1.0}
 CYCLES = ("sin year", "cos year", "sin day", "cos day")
 _ROWS_PER_DAY = 4
-_MOST_DAYS = 5000
+MOST_DAYS = 5000
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def choose_parts(source: int, days: np.ndarray, has_times: bool, n_rows: int) ->
     names += ["sin year", "cos year"] * bool(days[-1] - days[0] >= 365 and in_many_months)
     names += ["sin day", "cos day"] * has_times
     parts = [CalendarPart(source, name) for name in names]
-    if 30 < (n_days := int(days[-1] - days[0]) + 1) <= min(_MOST_DAYS, n_rows / _ROWS_PER_DAY):
+    if 30 < (n_days := int(days[-1] - days[0]) + 1) <= min(MOST_DAYS, n_rows / _ROWS_PER_DAY):
         parts.append(CalendarPart(source, "which day", float(days[0]), n_days))
     return parts
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import NeurofitError
 from ..wording import quoted
+from .forks import helper
 from .names import Names, distinct, label_key
 from .table import ANY_LABEL, NUMBER, UNUSED, Column, Table, are_plain
 
@@ -36,6 +37,8 @@ def to_table(data: Any, known: Sequence[Column] | None = None, by_name: bool = T
     if is_frame(data):
         if known and by_name and (table := _from_few_plain_rows(data, known)) is not None:
             return table
+        if helper.is_needed:
+            return helper.call(to_table, data, known, by_name)
         series = _frame_series(data)
         named = list(series) != list(range(len(series)))  # pandas counts columns that have no names
         if named and (known is None or by_name):
@@ -53,6 +56,8 @@ def to_table(data: Any, known: Sequence[Column] | None = None, by_name: bool = T
     _check_shape(array.shape, known)
     if array.dtype.kind == "f" and are_plain(known or ()):
         return Table(tuple(known or map(Column, _names(array.shape[1], None))), array, named=False)
+    if helper.is_needed:
+        return helper.call(to_table, array, known, by_name)
     names = _names(array.shape[1], known)
     return _from_series(dict(zip(names, array.T, strict=True)), known)
 
@@ -170,7 +175,7 @@ def _to_polars(series: Any) -> Any:
     if not series.implementation.is_pandas_like():
         return series.to_polars()
     if series.dtype.is_numeric() or series.dtype == nw.Boolean:
-        return pl.Series(series.to_native().to_numpy(float, na_value=np.nan))
+        return pl.Series(np.asarray(series.to_native().to_numpy(float, na_value=np.nan), "=f8"))
     if series.dtype == nw.Datetime:
         return pl.Series(series.dt.replace_time_zone(None).to_numpy().astype("datetime64[us]"))
     if series.dtype == nw.Duration:

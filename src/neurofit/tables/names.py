@@ -27,7 +27,8 @@ def distinct(names: Iterable[str]) -> list[str]:
     seen: Counter[str] = Counter()
     result = []
     for name in names:
-        unique = name
+        # Polars takes ^…$ for a pattern. Padding prevents that, and the name still matches.
+        unique = name = name + " " * (name.startswith("^") and name.endswith("$"))
         while unique in seen:
             seen[name] += 1
             unique = f"{name} ({seen[name]})"

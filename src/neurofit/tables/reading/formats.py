@@ -9,13 +9,12 @@ import polars as pl
 
 from ...errors import NeurofitError
 from ...wording import quote, quoted
-from ..names import Names
 from .delimited import read_delimited
 from .grid import Grid
 from .hints import Hints
 from .limits import check_width
 from .plain import read_plain
-from .sheet import NoRowsError, Sheet, find_table
+from .sheet import NoRowsError, Sheet, find_table, typed_sheet
 from .source import Source
 
 TEXT, PARQUET, WORKBOOK = "text", "Parquet", "workbook"
@@ -88,7 +87,7 @@ def _open_parquet(data: bytes) -> Sheet:
         frame = pl.read_parquet(data)
     if frame.is_empty():
         raise NoRowsError("There are no data rows in this Parquet file.")
-    return Sheet(frame, Names(frame.columns))
+    return typed_sheet(frame)
 
 
 def _open_workbook(data: bytes, sheet: str | None, wanted: Sequence[str]) -> Sheet:

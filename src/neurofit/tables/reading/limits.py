@@ -6,8 +6,8 @@ from ...wording import quote
 MAX_COLUMNS = 10_000
 MAX_CELL_CHARACTERS = 131_072  # Python's csv module has this limit too
 MAX_LINE_BYTES = 4_000_000
-MAX_GZIP_BYTES, MAX_GZIP_RATIO = 250_000_000, 200  # a file may pass one of them
-MAX_WORKBOOK_BYTES = 1_000_000_000
+MAX_UNPACKED_BYTES, MAX_PACKING_RATIO = 250_000_000, 200  # a file may pass one of them
+MAX_WORKBOOK_BYTES = 2_000_000_000
 MAX_SHEET_CELLS = 50_000_000
 
 
@@ -34,11 +34,11 @@ def line_too_long(line: int) -> NeurofitError:
     )
 
 
-def check_gzip_size(name: str, packed: int, unpacked: int) -> None:
-    if unpacked > max(MAX_GZIP_BYTES, MAX_GZIP_RATIO * packed):
+def check_unpacked_size(name: str, packed: int, unpacked: int) -> None:
+    if unpacked > max(MAX_UNPACKED_BYTES, MAX_PACKING_RATIO * packed):
         raise NeurofitError(
-            f"{name} unpacks to over {MAX_GZIP_BYTES / 1e6:g} MB and over {MAX_GZIP_RATIO} times "
-            "its size, which is the limit. If it really is a table, unpack it first."
+            f"{name} unpacks to over {MAX_UNPACKED_BYTES / 1e6:g} MB and over {MAX_PACKING_RATIO} "
+            "times its size, which is the limit. If it really is a table, give it as plain CSV."
         )
 
 
@@ -50,11 +50,9 @@ def check_workbook_size(unpacked: int) -> None:
         )
 
 
-def check_sheet_size(name: str, n_rows: int, n_columns: int) -> None:
-    check_width(n_columns)
+def check_sheet_span(n_rows: int, n_columns: int) -> None:
     if n_rows * n_columns > MAX_SHEET_CELLS:
         raise NeurofitError(
-            f"The sheet {quote(name)} spans {n_rows:,} rows by {n_columns:,} columns, and the "
-            f"limit is {MAX_SHEET_CELLS:,} cells. Delete stray cells far from the table, or "
-            "save it as CSV."
+            f"A sheet spans {n_rows:,} rows by {n_columns:,} columns, and the limit is "
+            f"{MAX_SHEET_CELLS:,} cells. Delete stray cells far from the table, or save it as CSV."
         )

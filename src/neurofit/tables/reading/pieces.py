@@ -19,7 +19,7 @@ from .formats import PARQUET, TEXT, decode, detect, format_of, open_sheet, parqu
 from .hints import Hints
 from .limits import MAX_LINE_BYTES, check_width, line_too_long
 from .plain import read_typed
-from .sheet import Sheet, find_table, header_of
+from .sheet import Sheet, find_table, header_of, typed_sheet
 from .source import Source
 
 _PIECE_CELLS, _MOST_PIECE_ROWS, _MOST_PIECE_BYTES = 6_000_000, 1_000_000, 1 << 25
@@ -104,7 +104,7 @@ class ParquetPiece:
                 .slice(self.start, self.n_rows)
                 .collect()
             )
-        return Sheet(cells, Names(cells.columns), self.start + 1 + np.arange(cells.height))
+        return replace(typed_sheet(cells), lines=self.start + 1 + np.arange(cells.height))
 
 
 def _scan(path: Path) -> pl.LazyFrame:

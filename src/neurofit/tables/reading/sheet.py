@@ -51,6 +51,11 @@ class Sheet:
         return place_in_words("row" if self.is_typed else "line", self.files, self.places[row])
 
 
+def typed_sheet(cells: pl.DataFrame) -> Sheet:
+    cells.columns = distinct(cells.columns)
+    return Sheet(cells, Names(cells.columns))
+
+
 def place_in_words(word: str, files: Mapping[int, str], place: int) -> str:
     file, line = divmod(int(place), FILE_STRIDE)
     return f"{word} {line}" + (f" of {files[file]}" if files else "")
@@ -147,14 +152,14 @@ def _notes(grid: Grid, header: Header, body: np.ndarray, has_foot: bool) -> np.n
 
     def could_be_note(index: int) -> bool:
         row = grid.row(index)
-        first = next(cell for cell in row if cell)
+        first = next(filter(None, row), "")
         has_values = any(is_value(row[j]) for j in header.value_columns)
         is_pair = filled(row) <= 2 and is_word(first) and (first.endswith(":") or width > 4)
         return is_pair or (not has_values and any(map(is_word, row)))
 
     def must_be_note(place: int) -> bool:
         row = grid.row(body[place])
-        first = next(cell for cell in row if cell)
+        first = next(filter(None, row), "")
         is_sparse = filled(row) < width
         after_gap = place > 0 and body[place] - body[place - 1] > 1
         is_remark = ":" in first or first.startswith(("*", "©"))

@@ -18,7 +18,7 @@ from typing import Any, Self
 
 from ...errors import NeurofitError
 from ...files import as_path, scratch_space
-from .limits import check_gzip_size
+from .limits import check_unpacked_size
 
 STANDARD_INPUT = "-"
 _GZIP = b"\x1f\x8b"
@@ -128,7 +128,7 @@ def _unpacked(source: Source) -> Iterator[bytes]:
     with gzip.open(packed) as file:
         for block in _blocks_of(file):
             size += len(block)
-            check_gzip_size(source.name, source.size, size)
+            check_unpacked_size(source.name, source.size, size)
             yield block
 
 

@@ -11,10 +11,12 @@ from ...wording import quote, quoted
 from ..names import key
 from .grid import Grid
 from .limits import check_width
+from .packing import check_workbook
 
 
 def read_sheets(data: bytes, sheet: str | None) -> Iterator[tuple[str, Grid]]:
     """The sheet of that name or number (from 1), or else all of them."""
+    check_workbook(data)
     try:
         book = fastexcel.read_excel(data)
         for name in book.sheet_names if sheet is None else [_find(sheet, book.sheet_names)]:
