@@ -2,17 +2,16 @@
 
 import os
 import platform
+import shutil
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
 from pathlib import Path
 
-import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
-from threadpoolctl import threadpool_info
 
-from neurofit import NetworkRegressor, NeuronRegressor
+import neurofit
+from neurofit import NeuronRegressor
 
 
 def python(*arguments, **environment):
@@ -62,23 +61,117 @@ def test_results_are_right_without_avx512(cpu, features, tmp_path):
     assert "19 passed" in done.stdout
 
 
-def test_the_first_run_says_that_it_compiles_and_the_second_does_not(tmp_path):
-    program = ["-c", "from neurofit import activations; activations.relu(1)"]
-    first, second = (python(*program, NUMBA_CACHE_DIR=str(tmp_path)).stderr for _ in range(2))
-    assert "compiling" in first and second == ""
+@pytest.fixture
+def installed(tmp_path):
+    """A copy of the package with nothing compiled, and the environment in which it is used."""
+    shutil.copytree(
+        Path(neurofit.__file__).parent,
+        tmp_path / "site/neurofit",
+        ignore=shutil.ignore_patterns("__pycache__"),
+    )
+    return tmp_path / "site/neurofit", {"PYTHONPATH": str(tmp_path / "site"), "NUMBA_CACHE_DIR": ""}
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_fits_on_many_threads_give_the_serial_results(curve):
-    def fit(number):
-        models = (
-            NeuronRegressor(),
-            NetworkRegressor(effort="fast", max_iter=3),
-            NetworkRegressor(solver="adam", max_iter=3),
+def test_an_upgrade_runs_no_stale_kernel(installed):
+    """The kernel's own file stays as it is, and the one that changes keeps its size and date."""
+    (package, environment), program = (
+        installed,
+        "from neurofit import activations as a; print(a.relu(-2))",
+    )
+    environment["PYTHONDONTWRITEBYTECODE"] = "1"
+    first, second = (python("-c", program, **environment) for _ in range(2))
+    assert "compiling" in first.stderr and second.stderr == "" and float(second.stdout) == 0
+    callee = package / "engine/simd.py"
+    dates = callee.stat()
+    callee.write_text(
+        callee.read_text().replace(
+            'maximum, 2, _replace_where("<")', 'maximum, 2, _replace_where(">")'
         )
-        return models[number % 3].set_params(random_state=number).fit(*curve).predict(curve[0])
+    )
+    os.utime(callee, ns=(dates.st_atime_ns, dates.st_mtime_ns))
+    assert float(python("-c", program, **environment).stdout) == -2
 
-    serial, blas = list(map(fit, range(9))), threadpool_info()
-    with ThreadPoolExecutor(8) as pool:
-        assert_array_equal(np.array(list(pool.map(fit, range(9)))), serial)
-    assert threadpool_info() == blas
+
+def test_a_read_only_install_with_no_home(installed, homes_csv, tmp_path):
+    package, environment = installed
+    for folder in [package, *filter(Path.is_dir, package.rglob("*"))]:
+        (folder / "__pycache__").touch()  # permissions would not stop root
+    nowhere = dict.fromkeys(
+        ["HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "MPLCONFIGDIR"], str(homes_csv / "home")
+    )
+    files = sorted(package.rglob("*"))
+    fit = ["fit", homes_csv, "-t", "price", "--model", "neuron", "--out", tmp_path / "model"]
+    assert "Wrote the report" in python("-m", "neurofit", *fit, **environment, **nowhere).stdout
+    assert sorted(package.rglob("*")) == files
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs POSIX signals and limits")
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "os.fsync = lambda file: os.kill(os.getpid(), 9)",
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999))",
+    ],
+    ids=["kill", "no room"],
+)
+def test_a_save_that_fails_leaves_the_old_file_whole(fault, tmp_path):
+    program = f"""if True:
+        import os, resource, sys
+        from neurofit.model.storage import load_model, save_model
+        model = load_model(sys.argv[1])
+        {fault}
+        save_model(model, sys.argv[2])
+    """
+    (tmp_path / "model").write_text("the old one")
+    new = Path(__file__).parent / "model_files/format_1/network.neurofit"
+    done = subprocess.run(
+        [sys.executable, "-c", program, new, tmp_path / "model"], capture_output=True, text=True
+    )
+    assert done.returncode == -9 or "NeurofitError: Cannot write" in done.stderr
+    assert (tmp_path / "model").read_text() == "the old one"
+
+
+@pytest.mark.parametrize("how", ["--no-stream", "--chunk-rows=2000"])
+def test_a_closed_pipe_ends_quietly(how, homes, tmp_path):
+    NeuronRegressor().fit(homes[0][["size"]], homes[1]).save(tmp_path / "model")
+    (tmp_path / "many.csv").write_text("size\n" + "100\n" * 50_000)
+    arguments = [sys.executable, "-m", "neurofit", "predict", "model", "many.csv", how]
+    with subprocess.Popen(
+        arguments, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        assert process.stdout.readline().startswith(b"size,prediction")
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+@pytest.mark.parametrize(
+    ("module", "arguments", "extra"),
+    [
+        ("onnx", "export model", "onnx"),
+        ("distributed", "fit homes.csv -t price --scheduler 127.0.0.1:1", "dask"),
+    ],
+)
+def test_a_missing_extra_names_its_install_command(
+    module, arguments, extra, homes_csv, homes, command, monkeypatch
+):
+    NeuronRegressor().fit(*homes).save("model")
+    for own in ("neurofit.model.onnx_export", "neurofit.cli.export", "neurofit.scale.cluster"):
+        monkeypatch.delitem(sys.modules, own, raising=False)
+    monkeypatch.setitem(sys.modules, module, None)
+    outcome = command(arguments)
+    assert outcome.status == 2 and f'pip install ".[{extra}]"' in outcome.err
+
+
+def test_version_and_completion(command, monkeypatch, tmp_path):
+    assert command("--version").out == f"neurofit {version('neurofit')}\n"
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("SHELL", "/usr/bin/fish")
+    assert command("--install-completion").status == 0
+    script = (tmp_path / ".config/fish/completions/neurofit.fish").read_text()
+    assert script.strip() == command("--show-completion fish").out.strip()
+    asked = {
+        "_NEUROFIT_COMPLETE": "bash_complete",
+        "COMP_WORDS": "neurofit fit --tar",
+        "COMP_CWORD": "2",
+    }
+    assert python("-m", "neurofit", **asked).stdout.strip() == "plain,--target"

@@ -6,12 +6,11 @@ from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
+from .engine.names import LOSSES, TRAINABLE_ACTIVATIONS
 from .errors import NeurofitError, require_choice
 from .options import option
 
-ACTIVATIONS = ("linear", "relu", "sigmoid", "tanh", "silu", "exp")
 SOLVERS = ("auto", "sgd", "bgd", "mbgd", "adam", "lbfgs", "exact")
-LOSSES = ("squared_error", "absolute_error", "huber", "quantile", "poisson")
 EFFORTS = ("fast", "default", "best")
 _SHORT_LOSS_NAMES = {"squared": "squared_error", "absolute": "absolute_error"}
 
@@ -99,7 +98,7 @@ class Settings:
                 "The step activation has no derivative, so it cannot be trained. Use 'sigmoid', "
                 "or set the weights of a Network by hand."
             )
-        require_choice(name.replace("_", " "), activation, ("auto", *ACTIVATIONS))
+        require_choice(name.replace("_", " "), activation, ("auto", *TRAINABLE_ACTIVATIONS))
 
     def _require(
         self, name: str, wanted: str, kind: Any, holds: Callable[[Any], Any], optional: bool = True

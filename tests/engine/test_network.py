@@ -179,3 +179,31 @@ def test_a_pickled_network_is_still_assignable():
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(NeurofitError, match=message):
         mistake()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: Network([1, 1], random_state="a"),
+        lambda: Network([1, 1], alpha="a"),
+        lambda: Network(3),
+        lambda: Network([[1], [2, 3]]),
+        lambda: (one := Network([1, 1])).update(one.backward([1], [1]), "a"),
+        lambda: activations.relu("a"),
+    ],
+)
+def test_odd_arguments(call):
+    with pytest.raises(NeurofitError):
+        call()
+
+
+def test_the_layout_cannot_be_changed_under_the_kernels():
+    for name, value in (("sizes", (2, 1)), ("activation", "tanh")):
+        with pytest.raises(AttributeError):
+            setattr(Network([2, 3, 9]), name, value)
+
+
+def test_any_position_stays_within_an_embedding():
+    network = Network([4, 1], embedding=Embedding(1, 0, (Lookup(0, 3, ordered=True),)))
+    outputs = network.forward([-1e300, 1e300, np.inf, np.nan])
+    assert np.isfinite(outputs[:2]).all() and np.isnan(outputs[2:]).all()

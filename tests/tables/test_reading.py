@@ -3,6 +3,7 @@ import json
 from datetime import date, datetime
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
@@ -374,3 +375,29 @@ def test_a_workbooks_numbers_are_not_reread_beside_typed_text(read, tmp_path):
         "mixed": [1.234, 2.5, 3.125],
         "typed": [1200, 0.5, 7],
     }
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_a_name_that_polars_would_take_for_a_pattern(form, tmp_path, command):
+    getattr(pd.DataFrame({"^a.*$": ["1", "2", "4"], "y": [2, 4, 8]}), f"to_{form}")(
+        tmp_path / "t", index=False
+    )
+    assert read_table(tmp_path / "t").to_numpy().tolist() == [[1, 2], [2, 4], [4, 8]]
+    assert command("fit t -t y --features ^a.*$ --no-report --stream --out m").status == 0
+    assert command("predict m t").table["prediction"].round(6).tolist() == [2, 4, 8]
+
+
+def test_a_last_row_of_control_characters(tmp_path):
+    (tmp_path / "t").write_text("x,y\n1,2\n3,4\n\x1f,\n")
+    assert read_table(tmp_path / "t")["y"].drop_nulls().to_list() == [2, 4]
+
+
+def test_mixed_line_ends_in_a_streamed_file(tmp_path, command):
+    (tmp_path / "t").write_bytes(b"x,y\r1,2\r2,4\r3,6\n")
+    assert command("fit t -t y --stream --no-report --json").json["rows"] == 3
+
+
+@pytest.mark.parametrize("arguments", [{"path": None}, {"path": "a\0"}, {"path": "t", "colour": 1}])
+def test_odd_arguments(arguments):
+    with pytest.raises(NeurofitError):
+        read_table(**arguments)

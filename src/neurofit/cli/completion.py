@@ -7,8 +7,9 @@ from pathlib import Path
 import click
 
 from ..errors import NeurofitError, require_choice
-from ..files import written_atomically
+from ..files import as_path, written_atomically
 
+_OWN_SHELL = "$SHELL"
 # Where each shell looks for the script.
 _HOMES = {
     "bash": "~/.local/share/bash-completion/completions/neurofit",
@@ -25,7 +26,7 @@ def with_completion(command: Callable[..., None]) -> Callable[..., None]:
         command = click.option(
             flag,
             is_flag=False,
-            flag_value=Path(os.environ.get("SHELL", "bash")).name,
+            flag_value=_OWN_SHELL,
             metavar="[SHELL]",
             callback=act,
             expose_value=False,
@@ -34,10 +35,15 @@ def with_completion(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+def _named(shell: str) -> str:
+    shell = Path(os.environ.get("SHELL", "bash")).name if shell == _OWN_SHELL else shell
+    require_choice("shell", shell, _HOMES)
+    return shell
+
+
 def _script(context: click.Context, shell: str) -> str:
     from click.shell_completion import get_completion_class
 
-    require_choice("shell", shell, _HOMES)
     completion = get_completion_class(shell)
     assert completion is not None
     return completion(context.command, {}, "neurofit", "_NEUROFIT_COMPLETE").source()
@@ -45,13 +51,14 @@ def _script(context: click.Context, shell: str) -> str:
 
 def _show(context: click.Context, _option: click.Parameter, shell: str | None) -> None:
     if shell and not context.resilient_parsing:
-        print(_script(context, shell))
+        print(_script(context, _named(shell)))
         context.exit()
 
 
 def _install(context: click.Context, _option: click.Parameter, shell: str | None) -> None:
     if shell and not context.resilient_parsing:
-        script, path = _script(context, shell), Path(_HOMES[shell]).expanduser()
+        shell = _named(shell)
+        script, path = _script(context, shell), as_path(_HOMES[shell])
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .compiled import inline
+from .names import LOSSES
 
-NAMES = ("squared_error", "absolute_error", "huber", "quantile", "poisson")
-SQUARED, ABSOLUTE, HUBER, QUANTILE, POISSON = range(len(NAMES))
+SQUARED, ABSOLUTE, HUBER, QUANTILE, POISSON = range(len(LOSSES))
 
 
 class Loss(NamedTuple):

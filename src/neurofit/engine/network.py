@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import NeurofitError, require_choice
-from . import activations, passes, updates
+from . import passes, updates
 from .layout import Embedding, Net, Workspace, bias_views, lay_out, new_workspace, weight_views
 from .losses import squared_loss
+from .names import ACTIVATIONS
 from .simd import aligned_zeros
 from .sizes import MAX_WEIGHTS, checked_sizes
 
@@ -115,13 +116,13 @@ class Network(_Parameters):
             getattr(one, "name", one) for one in (activation, output_activation)
         )
         for name in self._activations:
-            require_choice("activation", name, activations.NAMES)
+            require_choice("activation", name, ACTIVATIONS)
         if dtype not in (np.float32, np.float64, "f4", "f8", "float32", "float64", float):
             raise NeurofitError(f"A network computes in float32 or float64, not {dtype}.")
         if embedding and not embedding.fits(self.sizes[0], MAX_WEIGHTS):
             raise NeurofitError("The embedding does not fit the network's inputs.")
         names = self.layer_activations
-        self.net = lay_out(self.sizes, list(map(activations.NAMES.index, names)), embedding, dtype)
+        self.net = lay_out(self.sizes, list(map(ACTIVATIONS.index, names)), embedding, dtype)
         self._n_inputs = embedding.n_columns if embedding else self.sizes[0]
         self._spare_workspaces: list[Workspace] = []
         self._draw_weights(names, generator(random_state))

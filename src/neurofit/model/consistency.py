@@ -53,11 +53,10 @@ def check_consistent(model: Model) -> None:
     require((model.equation is None) == (model.settings.kind == "network"), "kind and coefficients")
     n_terms = n_features + model.settings.fit_intercept
     if equation := model.equation:
-        _require_numbers([equation.coefficients], (n_features, n_targets), "coefficients")
-        _require_numbers([equation.intercepts], (n_targets,), "coefficients")
-        _require_numbers(
-            [equation.errors, equation.hc3_errors], (n_terms, n_targets), "standard errors"
-        )
+        require(equation.coefficients.shape == (n_features, n_targets), "coefficients")
+        require(equation.intercepts.shape == (n_targets,), "coefficients")
+        for errors in (equation.errors, equation.hc3_errors):
+            require(errors is None or errors.shape == (n_terms, n_targets), "standard errors")
     if factor := model.factor:
         _require_numbers([factor.centres], (n_features,), "factor and columns")
         _require_numbers([factor.y_centres], (n_targets,), "factor and targets")
@@ -86,15 +85,9 @@ def _is_of_type(value: Any, kind: Any) -> bool:
     )
 
 
-def _require_numbers(
-    arrays: Iterable[np.ndarray | None], shape: tuple[int, ...], what: str
-) -> None:
+def _require_numbers(arrays: Iterable[np.ndarray], shape: tuple[int, ...], what: str) -> None:
     for array in arrays:
-        require(
-            array is None
-            or (array.shape == shape and array.dtype.kind == "f" and np.isfinite(array)),
-            what,
-        )
+        require(array.shape == shape and array.dtype.kind == "f" and np.isfinite(array), what)
 
 
 def _check_members(model: Model) -> None:

@@ -1,6 +1,8 @@
 """`fit_model`: the one way that every front trains."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -51,7 +53,7 @@ def fit_model(
     method = choose_method(settings, one_pass)
     deadline = started + (settings.time_limit or np.inf)
     watch = replace(watch, callback=settings.callback, deadline=deadline, n_jobs=settings.n_jobs)
-    with serial_blas():
+    with serial_blas(), _overflow_explained():
         if previous is None:
             data, findings = screen_frame(data, one_pass)
             census = data.census(settings.n_jobs)
@@ -70,11 +72,25 @@ def fit_model(
         else:
             fit = Fit(*fit_by_gradient(problem, watch))
         model = fit.model if validation is None else fit.model.calibrated(validation)
+        if not model.is_finite:
+            raise FloatingPointError
     findings += [*model.findings, *method.ignored_settings(), *too_little_data(model, method)]
     named = previous.named if previous else model.named
     return replace(
         fit, model=replace(model, named=named, findings=ranked([*findings, *sampled(data)]))
     )
+
+
+@contextmanager
+def _overflow_explained() -> Iterator[None]:
+    try:
+        with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+            yield
+    except (np.linalg.LinAlgError, FloatingPointError) as error:
+        raise NeurofitError(
+            "The numbers are too large, too small or too far apart to compute with. Change the "
+            "columns' units or take logarithms, and leave scale='auto'."
+        ) from error
 
 
 def _with_one_epoch(model: Model, validation: Dataset | None) -> Model:

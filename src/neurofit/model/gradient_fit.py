@@ -69,7 +69,7 @@ def _trained(problem: Problem, watch: Watch) -> tuple[Model, BaseException | Non
         learning_rate=rate,
     )
     unseen = None
-    if teams.held_out_from:
+    if teams.held_out_from and len(referee.validation_outputs):  # none, if they all overflowed
         unseen = referee.validation_rows, model.in_user_units(referee.validation_outputs)
     elif method.is_neuron and line:
         unseen = line.rows, target.unscaled(line.left_out)

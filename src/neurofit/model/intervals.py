@@ -56,7 +56,7 @@ def calibrate(
 
     They join the `earlier` ones where they are the fewer.
     """
-    known = np.isfinite(residuals).all(axis=1)
+    known = (np.abs(residuals) < 1e150).all(axis=1)  # neither NaN nor too large to square
     if not known.all():
         predicted, residuals, X = predicted[known], residuals[known], X[known]
     sizes = np.abs(residuals)
@@ -72,7 +72,7 @@ def _fit_spread(predicted: np.ndarray, X: np.ndarray, sizes: np.ndarray) -> Spre
     """Add terms one at a time, while one explains more than chance would."""
     n_terms = min(_MOST_TERMS, len(sizes) // _ROWS_PER_TERM)
     none = Spread(np.zeros(0, int), np.zeros((0, len(_GRID))), np.zeros((0, len(_GRID))))
-    if not n_terms or not sizes.mean() > 0:
+    if not n_terms or not sizes.mean() > 1e-300:
         return none
     candidates = _Candidates(predicted, X)
     sizes = sizes / sizes.mean()
@@ -99,7 +99,8 @@ def _fit_spread(predicted: np.ndarray, X: np.ndarray, sizes: np.ndarray) -> Spre
     if not chosen:
         return none
     columns, knots, heights = map(np.array, zip(*map(candidates.line, chosen), strict=True))
-    return Spread(columns, knots, heights * weights[1:, np.newaxis])
+    heights = heights * weights[1:, np.newaxis]
+    return Spread(columns, knots, heights) if np.isfinite([knots, heights]).all() else none
 
 
 class _Candidates:

@@ -123,6 +123,13 @@ class Model:
     def dtype(self) -> np.dtype:
         return self.networks[0].net.parameters.dtype
 
+    @property
+    def is_finite(self) -> bool:
+        equation, arrays = self.equation, [network.net.parameters for network in self.networks]
+        arrays += [equation.coefficients, equation.intercepts] if equation else []
+        arrays += [self.factor.r] if self.factor else []
+        return all(np.isfinite(array).all() for array in arrays)
+
     def in_user_units(self, outputs: np.ndarray) -> np.ndarray:
         predicted = self.target.unscaled(outputs)
         return predicted if self.floor is None else np.maximum(predicted, self.floor)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..engine import losses
 from ..engine.losses import Loss
+from ..engine.names import LOSSES
 from ..errors import NeurofitError
 from ..settings import Settings
 from ..tables.features import check_finite, scaling
@@ -42,7 +43,7 @@ class Target:
         return outputs * self.unit + self.centre
 
     def loss(self, settings: Settings) -> Loss:
-        kind = losses.NAMES.index(settings.loss_name)
+        kind = LOSSES.index(settings.loss_name)
         delta = settings.given(
             "huber_delta", _HUBER_SHARE * np.where(self.spread > 0, self.spread, 1)
         )

@@ -21,6 +21,7 @@ _MOST_KNOTS = 128
 _MOST_BLENDS = 16
 _MOST_BLENDED_COLUMNS = 256
 _SAMPLE_ROWS = 50_000
+_SMALLEST_UNIT = 1e-300  # so that it has an inverse
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ def scaling(statistics: Statistics, scale: str | None, centred: bool) -> tuple[n
         centre, unit = (mean, deviation) if centred else (zeros, np.hypot(mean, deviation))
     is_empty = statistics.weight == 0
     centre, unit = np.where(is_empty, 0, centre), np.where(is_empty, 0, unit)
-    return centre, np.where(unit > 0, unit, np.where(centre != 0, np.abs(centre), 1))
+    unit = np.where(unit > 0, unit, np.where(centre != 0, np.abs(centre), 1))
+    return centre, np.maximum(unit, _SMALLEST_UNIT)
 
 
 def check_finite(statistics: Statistics, names: list[str]) -> None:

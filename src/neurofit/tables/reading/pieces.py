@@ -183,7 +183,7 @@ def _text_pieces(source: Source, hints: Hints, piece_rows: int | None) -> Iterat
     head = source.read(0, _end_of_rows(source, 0, 1 << 18, 1)[0])
     grid = read_text(head, hints)
     sheet, header = find_table(grid, has_foot=len(head) == source.size), header_of(grid)
-    line_starts = [0, *(match.end() for match in re.finditer(b"\n", head))]
+    line_starts = [0, *(match.end() for match in re.finditer(b"\r\n?|\n", head))]
     first, line = (int(grid.lines[row]) for row in (header.rows[0], header.rows[-1] + 1))
     layout = _Layout(
         source,
