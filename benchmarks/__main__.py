@@ -7,7 +7,7 @@ from importlib import import_module
 from .timing import HEADING
 
 SPEED = ("mlp", "neuron", "prediction", "process")
-OTHERS = ("growth", "accuracy", "other_tables")
+OTHERS = ("growth", "accuracy", "other_tables", "scale")
 
 
 def main() -> None:
@@ -15,6 +15,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(SPEED + OTHERS)}; all if none")
     parser.add_argument("--effort", default="default", help="for accuracy")
     parser.add_argument("--seed", type=int, default=0, help="for accuracy")
+    parser.add_argument("--with-network", action="store_true", help="for scale: 15 minutes more")
     arguments = parser.parse_args()
     parts = arguments.parts or SPEED + OTHERS
     if unknown := set(parts) - {*SPEED, *OTHERS}:
@@ -25,6 +26,7 @@ def main() -> None:
     for part in (part for part in SPEED + OTHERS if part in parts):
         print(end="\n" * (part in OTHERS))
         options = {"effort": arguments.effort, "seed": arguments.seed} if part == "accuracy" else {}
+        options = {"with_network": arguments.with_network} if part == "scale" else options
         import_module(f".{part}", __package__).run(**options)
 
 

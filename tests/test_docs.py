@@ -8,13 +8,14 @@ import sys
 from dataclasses import fields
 from pathlib import Path
 
+import click
 import pytest
 from matplotlib import pyplot
+from sklearn.base import BaseEstimator
 
 import neurofit
-from neurofit.assess.roles import Roles
+from neurofit.cli.app import app
 from neurofit.settings import NetworkSettings
-from neurofit.tables.reading.hints import Hints
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
@@ -37,10 +38,16 @@ def test_snippets(page, tmp_path, monkeypatch):
 
 def test_the_reference_has_every_public_name_and_option():
     reference = (ROOT / "docs/reference.md").read_text()
+    settings = [field.name for field in fields(NetworkSettings)]
     options = [
-        field.name for declared in (NetworkSettings, Hints, Roles) for field in fields(declared)
+        option.opts[0].lstrip("-")
+        for command in (app, *app.commands.values())
+        for option in command.params
+        if isinstance(option, click.Option) and option.name not in settings
     ]
-    names = [*neurofit.__all__, *neurofit.plot.__all__, *options]
+    own = set(dir(neurofit.NeuronRegressor)) - set(dir(BaseEstimator)) - set(dir(NetworkSettings))
+    methods = [name for name in own if not name.startswith(("_", "set_"))]
+    names = [*neurofit.__all__, *neurofit.plot.__all__, *settings, *options, *methods]
     assert [name for name in names if not re.search(rf"`[\w.-]*{name}\b", reference)] == []
 
 
@@ -66,3 +73,16 @@ def test_examples_reproduce_the_known_answers(script, file, answers, shared, mon
 def test_docstring_examples(module):
     failed, attempted = doctest.testmod(importlib.import_module(f"neurofit.{module}"))
     assert attempted and not failed
+
+
+def test_imports_point_down():
+    """As the architecture page lists the parts."""
+    order = ["cli", "estimators", "scale", "report", "assess", "model", "tables", "engine"]
+    upward = [
+        (path.name, imported)
+        for rank, part in enumerate(order)
+        for path in (ROOT / "src/neurofit" / part).rglob("*.py")
+        for imported in re.findall(r"from \.\.+(\w+)\.", path.read_text())
+        if imported in order[:rank]
+    ]
+    assert upward == []
