@@ -81,7 +81,7 @@ def _is_of_type(value: Any, kind: Any) -> bool:
         return False
     is_record = is_dataclass(value) and not hasattr(value, "check")  # settings check themselves
     return not is_record or all(
-        _is_of_type(getattr(value, one.name), _annotations(kind)[one.name]) for one in fields(value)
+        _is_of_type(getattr(value, one.name), _annotations(kind)[one.name]) for one in fields(kind)
     )
 
 
