@@ -24,8 +24,8 @@ import polars as pl
 from neurofit import NeurofitError, load, read_table
 from neurofit.model.storage import MODEL_FILE
 from neurofit.tables.reading.hints import Hints
-from neurofit.tables.reading.read import conform_sheet, type_sheet
-from neurofit.tables.reading.table_files import TableFiles
+from neurofit.tables.reading.read import conform_sheet, type_sheets
+from neurofit.tables.reading.table_files import Streaming, TableFiles
 
 KINDS = [
     lambda r: f"{r.gauss(0, 100):.2f}",
@@ -210,11 +210,18 @@ def try_reader(r, path):
     if r.random() < 0.75:
         read_table(path, **hints)
         return
-    files = TableFiles([path], Hints(**hints), stream=True, piece_rows=r.choice([1, 3, 50]))
-    probe = files.sheet([])
-    columns = type_sheet(probe, files.hints, probe.cells.columns, []).table.columns
-    for sheet in filter(None, files.parts(probe, probe.cells.columns, ["a"]).each()):
-        conform_sheet(sheet, files.hints, columns)
+    paths = [path]
+    if r.random() < 0.4:
+        paths.append(path.with_name("second"))
+        paths[1].write_text(
+            "\n".join(",".join(row) for row in [rows[0], *r.choice([rows, some_rows(r)])[1:]])
+        )
+    table = TableFiles(
+        paths, Hints(**hints), Streaming(r.random() < 0.8, r.choice([1, 3, 50]))
+    ).open([])
+    columns = type_sheets(table.sheets, table.hints, table.names.names, []).table.columns
+    for sheet in filter(None, table.parts(table.names.names, ["a"]).each()):
+        conform_sheet(sheet, table.hints, columns)
 
 
 FIXTURES = Path(__file__).parent / "model_files/format_1"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 # Gravest first.
 KINDS = (
     "leak",
+    "seen_test_rows",
     "dead_units",
     "not_converged",
     "interrupted",

@@ -19,6 +19,12 @@ def listing(items: Iterable[object], most: int = 5) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def first_few(remarks: Iterable[str], most: int = 8) -> list[str]:
+    """Each once, and a word if there are more. Doing this twice changes nothing."""
+    lines = list(dict.fromkeys(remarks))
+    return lines if len(lines) <= most else [*lines[:most], "There is more of that kind."]
+
+
 def shortened(text: str, longest: int) -> str:
     """Cut in the middle, since long names often differ only at their ends."""
     if len(text) <= longest:

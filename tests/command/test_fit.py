@@ -290,3 +290,36 @@ def test_a_repeated_id_suggests_groups(fit, random):
         "y": random.normal(size=80),
     }
     assert "--group 'patient_id'" in fit(**columns).findings("repeated_id")[0]["message"]
+
+
+@pytest.fixture
+def patients(random, command):
+    """Each patient's rows are missed alike, and they come at any time."""
+    who = random.integers(40, size=800)
+    table = pd.DataFrame(
+        {"who": [f"p{n}" for n in who], "x": random.normal(size=800), "t": random.random(800)}
+    )
+    table.assign(y=table.x + random.normal(size=40)[who], w=1).to_csv("patients.csv", index=False)
+    return pd.read_csv("patients.csv")
+
+
+def test_groups_void_standard_errors_in_time_order_too(patients, command):
+    fit = "fit patients.csv -t y --features x --model neuron --no-report --json --time t"
+    assert command(fit).json["coefficients"][1]["std_error"]
+    patients.assign(t=patients.t + patients.who.str[1:].astype(int) // 20).to_csv(
+        "patients.csv", index=False
+    )
+    assert command(f"{fit} --group who").json["coefficients"][1]["std_error"] is None
+
+
+def test_a_test_file_has_weights_and_groups_too(patients, command):
+    fit = (
+        "fit patients.csv -t y --features x --weight w --group who --model neuron "
+        "--no-report --json"
+    )
+    spoiled = patients.assign(y=patients.y + 99 * (patients.x > 0), w=1 * (patients.x <= 0))
+    spoiled.assign(x=spoiled.x + 1e-3).to_csv("same.csv", index=False)
+    spoiled.assign(x=spoiled.x + 1e-3, who="new " + spoiled.who).to_csv("new.csv", index=False)
+    same, new = (command(f"{fit} --test {name}.csv") for name in ("same", "new"))
+    assert new.json["test"]["rmse"] < 2
+    assert same.findings("seen_test_rows") and not new.findings("seen_test_rows")

@@ -94,7 +94,7 @@ def test_a_real_kill(command, sales):
     assert command(resumable).json["test"] == command(f"{fit} --out unbroken").json["test"]
     same_models("resumed", "unbroken", sales)
     epochs = [line.split(",")[1] for line in Path("log").read_text().splitlines()[1:]]
-    assert len(epochs) <= 41 and set(epochs) == set(map(str, range(1, 41)))
+    assert epochs == list(map(str, range(1, 41)))
 
 
 @pytest.mark.parametrize(

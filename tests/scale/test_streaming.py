@@ -101,13 +101,14 @@ def test_what_only_a_few_late_rows_show(sales, command, monkeypatch):
     monkeypatch.setattr("neurofit.tables.reading.pieces._PROBE_ROWS", 30)
     table = sales.assign(flag=0, remark="", bonus="", ticket=[f"t{n}" for n in range(len(sales))])
     table.loc[[4400, 5300], ["flag", "remark", "a"]] = 1, "late", -999
+    table["other flag"] = table.index.isin([4401, 5301]).astype(int)
     table.loc[5000:5100, "bonus"] = table.y[5000:5101].round().astype(str)
     table.loc[4700, "b"], table.loc[4000:4010, "y"] = 1900, np.nan
     table.to_csv("sales.csv", index=False)
     result = fit_both_ways(command, "sales.csv")
-    assert {"flag", "remark", "bonus"} <= set(result["features"]) and "ticket" not in result[
-        "features"
-    ]
+    assert {"flag", "other flag", "remark", "bonus"} <= set(
+        result["features"]
+    ) and "ticket" not in result["features"]
     assert any("-999 as missing" in line for line in result["assumed"])
     assert any("1,900" in one["message"] for one in result["findings"])
 
@@ -126,7 +127,8 @@ def test_weights_and_several_targets(sales, command):
     ("spoil", "message"),
     [
         (lambda lines: lines.insert(4000, "1,2"), "line 4001 does not fit"),
-        (lambda lines: lines.insert(4000, "Total,1,2,,,3"), "4,001 is a total"),
+        (lambda lines: lines.append("99,6000000,-900,,,6000"), "6,002 seems to be a total"),
+        (lambda lines: lines.insert(4000, "Total,1,2,,,3"), "4,001 seems to be a total"),
     ],
 )
 def test_faults_far_down_are_named_by_line(spoil, message, sales, command):

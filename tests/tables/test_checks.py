@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from neurofit.tables.checks.columns import find_ids
+from neurofit.tables.checks.ids import find_ids
 from neurofit.tables.checks.leaks import find_leak
 from neurofit.tables.checks.order import find_time_column
 from neurofit.tables.checks.outliers import TARGET_JUMP, find_outliers

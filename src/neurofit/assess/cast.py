@@ -1,7 +1,7 @@
 """The parts that a table's columns play, and the dataset that follows from them."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from ..errors import NeurofitError
 from ..model.dataset import Dataset
 from ..model.given import with_weights
 from ..tables.names import Names, label_key
-from ..tables.reading.sheet import Sheet
+from ..tables.reading.read import Reading
 from ..tables.splits import fingerprints
 from ..tables.table import LABEL, NUMBER, Table
 from ..wording import quote, quoted
@@ -44,17 +44,18 @@ class Cast:
                 f"--time needs dates or numbers, and {quote(self.time)} holds labels."
             )
 
-    def dataset(self, table: Table, sheet: Sheet) -> Dataset:
-        """The rows of a sheet's table that have every target, and a weight above 0."""
+    def dataset(self, reading: Reading, place_of: Callable[[int], str]) -> Dataset:
+        """The rows that have every target, and a weight above 0."""
+        table, places = reading.table, reading.places
         outputs = table.select(list(self.targets))
         data = Dataset(
             table.select(list(self.inputs)),
             np.ascontiguousarray(outputs.values),
             outputs.columns,
             is_vector=len(self.targets) == 1,
-            groups=_group_marks(table.select([self.group]), sheet.places) if self.group else None,
+            groups=_group_marks(table.select([self.group]), places) if self.group else None,
             times=table.column(self.time) if self.time else None,
-            places=sheet.places,
+            places=places,
         )
         rows = np.flatnonzero(~np.isnan(data.y).any(axis=1))
         data = data if len(rows) == len(table) else data.take(rows)
@@ -64,7 +65,7 @@ class Cast:
         if len(bad := np.flatnonzero(~(weights >= 0))):
             raise NeurofitError(
                 f"The weight {quote(self.weight)} is blank or negative on "
-                f"{sheet.place(rows[bad[0]])}. "
+                f"{place_of(places[rows[bad[0]]])}. "
                 "Weights must be numbers from 0 up, with none missing."
             )
         return with_weights(data, weights)

@@ -6,10 +6,13 @@ import numpy as np
 
 from ..findings import Finding
 from ..model.dataset import Dataset
+from ..model.kin import Kin
 from ..model.model import Model
-from ..wording import quote
+from ..wording import count, quote
 from .job import Job
 from .measurement import BASELINE, Measurement
+
+_NOTABLE_OVERLAP = 0.05
 
 
 def about_the_test(
@@ -17,7 +20,7 @@ def about_the_test(
 ) -> list[Finding]:
     if measurement is None:
         message = (
-            f"Too few different {'groups or ' * bool(job.group_name)}rows ({job.data.n_rows:,} "
+            f"Too few different {'groups or ' * bool(job.cast.group)}rows ({job.data.n_rows:,} "
             "in all) to measure the error on any held-out ones."
         )
         return [] if test_share == 0 else [Finding("too_few_rows", message)]
@@ -37,6 +40,18 @@ def about_the_test(
     ]
 
 
+def overlap(data: Dataset, test: Dataset) -> list[Finding]:
+    """A test file's rows prove nothing if the model has learned from them, or from their groups."""
+    n_met = int(Kin.of(data).among(test, test.fingerprints()).sum())
+    if n_met <= _NOTABLE_OVERLAP * len(test):
+        return []
+    message = (
+        f"The test flatters the model: {n_met:,} of its {count(len(test), 'row')} are among the "
+        f"training rows{', or share a group with them' * (test.groups is not None)}."
+    )
+    return [Finding("seen_test_rows", message)]
+
+
 def with_valid_errors_only(model: Model, data: Dataset) -> Model:
     """Standard errors assume independent rows. In groups or in time, rows may be missed alike."""
     if not model.equation or model.equation.errors is None or _are_independent(model, data):
@@ -52,9 +67,14 @@ def _are_independent(model: Model, data: Dataset) -> bool:
         if data.groups is not None:
             return False
         (data,) = data.whole.parts.take([0]).each()
-    keys = data.groups if data.times is None else data.times
-    assert keys is not None
-    residuals = (data.y - model.predict(data.table))[np.argsort(keys, kind="stable")]
-    alike = (residuals[1:] * residuals[:-1]).sum(axis=0)
+    residuals = data.y - model.predict(data.table)
+    return not any(
+        _are_missed_alike(residuals, keys) for keys in (data.groups, data.times) if keys is not None
+    )
+
+
+def _are_missed_alike(residuals: np.ndarray, keys: np.ndarray) -> bool:
+    ordered = residuals[np.argsort(keys, kind="stable")]
+    alike = (ordered[1:] * ordered[:-1]).sum(axis=0)
     threshold = max(0.1, 3 / np.sqrt(len(keys)))  # three standard errors of a correlation
-    return bool((alike <= threshold * (residuals**2).sum(axis=0)).all())
+    return bool((alike > threshold * (ordered**2).sum(axis=0)).any())

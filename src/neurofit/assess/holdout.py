@@ -50,7 +50,7 @@ class Splitter:
         if (
             test_share == 0
             or len(rows) < FEWEST_ROWS
-            or n_families < (2 if job.group_name else FEWEST_ROWS)
+            or n_families < (2 if job.cast.group else FEWEST_ROWS)
         ):
             return None
         is_crossed = test_share is None and (len(rows) < SMALL_TABLE_ROWS or n_families < 25)
@@ -79,7 +79,7 @@ class Splitter:
             else f"on {count(len(tested), 'held-out row')}"
         )
         how += of_sample
-        how += f", keeping each {quote(job.group_name)} together" if job.group_name else ""
+        how += f", keeping each {quote(job.cast.group)} together" if job.cast.group else ""
         return Holdout(splits, how, self.family[tested])
 
     def split(self, rows: np.ndarray, n_folds: int, share: float) -> list[Split]:
@@ -108,14 +108,14 @@ class Splitter:
     def findings(self) -> list[Finding]:
         """Why the rows were not simply split at random."""
         job, findings = self.job, []
-        if job.time_name and not job.time_was_stated:
+        if job.time_name and not job.cast.time:
             message = (
                 f"The rows are in order of {quote(job.time_name)}, which is taken as time: the "
                 "test is on the latest. If that is wrong, add --time none."
             )
             findings.append(Finding("time_order", message, (job.time_name,)))
         n_repeats = len(self.family) - self.family.max() - 1
-        if not job.group_name and n_repeats > _NOTABLE_REPEATS * len(self.family):
+        if not job.cast.group and n_repeats > _NOTABLE_REPEATS * len(self.family):
             message = (
                 f"Exact copies make up {count(n_repeats, 'row')} of "
                 f"{len(self.family):,}{' sampled' * (job.data.n_rows > len(self.family))}. "

@@ -1,6 +1,6 @@
 """From a table's files to its dataset: all of it, or a sample that stands for the whole."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,16 +12,22 @@ from ..errors import NeurofitError
 from ..findings import Finding
 from ..model.dataset import Dataset
 from ..model.survey import Chunk, Survey, survey
-from ..tables.checks.columns import find_ids
+from ..tables.checks.ids import find_text_ids
 from ..tables.labels import opened
 from ..tables.names import Names
 from ..tables.reading.hints import Hints
 from ..tables.reading.kinds import ColumnReader
-from ..tables.reading.numbers import plain_numbers
-from ..tables.reading.read import conform_sheet, described_codes, suspect_codes, type_sheet
+from ..tables.reading.read import (
+    Reading,
+    conform_sheet,
+    conform_sheets,
+    described_codes,
+    suspect_codes,
+    type_sheets,
+)
 from ..tables.reading.sheet import Sheet
-from ..tables.reading.table_files import TableFiles
-from ..tables.table import ANY_LABEL, LABEL, NUMBER, UNUSED, Column, Table
+from ..tables.reading.table_files import OpenTable
+from ..tables.table import ANY_LABEL, NUMBER, UNUSED, Column
 from ..wording import count, quoted
 from .cast import Cast
 
@@ -30,130 +36,121 @@ from .cast import Cast
 class Intake:
     data: Dataset
     n_read: int
-    place_of: Callable[[int], str]  # puts one of the data's `places` into words
     remarks: list[str]  # what was assumed, skipped or left out
+    columns: Sequence[Column]  # all that were read, whatever their role
     findings: Sequence[Finding] = ()
 
 
-def read_new(
-    files: TableFiles, sheet: Sheet, cast: Cast, with_factor: bool, on_progress: OnProgress
-) -> Intake:
-    """Decide the columns' kinds from the `sheet` that the files gave, and read the rows."""
-    hints = files.hints
-    reading = type_sheet(sheet, hints, cast.needed, cast.targets, seeks_codes=not files.is_streamed)
-    cast.check_kinds(reading.table)
-    if not files.is_streamed:
-        whole = Survey(cast.dataset(reading.table, sheet), len(reading.table), reading.lost)
-        return _intake(whole, cast, reading.assumed, files.place_namer(sheet))
-
-    # Labels that never repeat must go before the pass, or the list of them would fill the memory.
-    inputs = reading.table.select(list(cast.inputs))
-    numbers = [column.name for column in inputs.columns if column.kind != LABEL]
-    ids = find_ids(inputs, protected=[*cast.protected, *numbers])
-    cast = replace(
-        cast, inputs=[name for name in cast.inputs if not (ids and name in ids[0].columns)]
+def read_new(table: OpenTable, cast: Cast, with_factor: bool, on_progress: OnProgress) -> Intake:
+    """Decide the columns' kinds, and read the rows."""
+    probe = type_sheets(
+        table.sheets, table.hints, cast.needed, cast.targets, seeks_codes=not table.pieces
     )
+    cast.check_kinds(probe.table)
+    if not table.pieces:
+        return _intake(
+            table, cast, _as_survey(table, cast, probe), probe.table.columns, probe.assumed
+        )
+
+    ids = find_text_ids(probe.table.select(list(cast.inputs)), cast.protected)
+    left_out = {name for finding in ids for name in finding.columns}
+    cast = replace(cast, inputs=[name for name in cast.inputs if name not in left_out])
     # A column that the probe shows no cell of is read as labels, until its cells tell more.
-    unknown = {name for name in cast.inputs if _is_blank_text(sheet, inputs, name)} - {cast.time}
-    columns = opened(reading.table.select(cast.needed).columns)
-    columns = tuple(Column(one.name, ANY_LABEL) if one.name in unknown else one for one in columns)
+    blank = {name for name in cast.needed if _is_blank_text(table, probe, name)}
+    blank -= {*cast.targets, cast.weight, cast.time}
+    columns = opened(probe.table.select(cast.needed).columns)
+    columns = tuple(Column(one.name, ANY_LABEL) if one.name in blank else one for one in columns)
+    blank -= set(map(table.names.find, table.hints.categorical))
     while True:
-        seen = _survey(files, sheet, cast, columns, with_factor, on_progress)
-        revised = _revised(columns, seen.data, unknown, sheet, hints) if seen.data else columns
+        seen = _survey(table, cast, columns, with_factor, on_progress)
+        revised = _revised(columns, seen.data, blank, table) if seen.data else columns
         if revised == columns:
-            assumed = reading.assumed + described_codes(columns, hints)
-            return replace(_intake(seen, cast, assumed, files.place_namer(sheet)), findings=ids)
-        columns, unknown = revised, set()
+            assumed = probe.assumed + described_codes(columns, table.hints)
+            return replace(_intake(table, cast, seen, columns, assumed), findings=ids)
+        columns, blank = revised, set()
 
 
 def read_like(
-    files: TableFiles,
-    inputs: Sequence[Column],
-    targets: Sequence[Column],
-    on_progress: OnProgress = None,
+    table: OpenTable, cast: Cast, columns: Sequence[Column], on_progress: OnProgress = None
 ) -> Intake:
-    """Another table with the columns of a known one, for testing or validating."""
-    cast = Cast([column.name for column in inputs], [column.name for column in targets])
-    sheet, columns = files.sheet(cast.targets, verbatim=True), (*inputs, *targets)
-    reading = conform_sheet(sheet, files.hints, columns)
-    if files.is_streamed:
-        seen = _survey(files, sheet, cast, columns, False, on_progress)
-    else:
-        seen = Survey(cast.dataset(reading.table, sheet), len(reading.table), reading.lost)
-    intake = _intake(seen, cast, reading.assumed, files.place_namer(sheet))
+    """Another table with known `columns`, for testing or validating."""
+    reading = conform_sheets(table.sheets, table.hints, columns)
+    seen = (
+        _survey(table, cast, columns, False, on_progress)
+        if table.pieces
+        else _as_survey(table, cast, reading)
+    )
+    intake = _intake(table, cast, seen, columns, reading.assumed)
     for name in cast.targets:
-        suspect_codes(name, _seen_values(intake.data, name), files.hints, is_target=True)
+        suspect_codes(name, _seen_values(intake.data, name), table.hints, is_target=True)
     return intake
 
 
-def _intake(seen: Survey, cast: Cast, assumed: list[str], place_of: Callable[[int], str]) -> Intake:
+def _as_survey(table: OpenTable, cast: Cast, reading: Reading) -> Survey:
+    return Survey(cast.dataset(reading, table.place_of), len(reading.table), reading.lost)
+
+
+def _intake(
+    table: OpenTable, cast: Cast, seen: Survey, columns: Sequence[Column], assumed: list[str]
+) -> Intake:
     lacking = f"no {quoted(cast.targets)}" + " or a weight of 0" * bool(cast.weight)
     if seen.data is None or not len(seen.data):
         raise NeurofitError(f"There is no row to use: each has {lacking}.")
     n_left_out = seen.n_read - seen.data.n_rows
     left_out = [f"Left out {count(n_left_out, 'row')} with {lacking}."] * bool(n_left_out)
-    return Intake(seen.data, seen.n_read, place_of, [*assumed, *seen.remarks, *left_out])
+    return Intake(
+        seen.data, seen.n_read, [*table.remarks, *assumed, *seen.remarks, *left_out], columns
+    )
 
 
 def _survey(
-    files: TableFiles,
-    probe: Sheet,
+    table: OpenTable,
     cast: Cast,
     columns: Sequence[Column],
     with_factor: bool,
     on_progress: OnProgress,
 ) -> Survey:
-    own = {column: probe.names.find(column.name) for column in columns if column.kind != UNUSED}
-    numbers = [
-        name
-        for column, name in own.items()
-        if column.kind == NUMBER and files.hints.decimal != "comma" and _is_plain(probe.cells[name])
-    ]
-    hints = replace(files.hints, categorical=(), numeric=())  # the columns' kinds have them in
-    chunks = files.parts(probe, list(own.values()), numbers).mapped(
-        partial(_chunk, hints, columns, cast)
-    )
-    return survey(
-        chunks, (files.n_rows, len(columns)), with_factor=with_factor, on_progress=on_progress
-    )
+    used = {table.names.find(one.name): one.kind for one in columns if one.kind != UNUSED}
+    sheets = table.parts(list(used), [name for name, kind in used.items() if kind == NUMBER])
+    chunks = sheets.mapped(partial(_chunk, _without_kinds(table.hints), columns, cast))
+    shape = table.n_rows, len(columns)
+    return survey(chunks, shape, with_factor=with_factor, on_progress=on_progress)
 
 
 def _chunk(hints: Hints, columns: Sequence[Column], cast: Cast, sheet: Sheet | None) -> Chunk:
     if sheet is None:
         return Chunk(None, 0)
     reading = conform_sheet(sheet, hints, columns)
-    return Chunk(cast.dataset(reading.table, sheet), len(reading.table), reading.lost)
+    return Chunk(cast.dataset(reading, sheet.place_of), len(reading.table), reading.lost)
 
 
-def _is_plain(cells: pl.Series) -> bool:
-    return cells.dtype == pl.String and plain_numbers(cells) is not None
+def _without_kinds(hints: Hints) -> Hints:
+    """For a sheet that may lack the columns which those hints name."""
+    return replace(hints, categorical=(), numeric=())
 
 
-def _is_blank_text(probe: Sheet, table: Table, name: str) -> bool:
-    return probe.cells[name].dtype == pl.String and bool(np.isnan(table.column(name)).all())
+def _is_blank_text(table: OpenTable, probe: Reading, name: str) -> bool:
+    is_text = table.sheets[0].cells[name].dtype == pl.String
+    return is_text and bool(np.isnan(probe.table.column(name)).all())
 
 
 def _revised(
-    columns: tuple[Column, ...], data: Dataset, unknown: set[str], probe: Sheet, hints: Hints
+    columns: tuple[Column, ...], data: Dataset, blank: set[str], table: OpenTable
 ) -> tuple[Column, ...]:
-    """With what only a pass can show: the kinds of `unknown` columns, and codes for 'missing'."""
+    """With what only a pass can show: the kinds of `blank` columns, and codes for 'missing'."""
     found = {column.name: column for column in (*data.table.columns, *data.targets)}
 
     def revised(column: Column) -> Column:
         name = column.name
-        if (
-            name in unknown
-            and found[name].levels
-            and name not in map(probe.names.find, hints.categorical)
-        ):
-            sheet = Sheet(
-                pl.DataFrame({name: found[name].levels}), Names([name]), None, probe.separator
-            )
-            plain_hints = replace(hints, categorical=(), numeric=())
-            return opened([ColumnReader(sheet, plain_hints).infer(name)[0]])[0]
+        if name in blank and name in found and found[name].levels:
+            cells = pl.DataFrame({name: found[name].levels})
+            sheet = Sheet(cells, Names([name]), None, table.sheets[0].separator)
+            return opened([ColumnReader(sheet, _without_kinds(table.hints)).infer(name)[0]])[0]
         if column.kind != NUMBER or name not in found:
             return column
-        codes = suspect_codes(name, _seen_values(data, name), hints, name in data.target_names)
+        codes = suspect_codes(
+            name, _seen_values(data, name), table.hints, name in data.target_names
+        )
         return replace(column, missing_codes=(*column.missing_codes, *codes))
 
     return tuple(map(revised, columns))

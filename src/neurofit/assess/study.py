@@ -12,11 +12,11 @@ from ..errors import DivergenceError
 from ..findings import Finding, ranked
 from ..model.dataset import Dataset
 from ..model.exact_fit import with_hc3
+from ..model.kin import without
 from ..model.model import Model
-from ..model.survey import without
 from ..settings import Settings
 from ..wording import count
-from .caveats import about_the_test, with_valid_errors_only
+from .caveats import about_the_test, overlap, with_valid_errors_only
 from .fitter import Fitter, fit_size
 from .holdout import FEWEST_ROWS, Split, Splitter
 from .job import Job
@@ -62,13 +62,14 @@ def run_study(
             raise
         return Study(job, _best_so_far(job, course.fit.kept), None, was_interrupted=True)
 
-    rows_are_alike = job.time_name is None and job.group_name is None
+    rows_are_alike = job.time_name is None and job.cast.group is None
     if measurement and (model.intervals is None or test or not rows_are_alike):
         model = model.calibrated(measurement.test.data, measurement.by_candidate[measurement.kind])
     model = with_valid_errors_only(model, job.data)
     model = model if job.data.whole else with_hc3(model, job.data)
     findings = [*job.findings, *model.findings, *about_the_test(job, measurement, test_share)]
     findings += course.splitter.findings() if course.holdout else []
+    findings += overlap(job.data, test) if test else []
     return Study(job, replace(model, findings=ranked(findings)), measurement)
 
 
@@ -119,15 +120,18 @@ class _Course:
         return self.fit.kept[measurement.kind], measurement
 
     def _keep(self, settings: Settings) -> None:
-        data = self.data
-        if self.may_skip_refit and settings.kind == "network":
-            data = rest if (rest := self._rest(0)).n_rows >= _NEARLY_ALL * data.n_rows else data
-        self.fit(data, settings, is_kept=True)
+        self.fit(
+            self._rest(0) if self._skips_refit(settings) else self.data, settings, is_kept=True
+        )
+
+    def _skips_refit(self, settings: Settings) -> bool:
+        """Whether the model that is tested is also the one to keep."""
+        is_possible = self.may_skip_refit and settings.kind == "network"
+        return is_possible and self._rest(0).n_rows >= _NEARLY_ALL * self.data.n_rows
 
     def _fits_to_test(self, settings: Settings) -> list[Model]:
-        kept = self.fit.kept.get(settings.kind)
-        if kept and (self.test or kept.n_rows < self.data.n_rows):
-            return [kept]
+        if self.test or self._skips_refit(settings):
+            return [self.fit.kept[settings.kind]]
         if self.data.whole and settings.kind == "network":
             return [self.fit(self._rest(number), settings) for number in range(len(self.splits))]
         # A neuron learns all it can from a sample, and would need a further pass to learn no more.
@@ -144,7 +148,7 @@ class _Course:
             how = f"on {f'{len(test):,} of ' * (len(test) < test.n_rows)}the test file's {rows}"
             means = [self.data.target_means()]
             return TestRows(
-                test.sample(len(test)), [slice(0, len(test))], means, test.families(), how, False
+                test.at_hand(), [slice(0, len(test))], means, test.families(), how, False
             )
         if self.holdout is None:
             return None

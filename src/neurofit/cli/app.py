@@ -15,7 +15,7 @@ from ..settings import NetworkSettings, Settings
 from ..tables.reading.hints import Hints
 from .completion import with_completion
 from .options import SectionedCommand, as_value, with_options
-from .streaming import Streaming
+from .streaming import StreamOptions
 from .terminal import INTERRUPTED, remark
 
 PATH = click.Path(path_type=Path, readable=False)  # what is wrong with a path is said on opening it
@@ -40,7 +40,7 @@ seed = click.option(
     help="Fixes the splits and the training.",
 )
 COLUMNS, READING = ("Columns", Roles), ("Reading the file", Hints)
-LARGE = "Large tables", Streaming
+LARGE = "Large tables", StreamOptions
 TRAINING = [("Training", Settings), ("The network", NetworkSettings)]
 
 

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from ..assess.cast import Cast
 from ..assess.intake import read_like
 from ..assess.scores import evaluate
 from ..assess.verdict import amount
 from ..model.screening import gross_values
 from ..model.storage import load_model
 from ..progress import progress_bar
+from ..tables.table import used_names
 from ..wording import count
 from .streaming import table_files
 from .terminal import remark, show, show_json
@@ -21,12 +23,14 @@ def run_evaluate(
     model_path: Path, files: Sequence[Path], level: float, as_json: bool, options: dict[str, Any]
 ) -> None:
     model = load_model(model_path)
-    with table_files(files, options) as table:
-        with progress_bar("Reading") as on_progress:
-            intake = read_like(table, model.encoder.columns, model.target.columns, on_progress)
+    inputs, targets = model.encoder.columns, model.target.columns
+    cast = Cast([column.name for column in inputs], model.target.names)
+    with table_files(files, options) as given, progress_bar("Reading") as on_progress:
+        table = given.open([*cast.targets, *used_names(inputs)], verbatim=True)
+        intake = read_like(table, cast, [*inputs, *targets], on_progress)
         data = intake.data
         remark(intake.remarks)
-        remark(gross_values(data.select([]), intake.place_of), "! ")
+        remark(gross_values(data.select([]), table.place_of), "! ")
         scores, coverage = evaluate(model, data, level)
     if as_json:
         figures = {

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ..assess.intake import read_like
 from ..assess.job import prepare_job
 from ..assess.roles import Roles
 from ..assess.study import Study, run_study
@@ -22,7 +21,7 @@ from ..model.storage import SUFFIX, save_model
 from ..progress import progress_bar
 from ..settings import NetworkSettings, NeuronSettings, Settings
 from ..tables.reading.source import files_named
-from ..tables.reading.table_files import TableFiles
+from ..tables.reading.table_files import Streaming, TableFiles
 from ..wording import listing
 from .fit_result import as_json, as_text
 from .options import given
@@ -98,11 +97,9 @@ def _study(request: FitRequest, files: TableFiles, candidates: list[Settings]) -
     others: dict[str, Dataset] = {}
     for role, path in (("test", request.test), ("validation", request.validation)):
         if path:
-            intake = read_like(
-                TableFiles([path], files.hints, None), job.data.table.columns, job.data.targets
-            )
+            intake = job.read_another(TableFiles([path], files.hints, Streaming(is_wanted=None)))
             remark(intake.remarks, f"In the {role} file: ")
-            others[role] = intake.data if role == "test" else intake.data.sample(len(intake.data))
+            others[role] = intake.data if role == "test" else intake.data.at_hand()
     checkpoint = None
     if request.checkpoint:
         # The number of threads changes no result, so a run may resume with another.
@@ -163,14 +160,18 @@ def _epoch_log(request: FitRequest) -> Iterator[Callable[[Epoch], None] | None]:
     if (path := request.log) is None:
         yield None
         return
-    goes_on = bool(request.checkpoint and request.checkpoint.exists() and path.exists())
+    goes_on = request.checkpoint and request.checkpoint.exists() and path.is_file()
+    logged = set(path.read_text().splitlines() if goes_on else ())
     with path.open("a" if goes_on else "w", buffering=1) as file:
+
+        def add(line: str) -> None:
+            if line not in logged:  # a resumed run repeats the epochs since its last save
+                print(line, file=file)
 
         def write(epoch: Epoch) -> None:
             kind = "neuron" if len(epoch.networks[0].sizes) == 2 else "network"
             mse = "" if epoch.validation_mse is None else epoch.validation_mse
-            print(kind, epoch.epoch, epoch.cost, mse, sep=",", file=file)
+            add(f"{kind},{epoch.epoch},{epoch.cost},{mse}")
 
-        if not goes_on:
-            print("model,epoch,cost,validation_mse", file=file)
+        add("model,epoch,cost,validation_mse")
         yield write

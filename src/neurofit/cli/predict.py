@@ -21,13 +21,11 @@ from ..tables.reading.hints import Hints
 from ..tables.reading.read import conform_sheet
 from ..tables.reading.sheet import Sheet
 from ..tables.reading.source import files_named
-from ..tables.table import UNUSED, Table
+from ..tables.table import Table, used_names
 from ..tables.writing import write_csv
-from ..wording import count
+from ..wording import count, first_few
 from .streaming import table_files
 from .terminal import check_outputs, remark
-
-_MOST_REMARKS = 12
 
 
 @dataclass(frozen=True)
@@ -41,31 +39,33 @@ def run_predict(
 ) -> None:
     check_outputs([out], [model_path, *files_named(files)])
     model = replace(load_model(model_path), memories=[])
-    used = [column.name for column in model.encoder.columns if column.kind != UNUSED]
-    with table_files(files, options) as table:
-        sheet = table.sheet(used, verbatim=True)
-        if not table.is_streamed:
-            _write([_predict(model, table.hints, level, sheet)], out)
+    with table_files(files, options) as given:
+        table = given.open(used_names(model.encoder.columns), verbatim=True)
+        remark(table.remarks)
+        if not table.pieces:
+            _write([_predict(model, table.hints, level, sheet) for sheet in table.sheets], out)
             return
-        remark(assumed := conform_sheet(sheet, table.hints, model.encoder.columns).assumed)
-        sheets = table.parts(sheet, sheet.cells.columns)
+        sheets = table.parts(table.names.names)
         parts = sheets.mapped(
             partial(_predict, model.on_threads(sheets.jobs_each), table.hints, level)
         )
         is_on_screen = out is None and sys.stdout.isatty()
         with nullcontext() if is_on_screen else progress_bar("Predicting") as on_progress:
-            _write(parts.each(on_progress), out, assumed)
+            _write(parts.each(on_progress), out)
 
 
-def _write(parts: Iterable[_Predicted | None], out: Path | None, said: Sequence[str] = ()) -> None:
-    n_rows, n_noted, remarks = 0, 0, set(said)
+def _write(parts: Iterable[_Predicted | None], out: Path | None) -> None:
+    n_rows, n_noted, said = 0, 0, list[str]()
     with written_atomically(out) if out else _standard_output() as stream:
         for part in filter(None, parts):
-            if len(remarks) < _MOST_REMARKS:
-                remark(line for line in part.remarks if line not in remarks)
-                remarks.update(part.remarks)
+            remarks = first_few([*said, *part.remarks])
+            remark(remarks[len(said) :])
             write_csv(part.rows, stream, with_header=not n_rows)
-            n_rows, n_noted = n_rows + part.rows.height, n_noted + part.rows["notes"].count()
+            n_rows, n_noted, said = (
+                n_rows + part.rows.height,
+                n_noted + part.rows["notes"].count(),
+                remarks,
+            )
     if out:
         remark([f"Wrote {count(n_rows, 'prediction')} to {out}"])
     if n_noted:

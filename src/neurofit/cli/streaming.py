@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Streaming:
+class StreamOptions:
     stream: bool | None = option(None, "Read the table in parts; by default, if it is large.")
     chunk_rows: int | None = option(None, "About how many rows a part has. Implies --stream.")
     scheduler: str | None = option(None, "Work on the Dask cluster at this address.")
@@ -40,9 +40,12 @@ class Streaming:
 def table_files(paths: Sequence[Path], options: dict[str, Any]) -> Iterator["TableFiles"]:
     """The files as the options want them read, with any cluster connected."""
     from ..engine.partitions import LocalPartitions
-    from ..tables.reading.table_files import TableFiles
+    from ..tables.reading.table_files import Streaming, TableFiles
 
-    streaming, hints = Streaming(**given(Streaming, options)), Hints(**given(Hints, options))
+    streaming, hints = (
+        StreamOptions(**given(StreamOptions, options)),
+        Hints(**given(Hints, options)),
+    )
     stream = True if streaming.chunk_rows or streaming.scheduler else streaming.stream
     spread: Any = partial(LocalPartitions, n_jobs=_n_jobs(options))
     connection: Any = nullcontext()
@@ -50,7 +53,7 @@ def table_files(paths: Sequence[Path], options: dict[str, Any]) -> Iterator["Tab
         from ..scale.cluster import connected, from_makers
 
         spread, connection = from_makers, connected(str(streaming.scheduler))
-    files = TableFiles(paths, hints, stream, streaming.chunk_rows, spread)
+    files = TableFiles(paths, hints, Streaming(stream, streaming.chunk_rows, spread))
     if streaming.scheduler:
         files.require_plain_files()
     with connection:

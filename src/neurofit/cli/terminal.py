@@ -57,7 +57,10 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
             if path.resolve() == other.resolve() or (
                 path.exists() and other.exists() and path.samefile(other)
             ):
-                raise NeurofitError(f"Writing {path} would replace {other}. Choose another name.")
+                raise NeurofitError(
+                    f"Writing {path} would replace {other}, which this command uses. Choose "
+                    "another name."
+                )
         if path.is_dir():
             raise NeurofitError(f"Cannot write {path}: it is a folder. Name a file in it.")
         if not path.exists() and not os.access(path.resolve().parent, os.W_OK):

@@ -89,7 +89,7 @@ class BlockRounds(Rounds):
             return np.array_split(order, min(n_blocks, n_steps))
         width = max(1, min(n_steps // _STEPS_IN_SEQUENCE, n_blocks // _ROUNDS_IN_SEQUENCE))
         np.random.default_rng([learner.memory.seed, learner.epoch]).shuffle(order)
-        # Averaging one step of descent on each of several blocks makes one step on them all.
+        # A batch may span blocks. Averaging their steps is exact for descent, and near for Adam.
         return np.array_split(order, min(n_blocks // width, n_steps))
 
     def _play(self, chosen: np.ndarray, number: int, cycle: int) -> None:

@@ -67,7 +67,8 @@ def _dealt(part: Block, shape: tuple[int, int, int], seed: tuple[int, int]) -> n
     places = np.random.default_rng(seed).permutation(len(rows))[: len(X)]
     rows[:, -1] = _GAP
     rows[places, : X.shape[1]] = X
-    rows[places, X.shape[1] :] = np.column_stack([y, *[weights][: len(weights)], part.folds])
+    beside = [y, weights, part.folds] if len(weights) else [y, part.folds]
+    rows[places, X.shape[1] :] = np.column_stack(beside)
     return rows.reshape(shape)
 
 

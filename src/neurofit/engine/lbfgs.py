@@ -18,6 +18,7 @@ from .updates import penalty, penalty_gradient
 
 # L-BFGS stalls at a kink, so the kink starts out rounded and is sharpened in stages.
 _ROUNDINGS = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
+_MOST_BYTES_KEPT = 200_000_000
 _OPTIONS = {"ftol": 1e-13, "gtol": 1e-9, "maxcor": 20}
 
 
@@ -47,7 +48,7 @@ def minimise(referee: Referee, iterations: int) -> None:
                 *(_cost_and_gradient(one, watch.n_jobs) for one in learners), strict=True
             )
             answer = np.concatenate([[sum(costs)], *gradients]) / size
-            if watch.journal:
+            if watch.journal and len(answers) * answer.nbytes < _MOST_BYTES_KEPT:
                 answers.append(answer)
                 watch.offer(lambda: {"answers": np.array(answers)})
         return answer[0], answer[1:].copy()

@@ -150,8 +150,12 @@ class LocalPartitions(Partitions[Part]):
         spill = Spill(shapes, dtype)
         for _ in self.mapped(spill.write, range(len(self))).each(on_progress):
             pass
-        makers = [partial(spill.read, place) for place in range(shapes[0][0])]
-        return LocalPartitions(makers, self.n_jobs, at_once=4).mapped(finish)
+        return read_back(spill, self.n_jobs).mapped(finish)
+
+
+def read_back(spill: Spill, n_jobs: int | None) -> Partitions[np.ndarray]:
+    makers = [partial(spill.read, place) for place in range(spill.n_places)]
+    return LocalPartitions(makers, n_jobs, at_once=4)
 
 
 def added(arrays: list[np.ndarray]) -> np.ndarray:

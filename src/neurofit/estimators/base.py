@@ -181,7 +181,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
                 validation = dataset_of(
                     X_val, y_val, None, Known(data.table.columns, by_name, data.target_names)
                 )
-                validation = validation.sample(len(validation))
+                validation = validation.at_hand()
             watch = Watch(on_progress=on_progress)
             fit = fit_model(
                 data, settings, validation, previous=previous, one_pass=one_pass, watch=watch

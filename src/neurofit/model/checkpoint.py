@@ -60,13 +60,14 @@ def _identity(datasets: Iterable[Dataset], options: object) -> str:
     digest = hashlib.sha256(repr((version("neurofit"), options)).encode())
     for data in datasets:
         digest.update(repr((data.table.columns, data.n_rows)).encode())
-        arrays = [data.fingerprints(), data.weights, data.groups, data.times]
-        if whole := data.whole:  # any change outside the sample moves a mean
-            arrays += [
-                whole.census.statistics.mean,
-                whole.targets.mean,
-                *(one.counts for one in whole.census.tallies.values()),
-            ]
-        for array in arrays:
-            digest.update(b"" if array is None else array.tobytes())
+        digest.update(data.parts(None).fold(_digest_of_rows, _digest_of_parts))
     return digest.hexdigest()
+
+
+def _digest_of_rows(part: Dataset) -> bytes:
+    arrays = part.fingerprints(), part.weights, part.groups, part.times
+    return _digest_of_parts([b"" if array is None else array.tobytes() for array in arrays])
+
+
+def _digest_of_parts(parts: list[bytes]) -> bytes:
+    return hashlib.sha256(b"".join(parts)).digest()

@@ -10,9 +10,9 @@ import numpy as np
 from ..engine.factor import Factor
 from ..engine.partitions import Partitions, held
 from ..tables.census import Census, take_census
-from ..tables.splits import families, fingerprints, is_among, sample_rows
+from ..tables.splits import families, fingerprints, sample_rows
 from ..tables.statistics import Statistics, merged_statistics, summarise
-from ..tables.table import UNUSED, Column, Table
+from ..tables.table import Column, Table, used_names
 
 _OF_EACH_ROW = ("y", "weights", "groups", "times", "places")
 
@@ -26,6 +26,7 @@ class Whole:
     census: Census
     targets: Statistics
     extremes: "Dataset"  # for each part, a row of its lowest values and a row of its highest
+    likeness: dict[str, int]  # a number for each column, which its exact copies share
     factor: Factor | None  # of the census's columns, where that pass could take it
 
 
@@ -73,8 +74,12 @@ class Dataset:
 
     def sample(self, most: int) -> Self:
         if len(self) <= most:
-            return replace(self, whole=None) if self.whole else self
+            return self.at_hand()
         return self.take(sample_rows(len(self), most))
+
+    def at_hand(self) -> Self:
+        """As a dataset of its own, which stands for no more."""
+        return replace(self, whole=None)
 
     def changed(self, change: Callable[["Dataset"], "Dataset"]) -> "Dataset":
         """With a change to the columns made in every part."""
@@ -111,8 +116,9 @@ class Dataset:
         return self.parts(1).fold(partial(_summarised, figures), merged_statistics).mean
 
     def fingerprints(self, n_jobs: int | None = 1) -> np.ndarray:
-        used = [column.name for column in self.table.columns if column.kind != UNUSED]
-        return fingerprints(self.table.select(used).values, self.y, n_jobs=n_jobs)
+        return fingerprints(
+            self.table.select(used_names(self.table.columns)).values, self.y, n_jobs=n_jobs
+        )
 
     def families(self, n_jobs: int | None = 1) -> np.ndarray:
         """A number for each row, shared by identical rows and by the rows of a group."""
@@ -123,25 +129,6 @@ class Dataset:
         return {
             name: values for name in _OF_EACH_ROW if (values := getattr(self, name)) is not None
         }
-
-
-@dataclass(frozen=True)
-class Kin:
-    """Recognises, in any part, some rows of the sample, their twins and their groups."""
-
-    fingerprints: np.ndarray
-    groups: np.ndarray | None
-
-    @classmethod
-    def of(cls, rows: Dataset) -> Self:
-        groups = None if rows.groups is None else np.unique(rows.groups)
-        return cls(np.unique(rows.fingerprints()), groups)
-
-    def among(self, part: Dataset, fingerprints: np.ndarray) -> np.ndarray:
-        is_kin = is_among(fingerprints, self.fingerprints)
-        if self.groups is not None and part.groups is not None:
-            is_kin |= is_among(part.groups, self.groups)
-        return is_kin
 
 
 def _with_table(change: Callable[[Table], Table], data: Dataset) -> Dataset:

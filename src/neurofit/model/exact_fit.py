@@ -17,7 +17,7 @@ from ..errors import NeurofitError
 from ..findings import Finding
 from ..settings import Settings
 from ..tables.encoder import VALUE, Encoder
-from ..tables.table import UNUSED
+from ..tables.table import used_names
 from ..wording import count, figure, quote, quoted
 from .dataset import Dataset
 from .intervals import calibration_size
@@ -146,8 +146,7 @@ def _surveyed_factor(problem: Problem) -> Factor | None:
     features = encoder.plan.features
     if (features["operation"] != VALUE).any():
         return None
-    inputs = [column.name for column in whole.census.columns if column.kind != UNUSED]
-    place_of = {name: place for place, name in enumerate(inputs)}
+    place_of = {name: place for place, name in enumerate(used_names(whole.census.columns))}
     return whole.factor.of_inputs(
         [place_of[encoder.columns[source].name] for source in features["source"]]
     )

@@ -10,7 +10,8 @@ from ..engine.blocks import IN_NO_FOLD, Block, Blocks, mixed
 from ..engine.partitions import OnProgress
 from ..engine.passes import Examples
 from ..tables.encoder import Encoder
-from .dataset import Dataset, Kin
+from .dataset import Dataset
+from .kin import Kin
 from .problem import Problem
 from .target import Target
 
@@ -64,9 +65,10 @@ def examples_in_blocks(
 
 def _as_block(encoding: _Encoding, mean_weight: float, kin: list[Kin], part: Dataset) -> Block:
     folds = np.full(len(part), IN_NO_FOLD)
-    fingerprints = part.fingerprints() if kin else folds[:0]
-    for fold, held_out in enumerate(kin):
-        folds[held_out.among(part, fingerprints)] = fold
+    if kin:
+        fingerprints = part.fingerprints()
+        for fold, held_out in enumerate(kin):
+            folds[held_out.among(part, fingerprints)] = fold
     return Block(
         encoding(part, np.zeros(0) if part.weights is None else part.weights / mean_weight), folds
     )

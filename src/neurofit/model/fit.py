@@ -23,7 +23,8 @@ from .gradient_fit import fit_by_gradient
 from .method import Method, choose_method
 from .model import Model
 from .problem import Problem
-from .screening import sampled, screen_frame, too_little_data
+from .screening import screen_frame
+from .sufficiency import sampled, too_little_data
 from .target import Target, checked_targets, fit_target
 
 # Settings that shape the networks or the encoder, so that training cannot continue across them.

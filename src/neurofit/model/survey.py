@@ -12,13 +12,14 @@ from ..engine.factor import Design, Factor, factorise, merged_factors
 from ..engine.partitions import OnProgress, Partitions
 from ..engine.threads import serial_blas
 from ..tables.census import Census, merged_census, take_census
+from ..tables.checks.redundancy import likenesses, merged_likenesses
 from ..tables.labels import with_common_labels
 from ..tables.statistics import LARGEST_VALUE, Statistics, merged_statistics, summarise
 from ..tables.table import NUMBER, UNUSED, Column
-from .dataset import Dataset, Kin, Whole
+from ..wording import first_few
+from .dataset import Dataset, Whole
 
 SAMPLE_CELLS, MOST_SAMPLE_ROWS, _FEWEST_SAMPLE_ROWS = 4_000_000, 250_000, 2000
-_MOST_REMARKS = 6
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class _Figures:
     extremes: Dataset
     census: Census
     targets: Statistics
+    likeness: np.ndarray
     factor: Factor | None
 
 
@@ -77,29 +79,11 @@ def survey(
         return survey(
             chunks, (census.n_rows, shape[1]), with_factor=with_factor, on_progress=on_progress
         )
-    parts = chunks.take(np.flatnonzero(seen.sizes)).mapped(partial(_with_labels, census.columns))
+    parts = chunks.take(np.flatnonzero(seen.sizes)).mapped(partial(_as_part, census.columns))
+    likeness = dict(zip(sample.table.names, figures.likeness.tolist(), strict=True))
     sizes = [size for size in seen.sizes if size]
-    whole = Whole(parts, sizes, census, figures.targets, figures.extremes, figures.factor)
-    remarks = seen.remarks[:_MOST_REMARKS]
-    remarks += ["There is more of that kind further on."] * (len(seen.remarks) > _MOST_REMARKS)
-    return Survey(replace(sample, whole=whole), seen.n_read, remarks)
-
-
-def without(data: Dataset, rows: np.ndarray) -> Dataset:
-    """The whole, less these rows of its sample, their twins and groups, and all that is later."""
-    assert data.whole is not None
-    held_out = data.take(rows)
-    start = np.inf if held_out.times is None else held_out.times.min()
-    chunks = data.whole.parts.mapped(partial(_rest, Kin.of(held_out), start))
-    rest = survey(chunks, (data.n_rows, len(data.table.columns) + len(data.targets))).data
-    assert rest is not None  # the sample has rows to train on
-    return replace(rest, is_screened=data.is_screened)
-
-
-def _rest(kin: Kin, start: float, part: Dataset) -> Chunk:
-    is_out = kin.among(part, part.fingerprints())
-    is_out |= False if part.times is None else part.times >= start
-    return Chunk(part.take(np.flatnonzero(~is_out)), len(part))
+    whole = Whole(parts, sizes, census, figures.targets, figures.extremes, likeness, figures.factor)
+    return Survey(replace(sample, whole=whole), seen.n_read, seen.remarks)
 
 
 def _itself(seen: _Seen) -> _Seen:
@@ -129,7 +113,7 @@ def _look_at(
         [len(data)],
         chunk.n_read,
         remarks,
-        _Figures(data.take(drawn), extremes, census, targets, factor),
+        _Figures(data.take(drawn), extremes, census, targets, likenesses(data.table), factor),
     )
 
 
@@ -139,14 +123,9 @@ def _plain_factor(
     """Numbers with no gaps are their own features, so their factor need not wait for an encoder."""
     statistics, kinds = census.statistics, [column.kind for column in census.columns]
     used = np.flatnonzero(np.array(kinds) != UNUSED)
-    largest = np.abs(
-        np.r_[statistics.low[used], statistics.high[used], targets.low, targets.high]
-    ).max()
-    if (
-        not set(kinds) <= {NUMBER, UNUSED}
-        or statistics.n_missing[used].any()
-        or largest > LARGEST_VALUE
-    ):
+    ends = np.r_[statistics.low[used], statistics.high[used], targets.low, targets.high]
+    are_plain = set(kinds) <= {NUMBER, UNUSED} and not statistics.n_missing[used].any()
+    if not are_plain or np.abs(ends).max() > LARGEST_VALUE:
         return None
     values, centres = data.table.values, statistics.mean[used]
     values = values if len(used) == len(kinds) else values[:, used]
@@ -160,12 +139,11 @@ def _plain_factor(
 
 
 def _merged(parts: list[_Seen]) -> _Seen:
-    remarks = dict.fromkeys(remark for part in parts for remark in part.remarks)
     known = [part.figures for part in parts if part.figures]
     return _Seen(
         [size for part in parts for size in part.sizes],
         sum(part.n_read for part in parts),
-        list(remarks)[: _MOST_REMARKS + 1],
+        first_few(remark for part in parts for remark in part.remarks),
         _merged_figures(known) if known else None,
     )
 
@@ -174,7 +152,7 @@ def _merged_figures(parts: list[_Figures]) -> _Figures:
     census = merged_census([part.census for part in parts])
 
     def joined(rows: list[Dataset]) -> Dataset:
-        first, *others = (_with_labels(census.columns, Chunk(one, 0)) for one in rows)
+        first, *others = (_with_labels(census.columns, one) for one in rows)
         return first.joined(others)
 
     factors = [part.factor for part in parts if part.factor]
@@ -183,10 +161,15 @@ def _merged_figures(parts: list[_Figures]) -> _Figures:
         joined([part.extremes for part in parts]),
         census,
         merged_statistics([part.targets for part in parts]),
+        merged_likenesses([part.likeness for part in parts]),
         merged_factors(factors) if len(factors) == len(parts) else None,
     )
 
 
-def _with_labels(columns: tuple[Column, ...], chunk: Chunk) -> Dataset:
+def _as_part(columns: tuple[Column, ...], chunk: Chunk) -> Dataset:
     assert chunk.data is not None
-    return replace(chunk.data, table=with_common_labels(chunk.data.table, columns))
+    return _with_labels(columns, chunk.data)
+
+
+def _with_labels(columns: tuple[Column, ...], data: Dataset) -> Dataset:
+    return replace(data, table=with_common_labels(data.table, columns))

@@ -104,7 +104,8 @@ class Teams:
         if self.problem.validation is not None or not self.method.early_stopping:
             return [], None
         share = self.settings.given("validation_fraction", recipes.validation_share(self.n_rows))
-        share = min(share * (self.n_rows / len(data)), max(share, _MOST_OF_A_SAMPLE))
+        if data.groups is None:  # a row of a sample stands for many, but a group takes all its own
+            share = min(share * (self.n_rows / len(data)), max(share, _MOST_OF_A_SAMPLE))
         random = np.random.default_rng([self.seed, 1])
         # A block marks each row with one fold, so there the folds cannot overlap.
         held_out = random_folds(data.families(n_jobs), n_folds, share, random, data.whole is None)

@@ -11,7 +11,16 @@ from uuid import uuid4
 
 import numpy as np
 
-from ..engine.partitions import Merge, OnProgress, Part, Partitions, Result, merged_in_order
+from ..engine.partitions import (
+    Merge,
+    OnProgress,
+    Part,
+    Partitions,
+    Result,
+    merged_in_order,
+    read_back,
+)
+from ..engine.spill import Spill
 from ..engine.threads import serial_blas
 from ..errors import NeurofitError, missing_extra
 
@@ -75,6 +84,10 @@ class DaskPartitions(Partitions[Part]):
         finish: Callable[[np.ndarray], Result],
         on_progress: OnProgress = None,
     ) -> Partitions[Result]:
+        if _client() is None:  # Dask's threads would hold all the parts in memory
+            spill = Spill(shapes, dtype)
+            dask.compute(*self.mapped(spill.write, range(len(self))).parts, scheduler="threads")
+            return read_back(spill, None).mapped(finish)
         arrays = [
             dask.array.from_delayed(*pair, dtype) for pair in zip(self.parts, shapes, strict=True)
         ]

@@ -12,7 +12,7 @@ from ..model.dataset import Dataset
 from ..model.given import ALL_WEIGHTS_ZERO, Known, to_dataset, with_weights
 from ..model.model import Model
 from ..model.survey import Chunk, survey
-from ..tables.checks.columns import find_ids
+from ..tables.checks.ids import find_text_ids
 from ..tables.frames import is_frame, is_lazy, to_table
 from ..tables.labels import opened
 from ..tables.table import LABEL, Column, Table
@@ -98,9 +98,7 @@ def _stacked(probes: Sequence[Any]) -> Any:
 
 
 def _columns_for_parts(probe: Table, rows: Any) -> tuple[Column, ...]:
-    # Labels that never repeat must go before the pass, or the list of them would fill the memory.
-    others = [column.name for column in probe.columns if column.kind != LABEL]
-    ids = find_ids(probe, protected=others) if probe.named else []
+    ids = find_text_ids(probe) if probe.named else []
     columns = probe.ignoring([name for finding in ids for name in finding.columns]).columns
     # Where the probe found a column blank, its type must tell what it will hold.
     types = rows.dtypes if is_frame(rows) else [rows.dtype] * len(columns)

@@ -62,13 +62,9 @@ class Census:
             cycles={new: self.cycles[old] for new, old in enumerate(places) if old in self.cycles},
         )
 
-    def telltale_rows(self) -> np.ndarray:
-        """Made-up rows that tell apart columns which a sample might show as constant or equal."""
-        low, high, mean = self.statistics.low, self.statistics.high, self.statistics.mean
-        rows = np.array(
-            [low, high, mean.clip(low, high), np.where(self.statistics.n_missing, np.nan, low)]
-        )
-        return np.where(low <= high, rows, np.nan)
+    def constant_columns(self) -> list[bool]:
+        known = self.statistics
+        return ((known.weight == 0) | ((known.low == known.high) & (known.n_missing == 0))).tolist()
 
 
 def take_census(table: Table, weights: np.ndarray | None, n_jobs: int | None) -> Census:
@@ -101,7 +97,6 @@ def merged_census(parts: Sequence[Census]) -> Census:
         tallies[place] = tally = Tally.of(np.concatenate(values), counts, weights)
         if columns[place].kind == LABEL and len(tally.values):  # its codes have changed
             statistics.low[place], statistics.high[place] = tally.values[[0, -1]]
-            statistics.mean[place] = np.average(tally.values, weights=tally.weights)
     cycles = {
         place: merged_statistics([part.cycles[place] for part in parts])
         for place in parts[0].cycles

@@ -14,7 +14,10 @@ from typing import Any
 
 
 class _Helper:
-    def __init__(self, is_needed: bool) -> None:
+    def __init__(self) -> None:
+        self.reset(is_needed=False)
+
+    def reset(self, is_needed: bool) -> None:
         self.is_needed, self.lock = is_needed, threading.Lock()
         self.process: Any = None
 
@@ -51,6 +54,6 @@ def serve() -> None:
         sys.stdout.flush()
 
 
-helper = _Helper(is_needed=False)
+helper = _Helper()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: _Helper.__init__(helper, "polars" in sys.modules))
+    os.register_at_fork(after_in_child=lambda: helper.reset("polars" in sys.modules))

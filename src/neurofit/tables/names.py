@@ -41,13 +41,16 @@ class Names:
     """A table's column names, and the other spellings that its header offers for each."""
 
     def __init__(self, names: Sequence[str], aliases: Mapping[str, Sequence[str]] = {}) -> None:
-        self.names = list(names)
+        self.names, self.aliases = (
+            list(names),
+            {name: aliases[name] for name in names if name in aliases},
+        )
         self._exact = set(names)
         self._by_key: dict[str, list[str]] = {}
         for name in names:
             self._by_key.setdefault(key(name), []).append(name)
         taken = set(self._by_key)
-        for name, spellings in aliases.items():
+        for name, spellings in self.aliases.items():
             for spelling in {key(spelling) for spelling in spellings} - taken:
                 self._by_key.setdefault(spelling, []).append(name)
 

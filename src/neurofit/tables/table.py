@@ -86,3 +86,7 @@ class Table:
 def are_plain(columns: Sequence[Column]) -> bool:
     """Whether a matrix of floats is these columns' table as it stands."""
     return all(column.kind == NUMBER and not column.missing_codes for column in columns)
+
+
+def used_names(columns: Sequence[Column]) -> list[str]:
+    return [column.name for column in columns if column.kind != UNUSED]

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from ..table import DATE, NUMBER, Table
-from .columns import is_counter
+from .ids import is_counter
 
 _TIME_NAME = re.compile(r"(?i)(\b|_)(year|yr|date|timestamp|period)(\b|_)")
 _SHARE_IN_ORDER = 0.9  # short of all, for a file that runs through the dates once for each shop

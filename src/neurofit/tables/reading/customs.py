@@ -16,6 +16,10 @@ from .sheet import Sheet
 _SAMPLE_ROWS = 2000
 
 
+class AmbiguityError(NeurofitError):
+    """Cells can be read in two ways, and their sheet does not say which."""
+
+
 def _proven(readings: pl.DataFrame) -> set[str]:
     """Of two ways to read a column, those that alone can read some cell."""
     first, second = readings.columns[:2]
@@ -53,7 +57,7 @@ class Customs:
             mark = min(proven, default="point")
         elif proven or not (mark := self._mark_from_elsewhere(text[dispute], readings, known)):
             point, comma, _ = readings.row(dispute)
-            raise NeurofitError(
+            raise AmbiguityError(
                 f"In column {quote(text.name)}, {quote(text[dispute])} could be {point:g} or "
                 f"{comma:g}. Say which with --decimal point or --decimal comma."
             )
@@ -89,7 +93,7 @@ class Customs:
         elif not proven and known and known.day_first is not None:
             order = "day_first" if known.day_first else "month_first"
         else:
-            raise NeurofitError(
+            raise AmbiguityError(
                 f"In column {quote(text.name)}, {quote(text[dispute])} could have the day or the "
                 "month first. Say which with --dates day-first or --dates month-first."
             )

@@ -96,16 +96,21 @@ class ColumnReader:
         if typed is None or (typed[0].kind != known.kind and not np.isnan(typed[1]).all()):
             raise self._other_kind(cells, known)
         found, values = typed
-        if self.sheet.is_typed and not found.unit:  # a frame's own numbers
+        if self.sheet.is_typed and not found.unit and not self.sheet.file:  # a frame's own numbers
             return known, values
-        return known, in_known_unit(values, found.unit, known, self.sheet.is_workbook)
+        return known, in_known_unit(values, found.unit, known, self.sheet.is_workbook, self._before)
+
+    @property
+    def _before(self) -> str:
+        """Where a known column was seen."""
+        return "elsewhere" if self.sheet.is_piece or self.sheet.file else "in training"
 
     def _other_kind(self, cells: pl.Series, known: Column) -> NeurofitError:
         examples = quoted(cells.cast(pl.String).drop_nulls().unique(maintain_order=True)[:3])
-        here = "here" if self.sheet.context is None else f"from {self.sheet.place(0)} on"
+        here = f"from {self.sheet.place(0)} on" if self.sheet.is_piece else "here"
         return NeurofitError(
-            f"Column {quote(cells.name)} held {known.kind}s in training, but {here} it holds "
-            f"{examples}."
+            f"Column {quote(cells.name)} held {known.kind}s {self._before}, but {here} it holds "
+            f"{examples}. Correct those cells, or name such words with --missing."
         )
 
     def _words(self, cells: pl.Series) -> _Words:

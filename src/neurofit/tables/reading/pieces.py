@@ -18,9 +18,11 @@ from .delimited import read_delimited
 from .formats import PARQUET, TEXT, decode, detect, format_of, open_sheet, parquet_errors, read_text
 from .hints import Hints
 from .limits import MAX_LINE_BYTES, check_width, line_too_long
+from .numbers import plain_numbers
 from .plain import read_typed
 from .sheet import Sheet, find_table, header_of, typed_sheet
 from .source import Source
+from .totals import ends_in_a_giant
 
 _PIECE_CELLS, _MOST_PIECE_ROWS, _MOST_PIECE_BYTES = 6_000_000, 1_000_000, 1 << 25
 _PROBE_ROWS, _MOST_PROBE_BYTES = 2000, 1 << 21
@@ -125,7 +127,9 @@ class _Layout:
     source: Source
     hints: Hints  # with the separator
     header: bytes
+    start: int  # of the first row
     names: list[str]
+    plain_names: set[str]  # of the columns with bare numbers
     assumed: list[str]
     line_bytes: float
 
@@ -144,30 +148,38 @@ class TextPiece:
         return replace(self, stop=min(stop, self.stop)).read((), ())
 
     def read(self, wanted: Sequence[str], numbers: Collection[str]) -> Sheet:
-        layout, separator = self.layout, self.layout.hints.separator
-        data = layout.header + layout.source.read(self.start, self.stop)
-        schema = {name: pl.Float64 if name in numbers else pl.String for name in layout.names}
-        is_simple = pl.Float64 in schema.values() and layout.header.count(b"\n") == 1
-        if (
-            is_simple
-            and separator
-            and (cells := read_typed(data, [data], schema, separator)) is not None
-        ):
-            lines = self.first_line + np.arange(cells.height)
-            return Sheet(cells, Names(cells.columns), lines, separator, is_typed=False)
-
-        text, is_last = decode(data, layout.hints.encoding), self.stop == layout.source.size
-        grid = read_delimited(
-            text, separator, first_line=self.first_line - layout.header.count(b"\n")
-        )
-        sheet = find_table(grid, has_foot=is_last)
-        if len(sheet.totals) > is_last:
+        data = self.layout.header + self.layout.source.read(self.start, self.stop)
+        sheet = self._read_quickly(data, numbers) or self._read_carefully(data)
+        # Sums can be checked only within a piece, so a total must be plain to see, and the last row.
+        totals = list(sheet.totals[:-1] if self.is_last else sheet.totals)
+        if self.is_last and self.start > self.layout.start and ends_in_a_giant(sheet.cells):
+            totals.append(sheet.places[-1])
+        if totals:
             raise NeurofitError(
-                f"Line {sheet.totals[0]:,} is a total. In a file that is read in parts, "
-                "totals cannot "
-                "all be told from data. Remove them, or add --no-stream."
+                f"Line {totals[0]:,} seems to be a total. In a file that is read in parts, totals "
+                "cannot all be told from data. Remove them, or add --no-stream."
             )
-        return replace(sheet, assumed=layout.assumed)
+        return replace(sheet, assumed=self.layout.assumed)
+
+    @property
+    def is_last(self) -> bool:
+        return self.stop == self.layout.source.size
+
+    def _read_quickly(self, data: bytes, numbers: Collection[str]) -> Sheet | None:
+        layout, separator = self.layout, self.layout.hints.separator
+        plain = layout.plain_names.intersection(numbers)
+        if not (plain and separator and layout.header.count(b"\n") == 1):
+            return None
+        schema = {name: pl.Float64 if name in plain else pl.String for name in layout.names}
+        if (cells := read_typed(data, [data], schema, separator)) is None:
+            return None
+        lines = self.first_line + np.arange(cells.height)
+        return Sheet(cells, Names(cells.columns), lines, separator, is_typed=False)
+
+    def _read_carefully(self, data: bytes) -> Sheet:
+        hints, first_line = self.layout.hints, self.first_line - self.layout.header.count(b"\n")
+        grid = read_delimited(decode(data, hints.encoding), hints.separator, first_line)
+        return find_table(grid, has_foot=self.is_last)
 
 
 def needs_recoding(source: Source) -> bool:
@@ -189,12 +201,18 @@ def _text_pieces(source: Source, hints: Hints, piece_rows: int | None) -> Iterat
         source,
         replace(hints, separator=grid.separator),
         head[line_starts[first - 1] : line_starts[line - 1]],
+        line_starts[line - 1],
         sheet.cells.columns,
+        {
+            one.name
+            for one in sheet.cells
+            if hints.decimal != "comma" and plain_numbers(one) is not None
+        },
         sheet.assumed,
         len(head) / len(line_starts),
     )
     size = int((piece_rows or _piece_rows(sheet.cells.width)) * layout.line_bytes)
-    size, start = size if piece_rows else min(size, _MOST_PIECE_BYTES), line_starts[line - 1]
+    size, start = size if piece_rows else min(size, _MOST_PIECE_BYTES), layout.start
     while start < source.size:
         is_last = source.size - start < size + min(size, _MOST_FOOT_BYTES)
         stop, n_lines = _end_of_rows(source, start, source.size if is_last else size, line)

@@ -9,12 +9,15 @@ import numpy as np
 import polars as pl
 
 from ...errors import NeurofitError, require_choice
-from ...wording import figure, listing, quote, quoted
-from ..table import DATE, LABEL, NUMBER, UNUSED, Column, Table
+from ...wording import figure, first_few, listing, quote, quoted
+from ..labels import united, with_common_labels
+from ..table import DATE, LABEL, NUMBER, UNUSED, Column, Table, used_names
+from .agreement import common_columns
 from .codes import find_missing_codes
 from .dates import MICROSECONDS_PER_DAY
 from .hints import Hints
 from .kinds import ColumnReader, Typed, as_table, with_magnitude
+from .members import blamed
 from .sheet import Sheet
 from .table_files import TableFiles
 
@@ -22,6 +25,7 @@ from .table_files import TableFiles
 @dataclass(frozen=True)
 class Reading:
     table: Table
+    places: np.ndarray  # of each row in its file
     assumed: list[str]  # about the table as a whole
     lost: list[str]  # about rows that were skipped and cells that could not be read
 
@@ -40,35 +44,56 @@ def read_table(
     for name in hints:
         require_choice("hint", name, [field.name for field in fields(Hints)])
     told, wanted = Hints(**hints), [] if target is None else [str(target)]
-    sheet = TableFiles([path], told).sheet(wanted)
-    table = type_sheet(sheet, told, sheet.cells.columns, list(map(sheet.names.find, wanted))).table
+    opened = TableFiles([path], told).open(wanted)
+    names = opened.names
+    table = type_sheets(opened.sheets, told, names.names, list(map(names.find, wanted))).table
     return pl.DataFrame(map(_as_series, table.columns, table.values.T))
 
 
-def type_sheet(
-    sheet: Sheet,
+def type_sheets(
+    sheets: Sequence[Sheet],
     hints: Hints,
     names: Sequence[str],
     targets: Sequence[str],
     seeks_codes: bool = True,
 ) -> Reading:
     """Decide the kinds of the named columns, among them the targets."""
-    reader, stated = ColumnReader(sheet, hints), _stated_codes(hints)
-
-    def typed(name: str) -> Typed:
-        column, values = reader.infer(name)
+    if len(sheets) > 1:
+        reading = conform_sheets(sheets, hints, common_columns(sheets, hints, names))
+    else:
+        reader = ColumnReader(sheets[0], hints)
+        reading = _reading(
+            reader, as_table(map(reader.infer, names), (sheets[0].cells.height, len(names)))
+        )
+    columns, stated = [], _stated_codes(hints)
+    for column, values in zip(reading.table.columns, reading.table.values.T, strict=True):
         if column.kind == NUMBER:
-            values = _without(values, stated)
-            found = suspect_codes(name, values, hints, name in targets) if seeks_codes else []
-            column, values = (
-                replace(column, missing_codes=(*stated, *found)),
-                _without(values, found),
+            _blank_out(values, stated)
+            found = (
+                suspect_codes(column.name, values, hints, column.name in targets)
+                if seeks_codes
+                else []
             )
-        return with_magnitude(column, values), values
+            _blank_out(values, found)
+            column = replace(column, missing_codes=(*stated, *found))
+        columns.append(with_magnitude(column, values))
+    assumed = reading.assumed + _described_kinds(columns) + described_codes(columns, hints)
+    return replace(reading, table=replace(reading.table, columns=tuple(columns)), assumed=assumed)
 
-    table = as_table(map(typed, names), (sheet.cells.height, len(names)))
-    described = _described(reader, table.columns) + described_codes(table.columns, hints)
-    return Reading(table, [*sheet.assumed, *described], _lost(reader))
+
+def conform_sheets(sheets: Sequence[Sheet], hints: Hints, columns: Sequence[Column]) -> Reading:
+    """`conform_sheet` for each file of a table, one after another."""
+    readings = [conform_sheet(sheet, hints, columns) for sheet in sheets]
+    if len(readings) == 1:
+        return readings[0]
+    common = tuple(map(united, zip(*(one.table.columns for one in readings), strict=True)))
+    values = np.concatenate([with_common_labels(one.table, common).values for one in readings])
+    return Reading(
+        Table(common, values),
+        np.concatenate([one.places for one in readings]),
+        first_few(line for one in readings for line in one.assumed),
+        first_few(line for one in readings for line in one.lost),
+    )
 
 
 def described_codes(columns: Sequence[Column], hints: Hints) -> list[str]:
@@ -87,7 +112,7 @@ def described_codes(columns: Sequence[Column], hints: Hints) -> list[str]:
 def conform_sheet(sheet: Sheet, hints: Hints, columns: Sequence[Column]) -> Reading:
     """Find a model's columns in a sheet, and read them as they were read in training."""
     reader = ColumnReader(sheet, hints)
-    used = [column.name for column in columns if column.kind != UNUSED]
+    used = used_names(columns)
     names = {name: found for name in used if (found := sheet.names.get(name)) is not None}
     if absent := [name for name in used if name not in names]:
         raise NeurofitError(
@@ -99,12 +124,14 @@ def conform_sheet(sheet: Sheet, hints: Hints, columns: Sequence[Column]) -> Read
     def typed(column: Column) -> Typed:
         if column.kind == UNUSED:
             return column, np.full(sheet.cells.height, np.nan)
-        column, values = reader.conform(names[column.name], column)
-        is_number = column.kind == NUMBER
-        return column, _without(values, [*column.missing_codes, *stated]) if is_number else values
+        return reader.conform(names[column.name], column)
 
-    table = as_table(map(typed, columns), (sheet.cells.height, len(columns)))
-    return Reading(table, [*sheet.assumed, *_described(reader, ())], _lost(reader))
+    with blamed(sheet.file):
+        table = as_table(map(typed, columns), (sheet.cells.height, len(columns)))
+    for column, values in zip(columns, table.values.T, strict=True):
+        if column.kind == NUMBER:
+            _blank_out(values, [*column.missing_codes, *stated])
+    return _reading(reader, table)
 
 
 def _stated_codes(hints: Hints) -> list[float]:
@@ -114,8 +141,9 @@ def _stated_codes(hints: Hints) -> list[float]:
     return written.cast(pl.Float64, strict=False).drop_nulls().drop_nans().to_list()
 
 
-def _without(values: np.ndarray, codes: Sequence[float]) -> np.ndarray:
-    return np.where(np.isin(values, codes), np.nan, values) if codes else values
+def _blank_out(values: np.ndarray, codes: Sequence[float]) -> None:
+    if codes:
+        values[np.isin(values, codes)] = np.nan
 
 
 def suspect_codes(name: str, values: np.ndarray, hints: Hints, is_target: bool) -> list[float]:
@@ -132,24 +160,24 @@ def suspect_codes(name: str, values: np.ndarray, hints: Hints, is_target: bool) 
     return found
 
 
-def _described(reader: ColumnReader, columns: Sequence[Column]) -> list[str]:
-    """What was assumed about values, in a few lines."""
+def _reading(reader: ColumnReader, table: Table) -> Reading:
+    sheet, customs = reader.sheet, reader.customs.used
+    assumed = sheet.assumed + ["Numbers have decimal commas."] * ("comma" in customs)
+    if orders := sorted(order.replace("_", " ") for order in customs if "_" in order):
+        assumed.append(f"Dates have the {listing(orders)}.")
+    lost = [f"In {sheet.file}: {line}" if sheet.file else line for line in sheet.skipped]
+    if reader.strays:
+        lost.append(f"Unreadable, so taken as missing: {listing(reader.strays.values(), 4)}.")
+    return Reading(table, sheet.places, assumed, lost)
+
+
+def _described_kinds(columns: Sequence[Column]) -> list[str]:
     lines = []
-    if "comma" in reader.customs.used:
-        lines.append("Numbers have decimal commas.")
     if units := [f"{quote(column.name)} ({column.unit})" for column in columns if column.unit]:
         lines.append(f"Read as numbers without their unit: {listing(units, 4)}.")
-    orders = sorted(order.replace("_", " ") for order in reader.customs.used if "_" in order)
     if dates := [column.name for column in columns if column.kind == DATE]:
-        lines.append(f"Read as dates{''.join(f', {order}' for order in orders)}: {quoted(dates)}.")
-    elif orders:
-        lines.append(f"Dates have the {listing(orders)}.")
+        lines.append(f"Read as dates: {quoted(dates)}.")
     return lines
-
-
-def _lost(reader: ColumnReader) -> list[str]:
-    strays = f"Unreadable, so taken as missing: {listing(reader.strays.values(), 4)}."
-    return reader.sheet.skipped + [strays] * bool(reader.strays)
 
 
 def _as_series(column: Column, values: np.ndarray) -> pl.Series:

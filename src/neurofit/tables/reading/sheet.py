@@ -1,6 +1,6 @@
 """From a grid to the table inside it: no titles, footers, totals or ragged rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -36,8 +36,9 @@ class Sheet:
     assumed: list[str] = field(default_factory=list)  # about the layout
     skipped: list[str] = field(default_factory=list)  # about rows under the header
     totals: Sequence[int] = ()  # the lines that were skipped as such
-    files: Mapping[int, str] = field(default_factory=dict)  # by number, if there are several
-    context: pl.DataFrame | None = None  # for a piece, text from all over the table
+    file: str = ""  # its name, if the table has several
+    is_piece: bool = False
+    context: pl.DataFrame | None = None  # for a piece, text from all over its file
 
     @property
     def is_workbook(self) -> bool:
@@ -48,7 +49,14 @@ class Sheet:
         return np.arange(1, self.cells.height + 1) if self.lines is None else self.lines
 
     def place(self, row: int) -> str:
-        return place_in_words("row" if self.is_typed else "line", self.files, self.places[row])
+        return self.place_of(self.places[row])
+
+    def place_of(self, place: int) -> str:
+        return place_in_words("row" if self.is_typed else "line", place, lambda _: self.file)
+
+
+def is_unnamed(name: str) -> bool:
+    return name.startswith(UNNAMED.format(""))
 
 
 def typed_sheet(cells: pl.DataFrame) -> Sheet:
@@ -56,9 +64,9 @@ def typed_sheet(cells: pl.DataFrame) -> Sheet:
     return Sheet(cells, Names(cells.columns))
 
 
-def place_in_words(word: str, files: Mapping[int, str], place: int) -> str:
+def place_in_words(word: str, place: int, name_of_file: Callable[[int], str]) -> str:
     file, line = divmod(int(place), FILE_STRIDE)
-    return f"{word} {line}" + (f" of {files[file]}" if files else "")
+    return f"{word} {line} of {name_of_file(file)}".removesuffix(" of ")
 
 
 def header_of(grid: Grid) -> Header:

@@ -21,6 +21,7 @@ from ...files import as_path, scratch_space
 from .limits import check_unpacked_size
 
 STANDARD_INPUT = "-"
+_NO_TABLES = (".neurofit", ".checkpoint", ".onnx", ".html", ".png", ".svg", ".pdf", ".gif", ".md")
 _GZIP = b"\x1f\x8b"
 _BLOCK_BYTES, _HEAD_BYTES = 1 << 22, 1 << 20
 _HELD_IN_MEMORY = 1 << 25
@@ -32,14 +33,21 @@ def files_named(names: Iterable[str | os.PathLike[str]]) -> list[Path]:
     for path in map(as_path, names):
         matches = [path]
         if path.is_dir() or (glob.has_magic(str(path)) and not os.path.lexists(path)):
-            pattern = Path(glob.escape(str(path)), "**", "[!_]*") if path.is_dir() else path
+            pattern = Path(glob.escape(str(path)), "**") if path.is_dir() else path
             # Path.glob would take hidden files too, and no absolute pattern.
             listed = glob.glob(str(pattern), recursive=True)  # noqa: PTH207
             matches = sorted(filter(Path.is_file, map(Path, listed)))
+            if path.is_dir():
+                matches = [match for match in matches if _may_hold_data(match.relative_to(path))]
             if not matches:
                 raise NeurofitError(f"Cannot read {path}: no file matches it.")
         found |= {os.path.realpath(match): match for match in matches}
     return list(found.values())
+
+
+def _may_hold_data(path: Path) -> bool:
+    """Writers such as Spark mark their own files and folders with an underscore."""
+    return path.suffix.lower() not in _NO_TABLES and not any(part[0] == "_" for part in path.parts)
 
 
 class _Store:

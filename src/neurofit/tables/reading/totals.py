@@ -13,6 +13,7 @@ _OTHERS = r"average|avg|mean|median|overall|all|(min|max)(imum)?|sd|std?\.? ?(de
 _SUM_LABEL = rf"(?i)^\W*({_SUMS})\b|\b({_SUMS})\W*$"
 _ANY_LABEL = rf"{_SUM_LABEL}|^\W*({_OTHERS})\W*$"
 _MOST_COLUMNS = 8  # a few columns are enough to check the arithmetic
+_TAIL_ROWS, _FEWEST_TAIL_ROWS, _GIANT = 1000, 30, 10
 
 
 def find_totals(cells: pl.DataFrame, value_columns: list[int]) -> list[int]:
@@ -88,6 +89,17 @@ def may_be_bare_total(cells: pl.DataFrame, value_columns: list[int]) -> bool:
     tail = np.column_stack([_numbers(cells[-30:, j]) for j in value_columns[-_MOST_COLUMNS:]])
     above = np.abs(np.nansum(tail[:-1], axis=0))
     return 2 * np.sum(np.abs(tail[-1]) >= 0.99 * above) > np.isfinite(tail[-1]).sum()
+
+
+def ends_in_a_giant(cells: pl.DataFrame) -> bool:
+    """Whether most numbers in the last row dwarf those above, as the total of a long table does."""
+    tail = cells.tail(_TAIL_ROWS)[:, -_MOST_COLUMNS:]
+    sizes = np.abs(np.column_stack([_numbers(column.cast(pl.String)) for column in tail]))
+    above = np.fmax.reduce(sizes[:-1], initial=0)
+    is_giant = (sizes[-1] > _GIANT * above) & (above > 0)
+    return len(sizes) > _FEWEST_TAIL_ROWS and bool(
+        2 * is_giant.sum() > np.isfinite(sizes[-1]).sum()
+    )
 
 
 class _RunningSums:

@@ -49,11 +49,16 @@ def fractions_as_percent(values: pl.Series, units: pl.Series) -> pl.Series:
     return (values * 100).zip_with(units == "", values)
 
 
-def in_known_unit(values: np.ndarray, unit: str, known: Column, is_workbook: bool) -> np.ndarray:
-    """Excel holds 5% as 0.05, so one table can come with percentages and another with fractions."""
+def in_known_unit(
+    values: np.ndarray, unit: str, known: Column, is_workbook: bool, before: str
+) -> np.ndarray:
+    """Excel holds 5% as 0.05, so one table can come with percentages and another with fractions.
+
+    `before` says where the `known` column was seen.
+    """
     if known.unit and unit and key(unit) != key(known.unit):
         raise NeurofitError(
-            f"Column {quote(known.name)} was in {quote(known.unit)} in training, but here it is in "
+            f"Column {quote(known.name)} was in {quote(known.unit)} {before}, but here it is in "
             f"{quote(unit)}. Convert it first."
         )
     sizes = np.abs(values[np.abs(values) > 0])
@@ -66,6 +71,6 @@ def in_known_unit(values: np.ndarray, unit: str, known: Column, is_workbook: boo
     if unit == "%" or is_workbook:
         return values * factor
     raise NeurofitError(
-        f"Column {quote(known.name)} was in percent in training, and {sizes[0]:g} could mean "
+        f"Column {quote(known.name)} was in percent {before}, and {sizes[0]:g} could mean "
         f"{sizes[0]:g}% or {100 * sizes[0]:g}%. Write it with a % sign."
     )

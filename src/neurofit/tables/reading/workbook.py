@@ -11,7 +11,7 @@ from ...wording import quote, quoted
 from ..names import key
 from .grid import Grid
 from .limits import check_width
-from .packing import check_workbook
+from .workbook_size import check_workbook
 
 
 def read_sheets(data: bytes, sheet: str | None) -> Iterator[tuple[str, Grid]]:

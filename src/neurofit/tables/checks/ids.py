@@ -1,4 +1,4 @@
-"""Columns that should not be learned from: ids, constants and copies."""
+"""Ids: columns that name rows, and should not be learned from."""
 
 import re
 from collections.abc import Collection
@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from ...findings import Finding
-from ...wording import listing, quote, quoted
+from ...wording import quote, quoted
 from ..table import LABEL, NUMBER, UNUSED, Column, Table
 
 _ID_WORDS = "id|ids|uid|uuid|guid|idx|index|key|instant|serial|rowid|rownames"
@@ -84,33 +84,10 @@ def find_ids(table: Table, protected: Collection[str] = (), n_rows: int = 0) -> 
     ]
 
 
-def find_redundant(table: Table) -> list[Finding]:
-    """Columns with one value throughout, and exact copies of an earlier column."""
-    constant, copies = [], {}
-    originals: dict[bytes, list[int]] = {}
-    for place, (column, values) in enumerate(zip(table.columns, table.values.T, strict=True)):
-        head = values[:64]
-        if _same(head, head[:1]) and _same(values, values[:1]):
-            constant.append(column.name)
-            continue
-        alike = originals.setdefault(head.tobytes() + repr(column.levels[:64]).encode(), [])
-        original = next((other for other in alike if _same(values, table.values[:, other])), None)
-        if original is None:
-            alike.append(place)
-        else:
-            copies[column.name] = table.columns[original].name
-    findings = []
-    if constant and len(constant) < len(table.columns):
-        message = f"Left out {quoted(constant)}: empty, or the same in every row."
-        findings.append(Finding("constant_column", message, tuple(constant)))
-    if copies:
-        pairs = listing(f"{quote(copy)} (a copy of {quote(of)})" for copy, of in copies.items())
-        findings.append(Finding("duplicate_column", f"Left out {pairs}.", tuple(copies)))
-    return findings
-
-
-def _same(one: np.ndarray, other: np.ndarray) -> bool:
-    return bool(((one == other) | (np.isnan(one) & np.isnan(other))).all())
+def find_text_ids(probe: Table, protected: Collection[str] = ()) -> list[Finding]:
+    """These must go before a pass over a huge table, or the list of them would fill the memory."""
+    others = [column.name for column in probe.columns if column.kind != LABEL]
+    return find_ids(probe, [*protected, *others])
 
 
 def find_subjects(table: Table) -> list[Finding]:

@@ -1,0 +1,48 @@
+"""Holding rows out of a table in parts, together with their twins and their groups."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from ..tables.splits import is_among
+from .dataset import Dataset
+from .survey import Chunk, survey
+
+
+@dataclass(frozen=True)
+class Kin:
+    """Recognises, in any part, some rows of the sample, their twins and their groups."""
+
+    fingerprints: np.ndarray
+    groups: np.ndarray | None
+
+    @classmethod
+    def of(cls, rows: Dataset) -> Self:
+        groups = None if rows.groups is None else np.unique(rows.groups)
+        return cls(np.unique(rows.fingerprints()), groups)
+
+    def among(self, part: Dataset, fingerprints: np.ndarray) -> np.ndarray:
+        is_kin = is_among(fingerprints, self.fingerprints)
+        if self.groups is not None and part.groups is not None:
+            is_kin |= is_among(part.groups, self.groups)
+        return is_kin
+
+
+def without(data: Dataset, rows: np.ndarray) -> Dataset:
+    """The whole, less these rows of its sample, their twins and groups, and all that is later."""
+    assert data.whole is not None
+    held_out = data.take(rows)
+    start = np.inf if held_out.times is None else held_out.times.min()
+    chunks = data.whole.parts.mapped(partial(_rest, Kin.of(held_out), start))
+    rest = survey(chunks, (data.n_rows, len(data.table.columns) + len(data.targets))).data
+    assert rest is not None  # the sample has rows to train on
+    return replace(rest, is_screened=data.is_screened)
+
+
+def _rest(kin: Kin, start: float, part: Dataset) -> Chunk:
+    is_out = kin.among(part, part.fingerprints())
+    if part.times is not None:
+        is_out |= part.times >= start
+    return Chunk(part.take(np.flatnonzero(~is_out)), len(part))
