@@ -255,6 +255,15 @@ def test_early_stopping_restores_the_best_weights_on_every_exit(ending, solver, 
         {"solver": "adam", "batch_size": 400, "hidden_layer_sizes": (99, 99)},
     ],
 )
+@pytest.fixture
+def hears_ctrl_c():
+    """A process that was started in the background ignores it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("hears_ctrl_c")
 def test_ctrl_c_keeps_the_model_so_far(settings, curve):
     model = NetworkRegressor(max_iter=1, **settings)
     with pytest.warns() if settings["solver"] == "adam" else np.errstate():

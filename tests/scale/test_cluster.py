@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from neurofit import NetworkRegressor, NeuronRegressor, load
+from neurofit import NetworkRegressor, NeurofitError, NeuronRegressor, load
 
 distributed, dd = pytest.importorskip("distributed"), pytest.importorskip("dask.dataframe")
 pytestmark = pytest.mark.usefixtures("small_sample", "small_blocks")
@@ -65,6 +65,12 @@ def test_the_neuron_is_exact_though_a_worker_dies(client, folder, sales, tmp_pat
         for figure in ("coefficient", "std_error", "hc3_std_error"):
             assert own[figure] == pytest.approx(exact[figure], rel=1e-9)
     assert_allclose(model.predict(frame).compute(), whole.predict(frame.compute()), atol=1e-9)
+
+
+def test_targets_from_another_run_of_a_shuffle_are_refused(client, folder):
+    frame = dd.read_parquet(folder).shuffle("shop")
+    with pytest.raises(NeurofitError, match="may not line up"):
+        NeuronRegressor().fit(frame[["a"]].values, frame.y.values)
 
 
 def test_a_killed_worker_changes_nothing_in_a_network(client, folder, sales):

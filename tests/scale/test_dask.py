@@ -58,9 +58,35 @@ def test_predictions_are_lazy(sales):
     model, seen = NeuronRegressor().fit(sales[["a", "shop"]], sales[["y", "b"]]), []
     frame = in_parts(sales).map_partitions(lambda part: seen.append(1) or part, meta=sales[:0])
     predicted, bounds = model.predict(frame), model.predict_interval(frame)
-    assert isinstance(predicted, da.Array) and not seen
+    assert list(predicted.columns) == ["prediction_y", "prediction_b"] and not seen
     assert_array_equal(predicted.compute(), model.predict(sales))
-    assert_array_equal(bounds.compute(), model.predict_interval(sales))
+    assert_array_equal(bounds.compute(), model.predict_interval(sales).reshape(-1, 4))
+    with pytest.raises(NeurofitError, match="no column 'shop'"):
+        model.predict(frame[["a"]])
+
+
+def test_rows_that_come_out_of_a_shuffle(sales):
+    table = sales.assign(y=2 * sales.a, key=np.arange(len(sales)) % 20)
+    frame = dd.from_pandas(table, npartitions=4).set_index("key")
+    model = NeuronRegressor().fit(frame[["a"]], frame.y)
+    assert_allclose(model.coef_, [2])
+    both = frame.assign(predicted=model.predict(frame)).compute()
+    assert_allclose(both.predicted, both.y, atol=1e-9)
+    for X, y in (
+        (frame[["a"]].values, frame.y.values),
+        (frame[["a"]], frame.y.compute()),
+        (frame[["a"]].persist(), frame.y),
+    ):
+        with pytest.raises(NeurofitError, match="may not line up"):
+            NeuronRegressor().fit(X, y)
+    kept = frame.persist()
+    assert_allclose(NeuronRegressor().fit(kept[["a"]].values, kept.y.compute()).coef_, [2])
+
+
+def test_the_index_that_dask_saves_is_no_feature(sales, command):
+    in_parts(sales).reset_index(drop=True).to_parquet("sales")
+    result = command("fit sales -t y --model neuron --no-report --json").json
+    assert result["features"] == list(sales.columns[:-1])
 
 
 def test_predictions_fit_beside_their_rows(sales, line):

@@ -98,12 +98,11 @@ def _predict(model: Model, hints: Hints, level: float, sheet: Sheet | None) -> _
 
 
 def _results(model: Model, table: Table, level: float) -> pl.DataFrame:
-    values, names = model.predict_with_interval(table, level), model.target.names
+    values = model.predict_with_interval(table, level).reshape(len(table), -1)
     values[np.isinf(values)] = np.nan
+    names = model.target.result_names(("prediction", "lower", "upper"))
     results = [
-        pl.Series(f"{part}_{name}" if len(names) > 1 else part, values[:, k, j], nan_to_null=True)
-        for k, name in enumerate(names)
-        for j, part in enumerate(("prediction", "lower", "upper"))
+        pl.Series(name, one, nan_to_null=True) for name, one in zip(names, values.T, strict=True)
     ]
     notes = [
         pl.when(pl.Series(rows)).then(pl.lit(note)) for note, rows in doubts(model.encoder, table)

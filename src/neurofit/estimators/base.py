@@ -66,8 +66,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return self._train(X, y, sample_weight, getattr(self, "model_", None), one_pass=True)
 
     def predict(self, X: Any) -> Any:
-        """For a Dask frame or array, a Dask array: nothing is computed until that is."""
-        return _for_rows(_predictions, self._fitted(), X)
+        """One for each row, or rows × targets. For a Dask frame or array, they are lazy too."""
+        return _for_rows(_predictions, self._fitted(), X, "prediction")
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Any:
         """Bounds that hold for a share `level` of rows: rows × 2, or rows × targets × 2."""
@@ -77,7 +77,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
                 "This model kept no rows aside, so it does not know its own errors. Call "
                 "calibrate(X, y) with rows that it was not trained on, or fit with X_val and y_val."
             )
-        return _for_rows(partial(_bounds, level), model, X, 2)
+        return _for_rows(partial(_bounds, level), model, X, "lower", "upper")
 
     def calibrate(self, X: Any, y: Any) -> Self:
         """Size the intervals on rows that the model was not trained on."""
@@ -207,16 +207,14 @@ def _as_known(model: Model, X: Any, y: Any, weights: Any = None) -> Dataset:
 
 
 def _for_rows(
-    function: Callable[[Model, Any], np.ndarray], model: Model, X: Any, *shape: int
+    function: Callable[[Model, Any], np.ndarray], model: Model, X: Any, *parts: str
 ) -> Any:
-    """`shape` is that of the function's result for one row and one target."""
+    """`parts` name what the function gives for each target."""
     if not is_lazy(X):
         return function(model, X)
-    from ..scale.collections import lazily  # an optional extra
+    from ..scale.predictions import lazily  # an optional extra
 
-    return lazily(
-        function, model, X, shape if model.target.is_vector else (len(model.target.names), *shape)
-    )
+    return lazily(function, model, X, parts)
 
 
 def _predictions(model: Model, X: Any) -> np.ndarray:

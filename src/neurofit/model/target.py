@@ -1,5 +1,6 @@
 """The target's scale, and the loss in that scale."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -35,6 +36,11 @@ class Target:
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
+
+    def result_names(self, parts: Sequence[str]) -> list[str]:
+        """Column names for these parts of each target's result, such as lower and upper."""
+        has_several = len(self.names) > 1
+        return [f"{part}_{name}" if has_several else part for name in self.names for part in parts]
 
     def scaled(self, y: np.ndarray) -> np.ndarray:
         return (y - self.centre) / self.unit

@@ -1,5 +1,6 @@
 """`Partitions` on Dask: a pure task for each part, so that Dask's own retries cover failures."""
 
+import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -113,6 +114,8 @@ def connected(address: str) -> Iterator[None]:
             "the address that it prints."
         ) from error
     with client:
+        if not client.nthreads():
+            logging.getLogger("neurofit").warning("Waiting for a worker to join the cluster.")
         try:
             client.wait_for_workers(1, timeout=_WORKER_SECONDS)
         except TimeoutError as error:

@@ -1,7 +1,6 @@
-"""Dask frames and arrays, as the estimators take them."""
+"""Dask frames and arrays, as datasets."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -10,7 +9,6 @@ import numpy as np
 from ..errors import NeurofitError
 from ..model.dataset import Dataset
 from ..model.given import ALL_WEIGHTS_ZERO, Known, to_dataset, with_weights
-from ..model.model import Model
 from ..model.survey import Chunk, survey
 from ..tables.checks.ids import find_text_ids
 from ..tables.frames import is_frame, is_lazy, to_table
@@ -19,17 +17,20 @@ from ..tables.table import LABEL, Column, Table
 from .cluster import DaskPartitions, dask
 
 _PROBE_ROWS, _FEWEST_PROBE_ROWS = 40_000, 10
+_SHUFFLES = ("diskshuffle-", "p2pshuffle-", "hashjoinp2p-")
+_SHUFFLE_STEPS = ("shuffle-partition-", "shuffle-barrier-")
 
 
 def lazy_dataset(X: Any, y: Any, weights: Any, known: Known, with_factor: bool) -> Dataset:
     """A sample of the rows, which stands for them all."""
+    _require_one_order(X, y=y, sample_weight=weights)
     sizes, rows = probe_of(X)
     probe = to_table(rows, known.columns, known.by_name)
     known = known._replace(
         columns=known.columns or _columns_for_parts(probe, rows), by_name=probe.named
     )
     beside = _cut_like(y, "y", sizes), _cut_like(weights, "sample_weight", sizes)
-    chunks = DaskPartitions[Any](_delayed_parts(X)).mapped(
+    chunks = DaskPartitions[Any](delayed_parts(X)).mapped(
         partial(_chunk, known), *beside, range(len(sizes))
     )
     data = survey(chunks, (sum(sizes), len(probe.columns) + 1), with_factor=with_factor).data
@@ -40,33 +41,32 @@ def lazy_dataset(X: Any, y: Any, weights: Any, known: Known, with_factor: bool) 
 
 def probe_of(X: Any) -> tuple[Sequence[int], Any]:
     """The number of rows in each part, and some rows of each."""
-    parts = DaskPartitions[Any](_delayed_parts(X))
+    parts = DaskPartitions[Any](delayed_parts(X))
     most = max(_FEWEST_PROBE_ROWS, _PROBE_ROWS // len(parts))
     sizes, probes = zip(*parts.fold(partial(_probe, most), partial(sum, start=[])), strict=True)
     return sizes, _stacked(probes)
 
 
-def lazily(
-    predict: Callable[[Model, Any], np.ndarray], model: Model, X: Any, shape: tuple[int, ...]
-) -> Any:
-    """A Dask array of `predict` on each part. `shape` is that of one row's result."""
-    of_part = partial(_unless_empty, predict, replace(model.on_threads(1), memories=[]), shape)
-    results = DaskPartitions[Any](_delayed_parts(X)).mapped(of_part).parts
-    sizes = [np.nan] * len(results) if is_frame(X) else X.chunks[0]
-    arrays = [
-        dask.array.from_delayed(one, (size, *shape), float)
-        for one, size in zip(results, sizes, strict=True)
-    ]
-    return dask.array.concatenate(arrays)
+def _require_one_order(X: Any, **others: Any) -> None:
+    """A shuffle leaves rows in another order each time it runs, so X and y must share one run."""
+    for name, values in others.items():
+        if (is_lazy(values) or hasattr(values, "__len__")) and _shuffles(values) != _shuffles(X):
+            raise NeurofitError(
+                f"The rows of X and {name} may not line up: they come out of a merge, set_index or "
+                "shuffle, whose order differs from run to run. Take both as columns of one Dask "
+                "frame, or persist() that frame before you split it."
+            )
 
 
-def _unless_empty(
-    predict: Callable[[Model, Any], np.ndarray], model: Model, shape: tuple[int, ...], part: Any
-) -> np.ndarray:
-    return predict(model, part) if len(part) else np.empty((0, *shape))
+def _shuffles(values: Any) -> set[str]:
+    """The names of those in its graph that are yet to run."""
+    keys = delayed_parts(values)[0].__dask_graph__() if is_lazy(values) else ()
+    names = {str(key[0] if isinstance(key, tuple) else key) for key in keys}
+    is_pending = any(name.startswith(_SHUFFLE_STEPS) for name in names)
+    return {name for name in names if is_pending and name.startswith(_SHUFFLES)}
 
 
-def _delayed_parts(collection: Any) -> list[Any]:
+def delayed_parts(collection: Any) -> list[Any]:
     if not any(hasattr(type(collection), name) for name in ("chunks", "divisions")):
         raise NeurofitError(
             f"A Dask {type(collection).__name__} is not a table. Give a Dask data frame or array."
@@ -74,7 +74,7 @@ def _delayed_parts(collection: Any) -> list[Any]:
     if hasattr(collection, "chunks"):
         collection = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
     # Optimised apart, X and y of one frame may be cut differently.
-    return list(np.ravel(np.array(collection.to_delayed(optimize_graph=False), object)))
+    return np.array(collection.to_delayed(optimize_graph=False), object).ravel().tolist()
 
 
 def _probe(most: int, part: Any) -> list[tuple[int, Any]]:
@@ -127,7 +127,7 @@ def _cut_like(values: Any, name: str, sizes: Sequence[int]) -> list[Any]:
         return [
             dask.delayed(rows[span], traverse=False) for span in map(slice, ends[:-1], ends[1:])
         ]
-    parts = _delayed_parts(values.rechunk({0: tuple(sizes)}) if has_length else values)
+    parts = delayed_parts(values.rechunk({0: tuple(sizes)}) if has_length else values)
     if len(parts) != len(sizes):
         raise NeurofitError(
             f"X has {len(sizes)} partitions and {name} has {len(parts)}. Take both from one "

@@ -12,6 +12,7 @@ from ..table import LABEL, NUMBER, UNUSED, Column, Table
 _ID_WORDS = "id|ids|uid|uuid|guid|idx|index|key|instant|serial|rowid|rownames"
 _COUNTING_WORDS = r"no|nr|num|number|row|record|obs|observation|case|seq|sno|unnamed|#|№|n°"
 _FILLERS = r"s|sl|sr|column|names?|\d+"
+_SAVED_INDEX = r"__null_dask_index__|__index_level_0__"  # it may start anew in each file
 _FEWEST_TEXT_IDS = 20
 
 
@@ -30,6 +31,8 @@ def is_counter(values: np.ndarray, rows: np.ndarray | None = None) -> bool:
 
 
 def _is_id(column: Column, values: np.ndarray, n_rows: int) -> bool:
+    if column.kind == NUMBER and re.fullmatch(_SAVED_INDEX, column.name):
+        return True
     if column.kind == LABEL:
         n_present = int(np.count_nonzero(~np.isnan(values)))
         is_rare = len(column.levels) >= 0.9 * n_present * n_rows / len(values)

@@ -85,7 +85,7 @@ def with_common_columns(sheets: Sequence[Sheet]) -> list[Sheet]:
 
 
 def with_columns(sheet: Sheet, wanted: Names) -> Sheet:
-    """A column with no name is in a sheet only where it holds cells, so it is made up if need be."""
+    """A column with no name is in a sheet only where it holds cells, so it may be made up."""
     own = {name: sheet.names.get(name) for name in wanted.names}
     if absent := [name for name, found in own.items() if found is None and not is_unnamed(name)]:
         raise NeurofitError(

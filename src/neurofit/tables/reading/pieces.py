@@ -150,7 +150,7 @@ class TextPiece:
     def read(self, wanted: Sequence[str], numbers: Collection[str]) -> Sheet:
         data = self.layout.header + self.layout.source.read(self.start, self.stop)
         sheet = self._read_quickly(data, numbers) or self._read_carefully(data)
-        # Sums can be checked only within a piece, so a total must be plain to see, and the last row.
+        # Sums can be checked only within a piece, so a total must be labelled, and come last.
         totals = list(sheet.totals[:-1] if self.is_last else sheet.totals)
         if self.is_last and self.start > self.layout.start and ends_in_a_giant(sheet.cells):
             totals.append(sheet.places[-1])
