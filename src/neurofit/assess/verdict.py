@@ -101,8 +101,7 @@ def how_it_learned(model: Model) -> str:
         )
         return (
             f"The error on validation rows was lowest at epoch {errors.index(min(errors))} of "
-            f"{last}. "
-            f"After that the model began to memorise its training rows, {outcome}."
+            f"{last}. After that the model began to memorise its training rows, {outcome}."
         )
     if errors[3 * last // 4] > 1.1 * errors[-1]:
         return (

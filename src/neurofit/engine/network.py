@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
 from typing import Any, Self
 
 import numpy as np
@@ -10,70 +9,15 @@ from numpy.typing import ArrayLike
 
 from ..errors import NeurofitError, require_choice
 from . import passes, updates
-from .layout import Embedding, Net, Workspace, bias_views, lay_out, new_workspace, weight_views
+from .arguments import as_floats, as_number, generator
+from .layout import Embedding, Net, Workspace, lay_out, new_workspace
 from .losses import squared_loss
 from .names import ACTIVATIONS
+from .parameters import Gradients, Parameters
 from .simd import aligned_zeros
 from .sizes import MAX_WEIGHTS, checked_sizes
 
 _FIRST_ROWS = np.arange(4096)  # counting them anew would be a twentieth of a step by hand
-
-
-class Layers(list[np.ndarray]):
-    """One array for each layer. They are views: assigning to one changes the network."""
-
-    def __setitem__(self, index: Any, values: Any) -> None:
-        if isinstance(index, slice):
-            return Layers(self[index]).assign(values)
-        given, own = as_floats(values, "Weights and biases"), self[index]
-        if given.shape != own.shape and given.squeeze().shape != own.squeeze().shape:
-            raise NeurofitError(
-                f"Layer {index} needs an array of shape {own.shape}, not {given.shape}. "
-                "Weights are neurons × inputs, and there is a bias for each neuron."
-            )
-        own[...] = given.reshape(own.shape)
-        return None
-
-    def assign(self, layers: Any) -> None:
-        if not hasattr(layers, "__len__") or len(layers) != len(self):
-            raise NeurofitError(
-                f"Give a list with one array for each layer; there are {len(self)}."
-            )
-        for index, values in zip(count(), layers):
-            self[index] = values
-
-
-class _Parameters:
-    """Numbers in a network's layout, shown layer by layer."""
-
-    net: Net  # as the engine's kernels see them
-
-    @property
-    def weights(self) -> Layers:
-        """For each layer, a matrix of neurons × inputs."""
-        return Layers(weight_views(self.net, self.net.parameters))
-
-    @weights.setter
-    def weights(self, layers: Sequence[ArrayLike]) -> None:
-        self.weights.assign(layers)
-
-    @property
-    def biases(self) -> Layers:
-        return Layers(bias_views(self.net, self.net.parameters))
-
-    @biases.setter
-    def biases(self, layers: Sequence[ArrayLike]) -> None:
-        self.biases.assign(layers)
-
-
-class Gradients(_Parameters):
-    """The cost's slope in each weight and bias."""
-
-    def __init__(self, net: Net, flat: np.ndarray) -> None:
-        self.net = Net(flat, *net[1:])
-
-    def __repr__(self) -> str:
-        return f"Gradients(weights={self.weights}, biases={self.biases})"
 
 
 @dataclass(frozen=True)
@@ -84,7 +28,7 @@ class LayerTrace:
     outputs: np.ndarray
 
 
-class Network(_Parameters):
+class Network(Parameters):
     """Dense layers of neurons. `sizes` counts the inputs, then each layer's neurons.
 
     Rows are examples. Nothing is scaled and nothing is guarded, so a run can be watched as it
@@ -110,7 +54,7 @@ class Network(_Parameters):
         self._sizes, self._embedding, self.alpha = (
             checked_sizes(sizes),
             embedding,
-            _as_number(alpha, "alpha"),
+            as_number(alpha, "alpha"),
         )
         self._activations = tuple(
             getattr(one, "name", one) for one in (activation, output_activation)
@@ -210,7 +154,7 @@ class Network(_Parameters):
         if theirs is None or not _same_layout(net, theirs):
             raise NeurofitError("These gradients are not from a network of this shape.")
         step = theirs.parameters[np.newaxis]
-        rate = _as_number(learning_rate, "The learning rate")
+        rate = as_number(learning_rate, "The learning rate")
         updates.descend(net.parameters, step, updates.one_group(step.size), rate)
 
     def _borrow_workspace(self) -> Workspace:
@@ -273,23 +217,6 @@ def outputs_for(
     return outputs
 
 
-def generator(random_state: Any) -> np.random.Generator:
-    try:
-        return np.random.default_rng(random_state)
-    except (TypeError, ValueError) as error:
-        raise NeurofitError(
-            "random_state must be a whole number from 0, a generator or None, not "
-            f"{random_state!r}."
-        ) from error
-
-
-def _as_number(value: Any, what: str) -> float:
-    try:
-        return float(value)
-    except (TypeError, ValueError) as error:
-        raise NeurofitError(f"{what} must be a number, not {value!r}.") from error
-
-
 def _same_layout(one: Net, other: Net) -> bool:
     same_layers = one.layers is other.layers or np.array_equal(one.layers, other.layers)
     return (
@@ -297,10 +224,3 @@ def _same_layout(one: Net, other: Net) -> bool:
         and one.parameters.nbytes == other.parameters.nbytes
         and one.parameters.size == other.parameters.size
     )
-
-
-def as_floats(values: Any, what: str, dtype: Any = np.float64) -> np.ndarray:
-    try:
-        return np.asarray(values, dtype, order="C")
-    except (TypeError, ValueError, OverflowError) as error:
-        raise NeurofitError(f"{what} must be numbers ({error}).") from error

@@ -30,9 +30,8 @@ class Checkpoint:
             identity, tensors = _FORMAT.read(path)
             if identity != self.identity:
                 raise NeurofitError(
-                    f"The checkpoint {path} is from other data, other options or another "
-                    "version of "
-                    "neurofit. Delete it to start afresh, or name another file."
+                    f"The checkpoint {path} is from other data, other options or another version "
+                    "of neurofit. Delete it to start afresh, or name another file."
                 )
             for key, tensor in tensors.items():
                 run, name = key.split("/")

@@ -1,27 +1,23 @@
-"""Setting a fit's learners to work: their rows, their steps and their starting points."""
+"""Setting a fit's learners to work: their steps and their starting points."""
 
-import hashlib
 from copy import deepcopy
 from dataclasses import replace
-from itertools import cycle, islice
 
 import numpy as np
 
-from ..engine.learner import Assignment, Learner, Memory, Steps
-from ..engine.network import Network, generator
+from ..engine.arguments import generator
+from ..engine.learner import Learner, Memory, Steps
+from ..engine.network import Network
 from ..engine.partitions import OnProgress
 from ..engine.passes import Examples
 from ..engine.rates import stable_rate
 from ..engine.sizes import check_blend
-from ..tables.splits import other_rows, random_folds
 from . import recipes
-from .examples import examples_at_hand, examples_in_blocks
+from .folds import assign_rows
 from .method import TUNED
 from .problem import Problem
 from .recipes import Recipe
 from .start import new_network
-
-_MOST_OF_A_SAMPLE = 0.2  # that one fold validates on, unless more is stated
 
 
 class Teams:
@@ -36,25 +32,15 @@ class Teams:
         self.seed = previous.memories[0].seed if previous else _seed_of(self.settings.random_state)
         self.n_teams, n_folds = self._grid()
         if not previous:
-            layouts = (recipe.hidden for recipe in islice(cycle(method.recipes), self.n_teams))
+            ends = encoder.n_features, len(problem.target.names)
             check_blend(
-                [(encoder.n_features, *hidden, len(problem.target.names)) for hidden in layouts]
+                [(ends[0], *self._recipe(team).hidden, ends[1]) for team in range(self.n_teams)]
                 * n_folds
             )
-        held_out, self.held_out_from = self._held_out(n_folds)
         dtype = previous.dtype if previous else np.float32 if method.may_round else np.float64
-        examples = examples_at_hand(problem, dtype)
-        blocks = examples_in_blocks(problem, dtype, held_out, self.seed, on_progress)
-        n_at_hand = len(problem.data)
-        folds = [
-            Assignment(examples, other_rows(n_at_hand, rows), rows, blocks, fold)
-            for fold, rows in enumerate(held_out)
-        ] or [
-            Assignment(
-                examples, np.arange(n_at_hand), np.arange(n_at_hand, len(examples.X)), blocks
-            )
-        ]
-        self.examples, self.folds = examples, [folds[fold % len(folds)] for fold in range(n_folds)]
+        folds = assign_rows(problem, n_folds, self.seed, dtype, on_progress)
+        self.folds, self.held_out_from = folds.assignments, folds.held_out_from
+        self.examples = self.folds[0].data
         is_wide = method.is_neuron and encoder.n_features >= self.n_rows and not method.one_pass
         self.alpha = float(
             self.settings.given("alpha", 0.1 * (is_wide and not self.settings.stated("solver")))
@@ -64,7 +50,7 @@ class Teams:
         """Fresh learners, stepping at `rate` if it is given and else at their recipe's own."""
         teams: list[list[Learner]] = []
         for team in range(self.n_teams):
-            recipe = self.method.recipes[team % len(self.method.recipes)]
+            recipe = self._recipe(team)
             teams.append([])
             for fold, assignment in enumerate(self.folds):
                 network, memory = self._start(recipe, team * len(self.folds) + fold)
@@ -98,32 +84,13 @@ class Teams:
         n_teams = max(n for n in range(1, n_recipes + 1) if stated % n == 0)
         return n_teams, int(stated) // n_teams
 
-    def _held_out(self, n_folds: int) -> tuple[list[np.ndarray], str | None]:
-        """The rows at hand that each fold validates on, and a mark of them if they are unseen."""
-        data, n_jobs = self.problem.data, self.settings.n_jobs
-        if self.problem.validation is not None or not self.method.early_stopping:
-            return [], None
-        share = self.settings.given("validation_fraction", recipes.validation_share(self.n_rows))
-        if data.groups is None:  # a row of a sample stands for many, but a group takes all its own
-            share = min(share * (self.n_rows / len(data)), max(share, _MOST_OF_A_SAMPLE))
-        random = np.random.default_rng([self.seed, 1])
-        # A block marks each row with one fold, so there the folds cannot overlap.
-        held_out = random_folds(data.families(n_jobs), n_folds, share, random, data.whole is None)
-        if not held_out:
-            return [], None
-        digest = hashlib.sha256(
-            data.fingerprints(n_jobs).tobytes() + held_out[0].tobytes()
-        ).hexdigest()
-        # Held out now is not held out at all, if the networks met those rows before.
-        are_unseen = self.previous is None or self.previous.held_out_from == digest
-        return held_out, digest if are_unseen else None
+    def _recipe(self, team: int) -> Recipe:
+        return self.method.recipes[team % len(self.method.recipes)]
 
     def _start(self, recipe: Recipe, member: int) -> tuple[Network, Memory]:
         if self.previous:
-            network, memory = (
-                self.previous.networks[member].copy(),
-                deepcopy(self.previous.memories[member]),
-            )
+            network = self.previous.networks[member].copy()
+            memory = deepcopy(self.previous.memories[member])
         else:
             memory = Memory(self.seed + member)
             network = new_network(
@@ -145,10 +112,9 @@ class Teams:
 
     def _steps(self, recipe: Recipe, network: Network, n_rows: int, rate: float | None) -> Steps:
         method, settings = self.method, self.settings
+        share = 1 if method.anneals else recipes.CONSTANT_RATE_SHARE
         steps = Steps(
-            rate
-            or recipes.peak_rate(recipe, n_rows)
-            * (1 if method.anneals else recipes.CONSTANT_RATE_SHARE),
+            rate or recipes.peak_rate(recipe, n_rows) * share,
             method.solver in ("adam", TUNED),
             *self._batches(recipe, n_rows),
             shuffle=bool(settings.shuffle),
