@@ -248,13 +248,6 @@ def test_early_stopping_restores_the_best_weights_on_every_exit(ending, solver, 
     assert min(errors) < errors[-1]
 
 
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {"early_stopping": True, "solver": "auto"},
-        {"solver": "adam", "batch_size": 400, "hidden_layer_sizes": (99, 99)},
-    ],
-)
 @pytest.fixture
 def hears_ctrl_c():
     """A process that was started in the background ignores it."""
@@ -263,6 +256,13 @@ def hears_ctrl_c():
     signal.signal(signal.SIGINT, before)
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"early_stopping": True, "solver": "auto"},
+        {"solver": "adam", "batch_size": 400, "hidden_layer_sizes": (99, 99)},
+    ],
+)
 @pytest.mark.usefixtures("hears_ctrl_c")
 def test_ctrl_c_keeps_the_model_so_far(settings, curve):
     model = NetworkRegressor(max_iter=1, **settings)

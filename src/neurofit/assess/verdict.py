@@ -79,7 +79,7 @@ def comparison(study: Study) -> list[list[str]]:
                 f"{shortened(column.name, 24)}: " * (len(targets) > 1),
             )
             errors = [amount(figures[measure], column) for measure in ("mae", "rmse")]
-            rows.append([prefix + labels.get(name, name), *errors, f"{figures['r2']:.3f}"])
+            rows.append([prefix + labels.get(name, name), *errors, f"{figures['r2']:z.3f}"])
     return rows
 
 

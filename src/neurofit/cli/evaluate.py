@@ -50,7 +50,7 @@ def run_evaluate(
             + f" (95% range {' to '.join(ends)})" * (len(set(ends)) > 1),
             f"  RMSE                 {rmse}",
         ]
-        lines += [f"  R²                   {score.figures['r2']:.3f}"] * (data.n_rows > 1)
+        lines += [f"  R²                   {score.figures['r2']:z.3f}"] * (data.n_rows > 1)
         lines += (
             []
             if np.isnan(covered)

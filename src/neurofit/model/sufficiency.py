@@ -14,7 +14,8 @@ def sampled(data: Dataset) -> list[Finding]:
         return []
     message = (
         f"The table was read in parts. Training used {count(data.n_rows, 'row')}; the intervals, "
-        f"checks and explanations rest on a sample of {len(data):,}."
+        "checks and explanations rest on a sample of about "
+        f"{round(len(data), 2 - len(str(len(data)))):,}."
     )
     return [Finding("sampled", message)]
 
