@@ -33,7 +33,7 @@ except ImportError as error:
     raise missing_extra("Working with Dask", "dask") from error
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
-_FETCHED_AHEAD = 32
+_FETCHED_AHEAD, _FEW_PARTS = 32, 8
 # Each round sends the members' weights, which is no mistake to be warned of.
 _QUIET = {"distributed.admin.large-graph-warning-threshold": "10 GB"}
 
@@ -55,7 +55,7 @@ class DaskPartitions(Partitions[Part]):
     def mapped(
         self, function: Callable[..., Result], *extras: Sequence[Any]
     ) -> "DaskPartitions[Result]":
-        task = _task(function)
+        task = _task(function, is_shared=len(self) > _FEW_PARTS)
         return DaskPartitions([task(*own) for own in zip(self.parts, *extras, strict=True)])
 
     def each(self, on_progress: OnProgress = None) -> Iterator[Part]:
@@ -131,10 +131,20 @@ def connected(address: str) -> Iterator[None]:
             ) from error
 
 
-def _task(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Named after the function, since Dask shares out work by the time that a name has taken."""
-    name, run = dask.utils.funcname(function).strip("_"), dask.delayed(partial(_run, function))
-    return lambda *arguments: run(*arguments, dask_key_name=f"{name}-{uuid4().hex}")
+def _task(function: Callable[..., Any], is_shared: bool = False) -> Callable[..., Any]:
+    """Named after the function, since Dask shares out work by the time that a name has taken.
+
+    A function can hold a model. If it `is_shared`, workers get it from each other, and the
+    scheduler need not send it with every task.
+    """
+    name = dask.utils.funcname(function).strip("_")
+    run = dask.delayed(_run if is_shared else partial(_run, function))
+    shared = [_task(partial(_same, function))()] if is_shared else []
+    return lambda *arguments: run(*shared, *arguments, dask_key_name=f"{name}-{uuid4().hex}")
+
+
+def _same(function: Callable[..., Any]) -> Callable[..., Any]:
+    return function
 
 
 def _nothing(_step: object) -> None:
