@@ -132,13 +132,18 @@ class LocalPartitions(Partitions[Part]):
         merge: Merge[Result],
         on_progress: OnProgress = None,
     ) -> list[Result]:
+        # Where the functions can fill the threads, one part in memory is enough.
+        own = replace(
+            self, at_once=min(self.at_once, -(-thread_count(self.n_jobs) // len(functions)))
+        )
+
         def of_part(part: Part) -> list[Result]:
-            return list(in_parallel(lambda function: function(part), functions, self.jobs_each))
+            return list(in_parallel(lambda function: function(part), functions, own.jobs_each))
 
         def merge_each(group: list[list[Result]]) -> list[Result]:
             return [merge(list(results)) for results in zip(*group, strict=True)]
 
-        return merged_in_order(self.mapped(of_part).each(on_progress), len(self), merge_each)
+        return merged_in_order(own.mapped(of_part).each(on_progress), len(self), merge_each)
 
     def regrouped(
         self,

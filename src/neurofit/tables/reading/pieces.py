@@ -24,7 +24,7 @@ from .sheet import Sheet, find_table, header_of, typed_sheet
 from .source import Source
 from .totals import ends_in_a_giant
 
-_PIECE_CELLS, _MOST_PIECE_ROWS, _MOST_PIECE_BYTES = 6_000_000, 1_000_000, 1 << 25
+_PIECE_CELLS, _MOST_PIECE_ROWS, _MOST_PIECE_BYTES = 2_800_000, 1_000_000, 1 << 25
 _PROBE_ROWS, _MOST_PROBE_BYTES = 2000, 1 << 21
 _MOST_FOOT_BYTES = 1 << 16  # notes under the table stay with its last rows
 
