@@ -1,7 +1,7 @@
 """Reading a file as a typed table, for training or for a model that is trained already."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -45,9 +45,15 @@ def read_table(
         require_choice("hint", name, [field.name for field in fields(Hints)])
     told, wanted = Hints(**hints), [] if target is None else [str(target)]
     opened = TableFiles([path], told).open(wanted)
-    names = opened.names
-    table = type_sheets(opened.sheets, told, names.names, list(map(names.find, wanted))).table
-    return pl.DataFrame(map(_as_series, table.columns, table.values.T))
+    sheets, names = opened.sheets, opened.names
+    typed: Iterable[Typed]
+    if len(sheets) == 1:  # with no need for a matrix, which would take half as long again
+        typed = map(ColumnReader(sheets[0], told).infer, names.names)
+    else:
+        table = conform_sheets(sheets, told, common_columns(sheets, told, names.names)).table
+        typed = zip(table.columns, table.values.T, strict=True)
+    targets = list(map(names.find, wanted))
+    return pl.DataFrame([_as_series(_with_codes(*one, told, targets), one[1]) for one in typed])
 
 
 def type_sheets(
@@ -65,20 +71,27 @@ def type_sheets(
         reading = _reading(
             reader, as_table(map(reader.infer, names), (sheets[0].cells.height, len(names)))
         )
-    columns, stated = [], _stated_codes(hints)
+    columns = []
     for column, values in zip(reading.table.columns, reading.table.values.T, strict=True):
-        if column.kind == NUMBER:
-            _blank_out(values, stated)
-            found = (
-                suspect_codes(column.name, values, hints, column.name in targets)
-                if seeks_codes
-                else []
-            )
-            _blank_out(values, found)
-            column = replace(column, missing_codes=(*stated, *found))
+        column = _with_codes(column, values, hints, targets if seeks_codes else None)
+        _blank_out(values, column.missing_codes)
         columns.append(with_magnitude(column, values))
     assumed = reading.assumed + _described_kinds(columns) + described_codes(columns, hints)
     return replace(reading, table=replace(reading.table, columns=tuple(columns)), assumed=assumed)
+
+
+def _with_codes(
+    column: Column, values: np.ndarray, hints: Hints, targets: Sequence[str] | None
+) -> Column:
+    """With the stated codes for 'missing' and, if the `targets` are given, those that it shows."""
+    if column.kind != NUMBER:
+        return column
+    stated = _stated_codes(hints)
+    others = values[~np.isin(values, stated)] if stated else values
+    found = (
+        [] if targets is None else suspect_codes(column.name, others, hints, column.name in targets)
+    )
+    return replace(column, missing_codes=(*stated, *found))
 
 
 def conform_sheets(sheets: Sequence[Sheet], hints: Hints, columns: Sequence[Column]) -> Reading:
@@ -182,6 +195,8 @@ def _described_kinds(columns: Sequence[Column]) -> list[str]:
 
 def _as_series(column: Column, values: np.ndarray) -> pl.Series:
     series = pl.Series(column.name, values, nan_to_null=True)
+    if column.missing_codes:
+        return series.set(series.is_in(column.missing_codes).fill_null(False), None)
     if column.kind == LABEL:
         levels = pl.Series(column.name, column.levels, dtype=pl.Enum(column.levels))
         return levels.gather(series.cast(pl.UInt32))
