@@ -77,6 +77,14 @@ class Partitions(ABC, Generic[Part]):
         return self.fold_each([function], merge, on_progress)[0]
 
 
+def reported(items: Iterable[Result], n_items: int, on_progress: OnProgress) -> Iterator[Result]:
+    """The items, with the progress told after each has been used."""
+    for number, item in enumerate(items, 1):
+        yield item
+        if on_progress:
+            on_progress(number / n_items)
+
+
 def merged_in_order(results: Iterable[Result], n_results: int, merge: Merge[Result]) -> Result:
     """Merge in a tree whose shape depends on the number of results alone."""
 
@@ -121,10 +129,7 @@ class LocalPartitions(Partitions[Part]):
     def each(self, on_progress: OnProgress = None) -> Iterator[Part]:
         n_threads = min(self.at_once, thread_count(self.n_jobs))
         parts = in_parallel(lambda make: make(), self.makers, n_threads, ahead=n_threads)
-        for number, part in enumerate(parts, 1):
-            yield part
-            if on_progress:
-                on_progress(number / len(self))
+        return reported(parts, len(self), on_progress)
 
     def fold_each(
         self,

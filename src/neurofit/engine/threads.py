@@ -50,12 +50,18 @@ def _on_threads(
     pool = ThreadPoolExecutor(n_threads)
     try:
         submitted = (pool.submit(function, item) for item in items)
-        pending = deque(islice(submitted, ahead))
-        while pending:
-            pending.extend(islice(submitted, 1))
-            yield pending.popleft().result()
+        for future in looking_ahead(submitted, ahead):
+            yield future.result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def looking_ahead(tasks: Iterator[Item], ahead: int) -> Iterator[Item]:
+    """Drawing a task starts it, so this keeps `ahead` more running than have been given out."""
+    pending = deque(islice(tasks, ahead))
+    while pending:
+        pending.extend(islice(tasks, 1))
+        yield pending.popleft()
 
 
 def for_each(function: Callable[[Item], object], items: Sequence[Item], n_jobs: int | None) -> None:

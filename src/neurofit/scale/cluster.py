@@ -1,12 +1,10 @@
 """`Partitions` on Dask: a pure task for each part, so that Dask's own retries cover failures."""
 
 import logging
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from typing import Any
 from uuid import uuid4
 
@@ -20,9 +18,10 @@ from ..engine.partitions import (
     Result,
     merged_in_order,
     read_back,
+    reported,
 )
 from ..engine.spill import Spill
-from ..engine.threads import serial_blas
+from ..engine.threads import looking_ahead, serial_blas
 from ..errors import NeurofitError, missing_extra
 
 try:
@@ -59,14 +58,12 @@ class DaskPartitions(Partitions[Part]):
         return DaskPartitions([task(*own) for own in zip(self.parts, *extras, strict=True)])
 
     def each(self, on_progress: OnProgress = None) -> Iterator[Part]:
-        client = _client()
-        started = map(client.compute, self.parts) if client else iter(self.parts)
-        pending = deque(islice(started, _FETCHED_AHEAD))
-        for number in range(1, len(self) + 1):
-            pending.extend(islice(started, 1))
-            yield pending.popleft().result() if client else pending.popleft().compute()
-            if on_progress:
-                on_progress(number / len(self))
+        if client := _client():
+            futures = looking_ahead(map(client.compute, self.parts), _FETCHED_AHEAD)
+            parts = (future.result() for future in futures)
+        else:
+            parts = (part.compute() for part in self.parts)
+        return reported(parts, len(self), on_progress)
 
     def fold_each(
         self,
@@ -173,7 +170,7 @@ def _computed(roots: list[Any], steps: Sequence[Any], on_progress: OnProgress) -
         if on_progress is None or (client := _client()) is None:
             return list(dask.compute(*roots))
         futures = client.compute([*roots, *(_task(_nothing)(step) for step in steps)])
-        for number, done in enumerate(distributed.as_completed(futures[len(roots) :]), 1):
+        finishing = distributed.as_completed(futures[len(roots) :])
+        for done in reported(finishing, len(steps), on_progress):
             done.result()
-            on_progress(number / len(steps))
         return client.gather(futures[: len(roots)])
