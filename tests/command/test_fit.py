@@ -323,3 +323,8 @@ def test_a_test_file_has_weights_and_groups_too(patients, command):
     same, new = (command(f"{fit} --test {name}.csv") for name in ("same", "new"))
     assert new.json["test"]["rmse"] < 2
     assert same.findings("seen_test_rows") and not new.findings("seen_test_rows")
+
+
+def test_a_column_name_is_never_read_as_a_value(fit, random):
+    columns = {name: random.random(30) for name in ("1e3", "None", "x", "y")}
+    assert fit(NEURON + " --weight 1e3 --drop None", **columns).json["features"] == ["x"]

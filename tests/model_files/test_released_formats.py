@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from neurofit import load, read_table
-from neurofit.model.storage import FORMAT_VERSION
+from neurofit.model.storage import FORMAT_VERSION, MODEL_FILE
 
 HERE = Path(__file__).parent
 FILES = sorted(HERE.glob("format_*/*.neurofit"))
@@ -42,3 +42,19 @@ def test_it_trains_further(path):
     )
     assert (after.predict(rows) != before).any()
     assert_allclose(after.predict(rows), before, 0.3)
+
+
+def key_paths(value, path=""):
+    if isinstance(value, dict):
+        return {found for key, item in value.items() for found in key_paths(item, f"{path}.{key}")}
+    if isinstance(value, list):
+        return {found for item in value for found in key_paths(item, path)}
+    return {path}
+
+
+@pytest.mark.parametrize("path", sorted(HERE.glob(f"format_{FORMAT_VERSION}/*.neurofit")))
+def test_the_keys_in_a_file_change_only_with_its_version(path, tmp_path):
+    """The file holds the names of dataclass fields, so renaming a field changes the format."""
+    load(path).save(tmp_path / "again")
+    then, now = (json.loads(MODEL_FILE.read(one)[0]) for one in (path, tmp_path / "again"))
+    assert key_paths(now) == key_paths(then)

@@ -9,7 +9,6 @@ from typing import Any
 import click
 
 _ALSO_CALLED = {"max_iter": ["--epochs"], "hidden_layer_sizes": ["--hidden"], "target": ["-t"]}
-_ALWAYS_TEXT = ("Hints", "Roles")
 
 Command = Callable[..., None]
 
@@ -72,11 +71,13 @@ def _option(field: Field[Any], section: str) -> Callable[[Command], Command]:
 
 def given(declared: type, options: dict[str, Any]) -> dict[str, Any]:
     """Those of a dataclass's options that the user gave, as Python values."""
-    names = (field.name for field in fields(declared))
-    texts = {name: options[name] for name in names if options.get(name) not in (None, ())}
-    if declared.__name__ in _ALWAYS_TEXT:
-        return texts
-    return {name: as_value(text) if isinstance(text, str) else text for name, text in texts.items()}
+    return {
+        one.name: as_value(value)
+        if isinstance(value, str) and not one.metadata.get("is_text")
+        else value
+        for one in fields(declared)
+        if (value := options.get(one.name)) not in (None, ())
+    }
 
 
 def as_value(text: str) -> Any:

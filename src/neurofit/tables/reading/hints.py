@@ -4,22 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...errors import NeurofitError, require_choice
-from ...options import option
+from ...options import text_option
 from ...wording import quote
 
 
 @dataclass(frozen=True, kw_only=True)
 class Hints:
-    sheet: str | None = option(None, "Workbook sheet, by name or by number from 1.")
-    encoding: str | None = option(None, "Text encoding, if not UTF-8, UTF-16 or Windows-1252.")
-    separator: str | None = option(None, "The character between cells.")
-    decimal: str | None = option(None, "The decimal mark: point or comma.")
-    dates: str | None = option(None, "How to read 01/02/2024: day-first or month-first.")
-    missing: Sequence[str] = option(
+    sheet: str | None = text_option(None, "Workbook sheet, by name or by number from 1.")
+    encoding: str | None = text_option(None, "Text encoding, if not UTF-8, UTF-16 or Windows-1252.")
+    separator: str | None = text_option(None, "The character between cells.")
+    decimal: str | None = text_option(None, "The decimal mark: point or comma.")
+    dates: str | None = text_option(None, "How to read 01/02/2024: day-first or month-first.")
+    missing: Sequence[str] = text_option(
         (), "A code or word for a missing value, such as -200; 'none' keeps all such codes."
     )
-    categorical: Sequence[str] = option((), "A column to read as labels.")
-    numeric: Sequence[str] = option((), "A column to read as numbers.")
+    categorical: Sequence[str] = text_option((), "A column to read as labels.")
+    numeric: Sequence[str] = text_option((), "A column to read as numbers.")
 
     def __post_init__(self) -> None:
         marks = {".": "point", ",": "comma"}
