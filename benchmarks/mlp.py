@@ -7,10 +7,10 @@ from itertools import pairwise
 import numpy as np
 
 from neurofit import NetworkRegressor
-from neurofit.engine.compiled import kernel
-from neurofit.engine.products import multiply
-from neurofit.engine.simd import aligned_zeros
-from neurofit.engine.threads import thread_count
+from neurofit.engine.jit.compile import kernel
+from neurofit.engine.jit.matmul import multiply
+from neurofit.engine.jit.simd import aligned_zeros
+from neurofit.engine.parallel.threads import thread_count
 
 from . import mlp_peers
 from .timing import mse, race, row, simulated

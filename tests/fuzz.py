@@ -22,10 +22,10 @@ import numpy as np
 import polars as pl
 
 from neurofit import NeurofitError, load, read_table
-from neurofit.model.storage import MODEL_FILE
-from neurofit.tables.reading.hints import Hints
-from neurofit.tables.reading.read import conform_sheet, type_sheets
-from neurofit.tables.reading.table_files import Streaming, TableFiles
+from neurofit.model.io.storage import MODEL_FILE
+from neurofit.reading.files.table_files import Streaming, TableFiles
+from neurofit.reading.options import ReadOptions
+from neurofit.reading.read import conform_sheet, type_sheets
 
 KINDS = [
     lambda r: f"{r.gauss(0, 100):.2f}",
@@ -197,7 +197,7 @@ def try_reader(r, path):
     else:
         data = as_workbook(rows, r) if form < 0.9 else as_parquet(rows, r)
     path.write_bytes(spoiled(data, r) if r.random() < 0.25 else data)
-    hints = r.choice(
+    options = r.choice(
         [{}] * 6
         + [
             {"decimal": "comma"},
@@ -208,7 +208,7 @@ def try_reader(r, path):
         ]
     )
     if r.random() < 0.75:
-        read_table(path, **hints)
+        read_table(path, **options)
         return
     paths = [path]
     if r.random() < 0.4:
@@ -217,11 +217,11 @@ def try_reader(r, path):
             "\n".join(",".join(row) for row in [rows[0], *r.choice([rows, some_rows(r)])[1:]])
         )
     table = TableFiles(
-        paths, Hints(**hints), Streaming(r.random() < 0.8, r.choice([1, 3, 50]))
+        paths, ReadOptions(**options), Streaming(r.random() < 0.8, r.choice([1, 3, 50]))
     ).open([])
-    columns = type_sheets(table.sheets, table.hints, table.names.names, []).table.columns
+    columns = type_sheets(table.sheets, table.options, table.names.names, []).table.columns
     for sheet in filter(None, table.parts(table.names.names, ["a"]).each()):
-        conform_sheet(sheet, table.hints, columns)
+        conform_sheet(sheet, table.options, columns)
 
 
 FIXTURES = Path(__file__).parent / "model_files/format_1"

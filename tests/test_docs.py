@@ -69,7 +69,7 @@ def test_examples_reproduce_the_known_answers(script, file, answers, shared, mon
     assert [answer for answer in answers if answer not in printed] == []
 
 
-@pytest.mark.parametrize("module", ["activations", "engine.network", "estimators.regressors"])
+@pytest.mark.parametrize("module", ["activations", "engine.nn.network", "estimators.regressors"])
 def test_docstring_examples(module):
     failed, attempted = doctest.testmod(importlib.import_module(f"neurofit.{module}"))
     assert attempted and not failed
@@ -77,12 +77,13 @@ def test_docstring_examples(module):
 
 def test_imports_point_down():
     """As the architecture page lists the parts."""
-    order = ["cli", "estimators", "scale", "report", "assess", "model", "tables", "engine"]
+    order = ["cli", "estimators", "report", "inspection", "evaluation", "fitting", "model"]
+    order += ["data", "reading", "tables", "engine"]
     upward = [
         (path.name, imported)
         for rank, part in enumerate(order)
         for path in (ROOT / "src/neurofit" / part).rglob("*.py")
-        for imported in re.findall(r"from \.\.+(\w+)\.", path.read_text())
+        for imported in re.findall(r"from neurofit\.(\w+)", path.read_text())
         if imported in order[:rank]
     ]
     assert upward == []

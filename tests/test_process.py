@@ -44,7 +44,7 @@ def test_the_command_never_loads_scikit_learn(homes_csv, tmp_path):
 def test_results_are_right_without_avx512(cpu, features, tmp_path):
     here = Path(__file__).parent
     chosen = "any_shape or exact_to_rounding or embedding_gradients or textbook or the_paper"
-    files = [here / "engine/test_network.py", here / "estimators/test_training.py"]
+    files = [here / "engine/nn/test_network.py", here / "fitting/test_training.py"]
     done = python(
         "-m",
         "pytest",
@@ -81,7 +81,7 @@ def test_an_upgrade_runs_no_stale_kernel(installed):
     environment["PYTHONDONTWRITEBYTECODE"] = "1"
     first, second = (python("-c", program, **environment) for _ in range(2))
     assert "compiling" in first.stderr and second.stderr == "" and float(second.stdout) == 0
-    callee = package / "engine/simd.py"
+    callee = package / "engine/jit/simd.py"
     dates = callee.stat()
     callee.write_text(
         callee.read_text().replace(
@@ -117,7 +117,7 @@ def test_a_read_only_install_with_no_home(installed, homes_csv, tmp_path):
 def test_a_save_that_fails_leaves_the_old_file_whole(fault, tmp_path):
     program = f"""if True:
         import os, resource, sys
-        from neurofit.model.storage import load_model, save_model
+        from neurofit.model.io.storage import load_model, save_model
         model = load_model(sys.argv[1])
         {fault}
         save_model(model, sys.argv[2])
@@ -155,7 +155,11 @@ def test_a_missing_extra_names_its_install_command(
     module, arguments, extra, homes_csv, homes, command, monkeypatch
 ):
     NeuronRegressor().fit(*homes).save("model")
-    for own in ("neurofit.model.onnx_export", "neurofit.cli.export", "neurofit.scale.cluster"):
+    for own in (
+        "neurofit.model.io.onnx",
+        "neurofit.cli.export",
+        "neurofit.engine.parallel.cluster",
+    ):
         monkeypatch.delitem(sys.modules, own, raising=False)
     monkeypatch.setitem(sys.modules, module, None)
     outcome = command(arguments)

@@ -7,10 +7,10 @@ from .errors import DivergenceError, NeurofitError
 
 if TYPE_CHECKING:
     from . import activations, plot
-    from .engine.network import Network
+    from .engine.nn.network import Network
     from .estimators.compare import compare
     from .estimators.regressors import NetworkRegressor, NeuronRegressor, load
-    from .tables.reading.read import read_table
+    from .reading.read import read_table
 
 __all__ = [
     "DivergenceError",
@@ -27,12 +27,12 @@ __all__ = [
 
 # Imported on first use: Numba, Polars and scikit-learn take a second between them.
 _HOMES = {
-    "Network": ".engine.network",
+    "Network": ".engine.nn.network",
     "NetworkRegressor": ".estimators.regressors",
     "NeuronRegressor": ".estimators.regressors",
     "compare": ".estimators.compare",
     "load": ".estimators.regressors",
-    "read_table": ".tables.reading.read",
+    "read_table": ".reading.read",
 }
 
 

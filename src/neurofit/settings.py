@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
-from .engine.names import LOSSES, TRAINABLE_ACTIVATIONS
+from .engine.nn.names import LOSSES, TRAINABLE_ACTIVATIONS
 from .errors import NeurofitError, require_choice
 from .options import option
 

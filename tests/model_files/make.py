@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from neurofit import NetworkRegressor, NeuronRegressor
-from neurofit.model.storage import FORMAT_VERSION
+from neurofit.model.io.storage import FORMAT_VERSION
 
 
 def simulated_sales(n_rows):

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from neurofit.reading.frames import to_table
 from neurofit.tables.checks.ids import find_ids
 from neurofit.tables.checks.leaks import find_leak
 from neurofit.tables.checks.order import find_time_column
 from neurofit.tables.checks.outliers import TARGET_JUMP, find_outliers
-from neurofit.tables.frames import to_table
-from neurofit.tables.splits import families, fingerprints, random_folds
+from neurofit.tables.splits import fingerprints, random_folds, row_groups
 
 
 def table(**columns):
@@ -80,7 +80,7 @@ def test_outliers_are_named_but_long_tails_are_not(random):
 )
 def test_no_fold_parts_twins_or_groups(rows, n_folds):
     values, groups = np.array(rows, float).T
-    family = families(fingerprints(values[:, np.newaxis]), groups)
+    family = row_groups(fingerprints(values[:, np.newaxis]), groups)
     folds = random_folds(family, n_folds, 0.2, np.random.default_rng(0))
     assert len(folds) == (n_folds if family.max() else 0)
     for fold in folds:

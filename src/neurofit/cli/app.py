@@ -9,10 +9,11 @@ from typing import Any
 
 import click
 
-from ..assess.roles import Roles
-from ..errors import NeurofitError
-from ..settings import NetworkSettings, Settings
-from ..tables.reading.hints import Hints
+from neurofit.data.role_options import RoleOptions
+from neurofit.errors import NeurofitError
+from neurofit.reading.options import ReadOptions
+from neurofit.settings import NetworkSettings, Settings
+
 from .completion import with_completion
 from .options import SectionedCommand, as_value, with_options
 from .streaming import StreamOptions
@@ -39,7 +40,7 @@ seed = click.option(
     metavar="N",
     help="Fixes the splits and the training.",
 )
-COLUMNS, READING = ("Columns", Roles), ("Reading the file", Hints)
+COLUMNS, READING = ("Columns", RoleOptions), ("Reading the file", ReadOptions)
 LARGE = "Large tables", StreamOptions
 TRAINING = [("Training", Settings), ("The network", NetworkSettings)]
 

@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from ..assess.comparison import compare_runs, variations
-from ..assess.holdout import Splitter
-from ..assess.job import prepare_job
-from ..assess.roles import Roles
-from ..errors import NeurofitError, require_choice
-from ..files import written_atomically
-from ..progress import progress_bar
-from ..report.canvas import offscreen, rendered
-from ..report.learning import comparison
-from ..tables.reading.source import files_named
+from neurofit.data.job import prepare_job
+from neurofit.data.role_options import RoleOptions
+from neurofit.errors import NeurofitError, require_choice
+from neurofit.evaluation.comparison import compare_runs, variations
+from neurofit.evaluation.holdout import Splitter
+from neurofit.files import written_atomically
+from neurofit.progress import progress_bar
+from neurofit.reading.files.source import files_named
+from neurofit.report.canvas import offscreen, rendered
+from neurofit.report.learning import comparison
+
 from .options import given
 from .streaming import table_files
 from .terminal import check_outputs, default_output, remark, show
@@ -35,7 +36,9 @@ def run_compare(
     check_outputs([out], files_named(files))
     runs = variations(*variants, common)
     with table_files(files, options) as table, progress_bar("Reading") as on_progress:
-        job = prepare_job(table, Roles(**given(Roles, options)), on_progress=on_progress)
+        job = prepare_job(
+            table, RoleOptions(**given(RoleOptions, options)), on_progress=on_progress
+        )
     remark(job.assumed)
     if job.data.n_rows > len(job.data):
         remark([f"Comparing on a sample of {len(job.data):,} of the {job.data.n_rows:,} rows."])

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from ..errors import NeurofitError, require_choice
-from ..files import as_path, written_atomically
+from neurofit.errors import NeurofitError, require_choice
+from neurofit.files import as_path, written_atomically
 
 _OWN_SHELL = "$SHELL"
 # Where each shell looks for the script.

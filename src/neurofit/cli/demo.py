@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ..errors import NeurofitError
-from ..files import unused_path
+from neurofit.errors import NeurofitError
+from neurofit.files import unused_path
+
 from .fit import FitRequest, run_fit
 from .predict import run_predict
 from .terminal import show

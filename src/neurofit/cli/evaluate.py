@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ..assess.cast import Cast
-from ..assess.intake import read_like
-from ..assess.scores import evaluate
-from ..assess.verdict import amount
-from ..model.screening import gross_values
-from ..model.storage import load_model
-from ..progress import progress_bar
-from ..tables.table import used_names
-from ..wording import count
+from neurofit.data.loading import read_like
+from neurofit.data.roles import ColumnRoles
+from neurofit.data.screen import gross_values
+from neurofit.evaluation.scores import evaluate
+from neurofit.evaluation.summary import amount
+from neurofit.model.io.storage import load_model
+from neurofit.progress import progress_bar
+from neurofit.tables.table import used_names
+from neurofit.wording import count
+
 from .streaming import table_files
 from .terminal import remark, show, show_json
 
@@ -24,12 +25,12 @@ def run_evaluate(
 ) -> None:
     model = load_model(model_path)
     inputs, targets = model.encoder.columns, model.target.columns
-    cast = Cast([column.name for column in inputs], model.target.names)
+    cast = ColumnRoles([column.name for column in inputs], model.target.names)
     with table_files(files, options) as given, progress_bar("Reading") as on_progress:
         table = given.open([*cast.targets, *used_names(inputs)], verbatim=True)
-        intake = read_like(table, cast, [*inputs, *targets], on_progress)
-        data = intake.data
-        remark(intake.remarks)
+        loaded = read_like(table, cast, [*inputs, *targets], on_progress)
+        data = loaded.data
+        remark(loaded.remarks)
         remark(gross_values(data.select([]), table.place_of), "! ")
         scores, coverage = evaluate(model, data, level)
     if as_json:

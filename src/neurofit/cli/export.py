@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from ..model.onnx_export import export
-from ..model.storage import load_model
-from ..wording import count
+from neurofit.model.io.onnx import export
+from neurofit.model.io.storage import load_model
+from neurofit.wording import count
+
 from .terminal import check_outputs, default_output, show
 
 

@@ -8,21 +8,22 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ..assess.job import prepare_job
-from ..assess.roles import Roles
-from ..assess.study import Study, run_study
-from ..engine.watch import Epoch, Watch
-from ..errors import NeurofitError, require_choice
-from ..files import unused_path, written_atomically
-from ..model.checkpoint import Checkpoint
-from ..model.dataset import Dataset
-from ..model.method import choose_method
-from ..model.storage import SUFFIX, save_model
-from ..progress import progress_bar
-from ..settings import NetworkSettings, NeuronSettings, Settings
-from ..tables.reading.source import files_named
-from ..tables.reading.table_files import Streaming, TableFiles
-from ..wording import listing
+from neurofit.data.dataset import Dataset
+from neurofit.data.job import prepare_job
+from neurofit.data.role_options import RoleOptions
+from neurofit.engine.training.callbacks import Callbacks, Epoch
+from neurofit.errors import NeurofitError, require_choice
+from neurofit.evaluation.study import Study, run_study
+from neurofit.files import unused_path, written_atomically
+from neurofit.fitting.checkpoint import Checkpoint
+from neurofit.fitting.plan import choose_method
+from neurofit.model.io.storage import SUFFIX, save_model
+from neurofit.progress import progress_bar
+from neurofit.reading.files.source import files_named
+from neurofit.reading.files.table_files import Streaming, TableFiles
+from neurofit.settings import NetworkSettings, NeuronSettings, Settings
+from neurofit.wording import listing
+
 from .fit_result import as_json, as_text
 from .options import given
 from .streaming import table_files
@@ -88,7 +89,7 @@ def _check(request: FitRequest) -> None:
 
 
 def _study(request: FitRequest, files: TableFiles, candidates: list[Settings]) -> Study:
-    roles, first = Roles(**given(Roles, request.options)), candidates[0]
+    roles, first = RoleOptions(**given(RoleOptions, request.options)), candidates[0]
     with progress_bar("Reading") as on_progress:
         job = prepare_job(
             files, roles, choose_method(first, one_pass=False).solver == "exact", on_progress
@@ -97,9 +98,9 @@ def _study(request: FitRequest, files: TableFiles, candidates: list[Settings]) -
     others: dict[str, Dataset] = {}
     for role, path in (("test", request.test), ("validation", request.validation)):
         if path:
-            intake = job.read_another(TableFiles([path], files.hints, Streaming(is_wanted=None)))
-            remark(intake.remarks, f"In the {role} file: ")
-            others[role] = intake.data if role == "test" else intake.data.at_hand()
+            loaded = job.read_another(TableFiles([path], files.options, Streaming(is_wanted=None)))
+            remark(loaded.remarks, f"In the {role} file: ")
+            others[role] = loaded.data if role == "test" else loaded.data.as_sample()
     checkpoint = None
     if request.checkpoint:
         # The number of threads changes no result, so a run may resume with another.
@@ -111,15 +112,15 @@ def _study(request: FitRequest, files: TableFiles, candidates: list[Settings]) -
         )
         remark([f"Resuming from {request.checkpoint}."] * bool(checkpoint.runs))
     with progress_bar("Training") as on_progress:
-        watch = Watch(on_progress=on_progress, journal=checkpoint)
-        return run_study(job, candidates, watch, test_share=request.test_size, **others)
+        callbacks = Callbacks(on_progress=on_progress, checkpointer=checkpoint)
+        return run_study(job, candidates, callbacks, test_share=request.test_size, **others)
 
 
 def _draw(study: Study, request: FitRequest, model_path: Path) -> dict[str, Path]:
     """Write the report and the animation where they are wanted. Matplotlib is slow to import."""
     written = {}
     if not request.no_report:
-        from ..report.page import report_page
+        from neurofit.report.page import report_page
 
         page = report_page(
             study, listing((path.name for path in request.files), 3), shlex.join(request.command)
@@ -128,7 +129,7 @@ def _draw(study: Study, request: FitRequest, model_path: Path) -> dict[str, Path
         with written_atomically(written["report"]) as stream:
             stream.write(page.encode(errors="replace"))
     if request.animate:
-        from ..report.animation import film
+        from neurofit.report.animation import film
 
         film(study.job.data, study.model.settings).save(request.animate)
         written["animation"] = request.animate

@@ -3,18 +3,18 @@
 from dataclasses import asdict
 from typing import Any
 
-from ..assess import verdict
-from ..assess.study import Study
-from ..engine.metrics import error_figures
-from ..model.summary import coefficient_cells, coefficient_table, equation_notes, equations
-from ..wording import aligned
+from neurofit.evaluation import summary
+from neurofit.evaluation.study import Study
+from neurofit.model.metrics import error_figures
+from neurofit.model.summary import coefficient_cells, coefficient_table, equation_notes, equations
+from neurofit.wording import aligned
 
 _MOST_TERMS_SHOWN = 40
 
 
 def as_text(study: Study) -> list[str]:
-    lines = [verdict.data_in_words(study), *verdict.headlines(study)]
-    if comparison := verdict.comparison(study):
+    lines = [summary.data_in_words(study), *summary.headlines(study)]
+    if comparison := summary.comparison(study):
         lines += ["", *aligned(comparison)]
     if terms := coefficient_table(study.model):
         lines += ["", *aligned(coefficient_cells(terms[:_MOST_TERMS_SHOWN]))]
@@ -36,7 +36,7 @@ def as_json(study: Study) -> dict[str, Any]:
         "rows": job.rows_read,
         "rows_used": data.n_rows,
         "target_mean": means[0] if data.is_vector else means,
-        "headline": " ".join(verdict.headlines(study)),
+        "headline": " ".join(summary.headlines(study)),
         "test": None,
         "findings": list(map(asdict, study.model.findings)),
         "assumed": job.assumed,

@@ -11,21 +11,22 @@ from typing import Any, BinaryIO
 import numpy as np
 import polars as pl
 
-from ..files import written_atomically
-from ..model.model import Model
-from ..model.notes import doubts
-from ..model.storage import load_model
-from ..progress import progress_bar
-from ..tables.names import distinct
-from ..tables.reading.hints import Hints
-from ..tables.reading.read import conform_sheet
-from ..tables.reading.sheet import Sheet
-from ..tables.reading.source import files_named
-from ..tables.table import Table, used_names
-from ..tables.writing import write_csv
-from ..wording import count, first_few
+from neurofit.files import written_atomically
+from neurofit.model.io.storage import load_model
+from neurofit.model.model import Model
+from neurofit.model.notes import doubts
+from neurofit.progress import progress_bar
+from neurofit.reading.files.source import files_named
+from neurofit.reading.layout.sheet import Sheet
+from neurofit.reading.options import ReadOptions
+from neurofit.reading.read import conform_sheet
+from neurofit.tables.names import distinct
+from neurofit.tables.table import Table, used_names
+from neurofit.wording import count, first_few
+
 from .streaming import table_files
 from .terminal import check_outputs, remark
+from .writing import write_csv
 
 
 @dataclass(frozen=True)
@@ -42,12 +43,12 @@ def run_predict(
     with table_files(files, options) as given:
         table = given.open(used_names(model.encoder.columns), verbatim=True)
         remark(table.remarks)
-        if not table.pieces:
-            _write([_predict(model, table.hints, level, sheet) for sheet in table.sheets], out)
+        if not table.file_parts:
+            _write([_predict(model, table.options, level, sheet) for sheet in table.sheets], out)
             return
         sheets = table.parts(table.names.names)
         parts = sheets.mapped(
-            partial(_predict, model.on_threads(sheets.jobs_each), table.hints, level)
+            partial(_predict, model.on_threads(sheets.jobs_each), table.options, level)
         )
         is_on_screen = out is None and sys.stdout.isatty()
         with nullcontext() if is_on_screen else progress_bar("Predicting") as on_progress:
@@ -81,10 +82,12 @@ def _standard_output() -> Iterator[BinaryIO]:
     sys.stdout.flush()
 
 
-def _predict(model: Model, hints: Hints, level: float, sheet: Sheet | None) -> _Predicted | None:
+def _predict(
+    model: Model, options: ReadOptions, level: float, sheet: Sheet | None
+) -> _Predicted | None:
     if sheet is None:
         return None
-    reading = conform_sheet(sheet, hints, model.encoder.columns)
+    reading = conform_sheet(sheet, options, model.encoder.columns)
     results = _results(model, reading.table, level)
     remarks = reading.assumed + reading.lost
     if results[:, 1].has_nulls():

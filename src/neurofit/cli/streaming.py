@@ -7,14 +7,15 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..errors import NeurofitError
-from ..options import option
-from ..settings import Settings
-from ..tables.reading.hints import Hints
+from neurofit.errors import NeurofitError
+from neurofit.options import option
+from neurofit.reading.options import ReadOptions
+from neurofit.settings import Settings
+
 from .options import given
 
 if TYPE_CHECKING:
-    from ..tables.reading.table_files import TableFiles
+    from neurofit.reading.files.table_files import TableFiles
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,21 +40,21 @@ class StreamOptions:
 @contextmanager
 def table_files(paths: Sequence[Path], options: dict[str, Any]) -> Iterator["TableFiles"]:
     """The files as the options want them read, with any cluster connected."""
-    from ..engine.partitions import LocalPartitions
-    from ..tables.reading.table_files import Streaming, TableFiles
+    from neurofit.engine.parallel.partitions import LocalPartitions
+    from neurofit.reading.files.table_files import Streaming, TableFiles
 
-    streaming, hints = (
+    streaming, read_options = (
         StreamOptions(**given(StreamOptions, options)),
-        Hints(**given(Hints, options)),
+        ReadOptions(**given(ReadOptions, options)),
     )
     stream = True if streaming.chunk_rows or streaming.scheduler else streaming.stream
     spread: Any = partial(LocalPartitions, n_jobs=_n_jobs(options))
     connection: Any = nullcontext()
     if streaming.scheduler:
-        from ..scale.cluster import connected, from_makers
+        from neurofit.engine.parallel.cluster import connected, from_makers
 
         spread, connection = from_makers, connected(str(streaming.scheduler))
-    files = TableFiles(paths, hints, Streaming(stream, streaming.chunk_rows, spread))
+    files = TableFiles(paths, read_options, Streaming(stream, streaming.chunk_rows, spread))
     if streaming.scheduler:
         files.require_plain_files()
     with connection:

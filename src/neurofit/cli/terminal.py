@@ -9,9 +9,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..errors import NeurofitError
-from ..files import unused_path
-from ..wording import printable
+from neurofit.errors import NeurofitError
+from neurofit.files import unused_path
+from neurofit.wording import printable
 
 INTERRUPTED = 130  # the exit status after Ctrl-C
 

@@ -1,1 +1,1 @@
-"""Arrays in, arrays out: layers, losses and solvers. Nothing here knows about tables."""
+"""Arrays in, arrays out. Start at `nn/passes.py`."""

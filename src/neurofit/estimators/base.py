@@ -13,23 +13,24 @@ import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
-from ..assess.drivers import Effect, Importance, effect_of, importances
-from ..assess.evidence import Evidence
-from ..engine.network import Network
-from ..engine.watch import Watch
-from ..errors import NeurofitError
-from ..findings import Finding
-from ..model.dataset import Dataset
-from ..model.exact_fit import with_hc3
-from ..model.fit import fit_model
-from ..model.given import Known
-from ..model.method import choose_method
-from ..model.model import Model
-from ..model.storage import save_model
-from ..model.summary import Summary, describe_training, summarise_model
-from ..progress import progress_bar
-from ..settings import settings_of
-from ..tables.frames import is_lazy
+from neurofit.data.dataset import Dataset
+from neurofit.data.sources.arrays import Schema
+from neurofit.engine.nn.network import Network
+from neurofit.engine.training.callbacks import Callbacks
+from neurofit.errors import NeurofitError
+from neurofit.findings import Finding
+from neurofit.fitting.fit import fit_model
+from neurofit.fitting.least_squares import with_hc3
+from neurofit.fitting.plan import choose_method
+from neurofit.inspection.evidence import Evidence
+from neurofit.inspection.importance import Effect, Importance, effect_of, importances
+from neurofit.model.io.storage import save_model
+from neurofit.model.model import Model
+from neurofit.model.summary import Summary, describe_training, summarise_model
+from neurofit.progress import progress_bar
+from neurofit.reading.frames import is_lazy
+from neurofit.settings import settings_of
+
 from .inputs import dataset_of, rows_at_hand
 
 _WARNINGS = {
@@ -120,7 +121,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def to_onnx(self, path: str | os.PathLike[str] | None = None) -> Any:
         """The whole model as an `onnx.ModelProto`, which is also written to `path` if given."""
-        from ..model.onnx_export import export  # an optional extra
+        from neurofit.model.io.onnx import export  # an optional extra
 
         return export(self._fitted(), path)
 
@@ -179,12 +180,17 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             if X_val is not None:
                 by_name = previous.named if previous else data.table.named
                 validation = dataset_of(
-                    X_val, y_val, None, Known(data.table.columns, by_name, data.target_names)
+                    X_val, y_val, None, Schema(data.table.columns, by_name, data.target_names)
                 )
-                validation = validation.at_hand()
-            watch = Watch(on_progress=on_progress)
+                validation = validation.as_sample()
+            callbacks = Callbacks(on_progress=on_progress)
             fit = fit_model(
-                data, settings, validation, previous=previous, one_pass=one_pass, watch=watch
+                data,
+                settings,
+                validation,
+                previous=previous,
+                one_pass=one_pass,
+                callbacks=callbacks,
             )
         self.model_ = replace(fit.model, settings=replace(settings, callback=None))
         if fit.interruption:
@@ -203,7 +209,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
 
 def _as_known(model: Model, X: Any, y: Any, weights: Any = None) -> Dataset:
-    return dataset_of(X, y, weights, Known(model.encoder.columns, model.named, model.target.names))
+    return dataset_of(X, y, weights, Schema(model.encoder.columns, model.named, model.target.names))
 
 
 def _for_rows(
@@ -212,7 +218,7 @@ def _for_rows(
     """`parts` name what the function gives for each target."""
     if not is_lazy(X):
         return function(model, X)
-    from ..scale.predictions import lazily  # an optional extra
+    from .lazy import lazily  # an optional extra
 
     return lazily(function, model, X, parts)
 

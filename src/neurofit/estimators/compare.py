@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..assess.comparison import Comparison, compare_runs, variations
-from ..errors import NeurofitError
-from ..tables.splits import other_rows, random_folds
+from neurofit.errors import NeurofitError
+from neurofit.evaluation.comparison import Comparison, compare_runs, variations
+from neurofit.tables.splits import other_rows, random_folds
+
 from .inputs import dataset_of
 
 
@@ -37,5 +38,5 @@ def compare(
         settings | {"random_state": random_state},
     )
     data = dataset_of(X, y)
-    folds = random_folds(data.families(), 1, test_size, np.random.default_rng(random_state))
+    folds = random_folds(data.row_groups(), 1, test_size, np.random.default_rng(random_state))
     return compare_runs(data, [(other_rows(len(data), fold), fold) for fold in folds], runs)

@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from ..model.dataset import Dataset
-from ..model.given import NOTHING_KNOWN, Known, to_dataset
-from ..tables.frames import is_lazy, to_table
+from neurofit.data.dataset import Dataset
+from neurofit.data.sources.arrays import NO_SCHEMA, Schema, to_dataset
+from neurofit.reading.frames import is_lazy, to_table
 
 
 def dataset_of(
-    X: Any, y: Any, weights: Any = None, known: Known = NOTHING_KNOWN, *, with_factor: bool = False
+    X: Any, y: Any, weights: Any = None, known: Schema = NO_SCHEMA, *, with_factor: bool = False
 ) -> Dataset:
-    """For a Dask collection, a sample that stands for the whole. `with_factor` is `survey`'s."""
+    """For a Dask collection, a sample that stands for the whole. `with_factor` is `scan_table`'s."""
     if is_lazy(X):
-        from ..scale.collections import lazy_dataset  # an optional extra
+        from neurofit.data.sources.dask import lazy_dataset  # an optional extra
 
         return lazy_dataset(X, y, weights, known, with_factor)
     y, weights = (part.compute() if is_lazy(part) else part for part in (y, weights))
@@ -23,6 +23,6 @@ def rows_at_hand(X: Any) -> Any:
     """X itself, or rows from all over a Dask collection."""
     if not is_lazy(X):
         return X
-    from ..scale.collections import probe_of
+    from neurofit.data.sources.dask import probe_of
 
     return probe_of(X)[1]

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..model.model import Equation
-from ..model.storage import load_model
-from ..settings import NetworkSettings, NeuronSettings
-from ..tables.encoder import IS_MISSING
-from ..tables.table import UNUSED
+from neurofit.model.io.storage import load_model
+from neurofit.model.model import Equation
+from neurofit.settings import NetworkSettings, NeuronSettings
+from neurofit.tables.encoding.encoder import IS_MISSING
+from neurofit.tables.table import UNUSED
+
 from .base import Regressor
 
 

@@ -1,1 +1,1 @@
-"""Fitting a model to a typed table, and everything that a fitted model is and does."""
+"""A fitted model: its members, target, intervals, notes and summary."""

@@ -7,23 +7,24 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..engine.factor import Factor
-from ..engine.learner import Memory
-from ..engine.metrics import error_figures, figures_from_means
-from ..engine.network import Network, outputs_for
-from ..engine.referee import History
-from ..engine.threads import for_each, spans
-from ..errors import NeurofitError
-from ..findings import Finding
-from ..settings import Settings
-from ..tables.encoder import Encoder
-from ..tables.features import check_finite
-from ..tables.frames import to_table
-from ..tables.splits import sample_rows
-from ..tables.statistics import summarise
-from ..tables.table import Table, are_plain
-from .dataset import Dataset
+from neurofit.data.dataset import Dataset
+from neurofit.engine.least_squares.qr import QRFactor
+from neurofit.engine.nn.network import Network, outputs_for
+from neurofit.engine.parallel.threads import for_each, spans
+from neurofit.engine.training.monitor import History
+from neurofit.engine.training.trainer import OptimizerState
+from neurofit.errors import NeurofitError
+from neurofit.findings import Finding
+from neurofit.reading.frames import to_table
+from neurofit.settings import Settings
+from neurofit.tables.encoding.encoder import Encoder
+from neurofit.tables.encoding.features import check_finite
+from neurofit.tables.splits import sample_rows
+from neurofit.tables.statistics import summarise
+from neurofit.tables.table import Table, are_plain
+
 from .intervals import Intervals, calibrate, calibration_size
+from .metrics import error_figures, figures_from_means
 from .target import Target
 
 _CELLS_PER_BLOCK, _FEWEST_BLOCK_ROWS = 1 << 18, 128
@@ -65,11 +66,11 @@ class Model:
     intervals: Intervals | None = None
     equation: Equation | None = None
     # For training further:
-    memories: list[Memory] = field(default_factory=list)
+    memories: list[OptimizerState] = field(default_factory=list)
     n_folds: int = 1
     held_out_from: str | None = None  # identifies the rows and folds that validation relied on
     learning_rate: float | None = None
-    factor: Factor | None = None
+    factor: QRFactor | None = None
 
     def table_of(self, X: Any) -> Table:
         """Read an array or frame as the columns that the model was trained on."""
@@ -100,11 +101,13 @@ class Model:
         return self._in_blocks(table, (3,), with_bounds)
 
     def evaluate(self, data: Dataset) -> dict[str, float]:
-        if data.whole is None:
+        if data.partitioned is None:
             return error_figures(data.y, self.predict(data.table), data.weights)
-        means = data.means_of(partial(_error_sizes, self.on_threads(data.whole.parts.jobs_each)))
+        means = data.means_of(
+            partial(_error_sizes, self.on_threads(data.partitioned.parts.jobs_each))
+        )
         squared, absolute = np.split(means, 2)
-        return figures_from_means(squared, absolute, data.whole.targets.variance)
+        return figures_from_means(squared, absolute, data.partitioned.targets.variance)
 
     def on_threads(self, n_jobs: int | None) -> Self:
         return replace(self, settings=replace(self.settings, n_jobs=n_jobs))

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..tables.encoder import Encoder
-from ..tables.table import LABEL, UNUSED, Table
+from neurofit.tables.encoding.encoder import Encoder
+from neurofit.tables.table import CATEGORICAL, UNUSED, Table
 
 _MARGIN = 0.25  # of a column's range in training
 
@@ -16,7 +16,7 @@ def doubts(encoder: Encoder, table: Table) -> Iterator[tuple[str, np.ndarray]]:
         if column.kind == UNUSED:
             continue
         is_blank = np.isnan(values)
-        if column.kind == LABEL:
+        if column.kind == CATEGORICAL:
             # A blank label is a label like any other if training had some.
             is_unseen = encoder.unseen_labels(place, values)
             is_blank &= is_unseen

@@ -8,8 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..tables.table import DATE
-from ..wording import aligned, count, figure, listing, printable, shortened
+from neurofit.tables.table import DATE
+from neurofit.wording import aligned, count, figure, listing, printable, shortened
+
 from .model import Model
 
 _HEADINGS = {

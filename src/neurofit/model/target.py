@@ -6,16 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from ..engine import losses
-from ..engine.losses import Loss
-from ..engine.names import LOSSES
-from ..errors import NeurofitError
-from ..settings import Settings
-from ..tables.features import check_finite, scaling
-from ..tables.statistics import Statistics
-from ..tables.table import Column
-from ..wording import figure
-from .dataset import Dataset
+from neurofit.data.dataset import Dataset
+from neurofit.engine.nn import losses
+from neurofit.engine.nn.losses import Loss
+from neurofit.engine.nn.names import LOSSES
+from neurofit.errors import NeurofitError
+from neurofit.settings import Settings
+from neurofit.tables.encoding.features import check_finite, scaling
+from neurofit.tables.statistics import Statistics
+from neurofit.tables.table import Column
+from neurofit.wording import figure
 
 ROBUST_LOSSES = ("absolute_error", "huber", "quantile")
 _RANGES = {"sigmoid": (0.1, 0.9), "tanh": (-0.8, 0.8)}  # short of where the slope vanishes

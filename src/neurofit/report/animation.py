@@ -8,13 +8,14 @@ from typing import Any
 
 from PIL import Image
 
-from ..assess.evidence import Evidence
-from ..assess.replay import replay
-from ..files import written_atomically
-from ..model.dataset import Dataset
-from ..model.given import to_dataset
-from ..settings import Settings, settings_of
-from ..tables.frames import to_table
+from neurofit.data.dataset import Dataset
+from neurofit.data.sources.arrays import to_dataset
+from neurofit.files import written_atomically
+from neurofit.inspection.evidence import Evidence
+from neurofit.inspection.replay import replay
+from neurofit.reading.frames import to_table
+from neurofit.settings import Settings, settings_of
+
 from .accuracy import predicted_vs_actual
 from .canvas import offscreen, rendered
 from .fits import drawable_inputs, fit

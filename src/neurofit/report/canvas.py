@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from ..assess.evidence import Evidence
-from ..errors import NeurofitError
-from ..model.model import Model
-from ..wording import printable, shortened
+from neurofit.errors import NeurofitError
+from neurofit.inspection.evidence import Evidence
+from neurofit.model.model import Model
+from neurofit.wording import printable, shortened
 
 BLUE, ORANGE, GREY = "#1f6fb2", "#d9730d", "#707880"
 PALETTE = (BLUE, ORANGE, "#1a8f6a", "#b04a9c", "#7a5c2e", "#c23b3b", "#5b54c9", GREY)

@@ -7,8 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from ..engine.network import Network
-from ..wording import count
+from neurofit.engine.nn.network import Network
+from neurofit.wording import count
+
 from .canvas import BLUE, GREY, ORANGE, axes, model_of, plain
 
 _MOST_DRAWN = 7

@@ -6,7 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-from ..assess.drivers import Effect, Importance, importances
+from neurofit.inspection.importance import Effect, Importance, importances
+
 from .canvas import BLUE, Target, axes, evidence_of, label_axes, plain
 
 

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..assess.evidence import MOST_ROWS, Evidence
-from ..errors import NeurofitError
-from ..model.given import to_dataset
-from ..tables.calendar import as_moments
-from ..tables.frames import to_table
-from ..tables.table import DATE, LABEL, UNUSED, Column
+from neurofit.data.sources.arrays import to_dataset
+from neurofit.errors import NeurofitError
+from neurofit.inspection.evidence import MOST_ROWS, Evidence
+from neurofit.reading.frames import to_table
+from neurofit.tables.encoding.calendar import as_moments
+from neurofit.tables.table import CATEGORICAL, DATE, UNUSED, Column
+
 from .accuracy import dots
 from .canvas import BLUE, ORANGE, Target, axes, evidence_of, label_axes, plain
 from .drivers import shorten_dates
@@ -23,7 +24,7 @@ _MOST_PANELS, _MOST_LABELS = 12, 8
 def drawable_inputs(evidence: Evidence) -> list[int]:
     """The places of the model's inputs, if they are one or two and none is a label."""
     used = {j: c for j, c in enumerate(evidence.data.table.columns) if c.kind != UNUSED}
-    is_drawable = len(used) <= 2 and all(column.kind != LABEL for column in used.values())
+    is_drawable = len(used) <= 2 and all(column.kind != CATEGORICAL for column in used.values())
     return list(used) if is_drawable else []
 
 
@@ -101,7 +102,7 @@ def features(X: Any, y: Any, *, ax: Sequence[Axes] | None = None) -> list[Axes]:
     panels = [axes(panel) for panel in np.ravel(np.array(ax, object))][: len(data.table.columns)]
     for panel, column, x in zip(panels, data.table.columns, data.table.values.T, strict=False):
         label_axes(panel, None, plain(data.target_names[0], 24))
-        if column.kind == LABEL:
+        if column.kind == CATEGORICAL:
             counts = np.bincount(x[x >= 0].astype(int))
             commonest = np.sort(np.argsort(-counts, kind="stable")[:_MOST_LABELS])
             rows = np.isin(x, commonest)

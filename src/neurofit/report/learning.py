@@ -7,11 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from .. import activations as functions
-from ..assess.comparison import Comparison
-from ..assess.surface import surface_of_fit, surface_of_network
-from ..engine.network import Network
-from ..errors import require_choice
+from neurofit import activations as functions
+from neurofit.engine.nn.network import Network
+from neurofit.errors import require_choice
+from neurofit.evaluation.comparison import Comparison
+from neurofit.inspection.cost_surface import surface_of_fit, surface_of_network
+
 from .canvas import BLUE, GREY, ORANGE, PALETTE, axes, evidence_of, model_of, plain
 
 _MOST_POINTS = 600

@@ -8,14 +8,15 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from ..assess import verdict
-from ..assess.drivers import effect_of, importances
-from ..assess.evidence import Evidence
-from ..assess.study import Study
-from ..model import summary
-from ..tables.calendar import as_moments
-from ..tables.table import DATE, LABEL, Column
-from ..wording import count, figure, listing, printable
+from neurofit.evaluation import summary as verdict
+from neurofit.evaluation.study import Study
+from neurofit.inspection.evidence import Evidence
+from neurofit.inspection.importance import effect_of, importances
+from neurofit.model import summary
+from neurofit.tables.encoding.calendar import as_moments
+from neurofit.tables.table import CATEGORICAL, DATE, Column
+from neurofit.wording import count, figure, listing, printable
+
 from .accuracy import coverage, predicted_vs_actual, residuals
 from .canvas import offscreen, rendered
 from .diagram import network
@@ -129,12 +130,12 @@ def _worst_rows(study: Study, target: int, drivers: list[str]) -> list[list[str]
 
 
 def _columns(study: Study) -> list[list[str]]:
-    census, rows = study.job.data.census(), [["column", "read as", "values", "blank"]]
-    known = census.statistics
+    profile, rows = study.job.data.profile(), [["column", "read as", "values", "blank"]]
+    known = profile.statistics
     for column, low, high, n_blank in zip(
-        census.columns[:_MOST_TABLE_ROWS], known.low, known.high, known.n_missing, strict=False
+        profile.columns[:_MOST_TABLE_ROWS], known.low, known.high, known.n_missing, strict=False
     ):
-        if column.kind == LABEL or low > high:
+        if column.kind == CATEGORICAL or low > high:
             held = listing((level[:40] for level in column.levels), 4)
         else:
             held = f"{_cell(column, low)} to {_cell(column, high)}"
@@ -145,7 +146,7 @@ def _columns(study: Study) -> list[list[str]]:
 def _cell(column: Column, value: float) -> str:
     if np.isnan(value):
         return ""
-    if column.kind == LABEL:
+    if column.kind == CATEGORICAL:
         return column.levels[int(value)][:40] if value >= 0 else "(new)"
     if column.kind == DATE:
         return str(as_moments(np.array(value))).replace("T", " ").removesuffix(" 00:00:00")

@@ -1,1 +1,1 @@
-"""From files and frames to typed columns, findings, splits and matrices."""
+"""Typed tables: their statistics, splits, checks and encoding."""

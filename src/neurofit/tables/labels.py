@@ -5,16 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..errors import NeurofitError
-from ..wording import quote
-from .table import ANY_LABEL, LABEL, Column, Table
+from neurofit.errors import NeurofitError
+from neurofit.wording import quote
+
+from .table import ANY_CATEGORY, CATEGORICAL, Column, Table
 
 MAX_LEVELS = 1_000_000
 
 
 def opened(columns: Sequence[Column]) -> tuple[Column, ...]:
     """For reading a part: the same kinds, but whatever labels it has."""
-    return tuple(Column(one.name, ANY_LABEL) if one.kind == LABEL else one for one in columns)
+    return tuple(
+        Column(one.name, ANY_CATEGORY) if one.kind == CATEGORICAL else one for one in columns
+    )
 
 
 def united(versions: Sequence[Column]) -> Column:

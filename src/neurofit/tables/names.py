@@ -6,8 +6,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from ..errors import NeurofitError
-from ..wording import quote, quoted
+from neurofit.errors import NeurofitError
+from neurofit.wording import quote, quoted
 
 
 def key(text: str) -> str:

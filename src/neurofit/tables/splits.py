@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ..engine.compiled import kernel
-from ..engine.epochs import mix
-from ..engine.threads import for_each
+from neurofit.engine.jit.compile import kernel
+from neurofit.engine.parallel.threads import for_each
+from neurofit.engine.training.epochs import mix
+
 from .statistics import float_rows, tasks
 
 
@@ -31,7 +32,7 @@ def _hash_rows(values: np.ndarray, hashes: np.ndarray) -> None:
         hashes[i] = summed
 
 
-def families(*keys: np.ndarray) -> np.ndarray:
+def row_groups(*keys: np.ndarray) -> np.ndarray:
     """Number the sets of rows that are linked by sharing a value of any key, in order of first
     appearance, so that the numbers do not depend on what the values are."""
     family, ordered = np.arange(len(keys[0])), np.sort(keys[0])

@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from ..engine.compiled import kernel
-from ..engine.products import matrix
-from ..engine.simd import lanes, load_padded, padded, prefetch, splat, store
-from ..engine.threads import in_parallel, spans
+from neurofit.engine.jit.compile import kernel
+from neurofit.engine.jit.matmul import matrix
+from neurofit.engine.jit.simd import lanes, load_padded, padded, prefetch, splat, store
+from neurofit.engine.parallel.threads import in_parallel, spans
 
 LARGEST_VALUE = 1e100  # sums of squares must stay finite
 _BLOCK_ROWS = 256

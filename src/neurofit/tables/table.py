@@ -7,12 +7,13 @@ from typing import Self
 
 import numpy as np
 
-from ..engine.threads import for_each
+from neurofit.engine.parallel.threads import for_each
+
 from .names import label_key
 
-NUMBER, DATE, LABEL = "number", "date", "label"
+NUMBER, DATE, CATEGORICAL = "number", "date", "label"
 UNUSED = "unused"  # an id: it keeps its place, but is never read
-ANY_LABEL = "any label"  # for reading a part of a table: labels, whichever that part has
+ANY_CATEGORY = "any label"  # for reading a part of a table: labels, whichever that part has
 _CELLS_WORTH_THREADS = 1 << 20
 
 

@@ -5,9 +5,9 @@ from collections.abc import Collection
 
 import numpy as np
 
-from ...findings import Finding
-from ...wording import quote, quoted
-from ..table import LABEL, NUMBER, UNUSED, Column, Table
+from neurofit.findings import Finding
+from neurofit.tables.table import CATEGORICAL, NUMBER, UNUSED, Column, Table
+from neurofit.wording import quote, quoted
 
 _ID_WORDS = "id|ids|uid|uuid|guid|idx|index|key|instant|serial|rowid|rownames"
 _COUNTING_WORDS = r"no|nr|num|number|row|record|obs|observation|case|seq|sno|unnamed|#|№|n°"
@@ -33,7 +33,7 @@ def is_counter(values: np.ndarray, rows: np.ndarray | None = None) -> bool:
 def _is_id(column: Column, values: np.ndarray, n_rows: int) -> bool:
     if column.kind == NUMBER and re.fullmatch(_SAVED_INDEX, column.name):
         return True
-    if column.kind == LABEL:
+    if column.kind == CATEGORICAL:
         n_present = int(np.count_nonzero(~np.isnan(values)))
         is_rare = len(column.levels) >= 0.9 * n_present * n_rows / len(values)
         return (n_present >= _FEWEST_TEXT_IDS and is_rare) or len(column.levels) == n_rows > 2
@@ -89,7 +89,7 @@ def find_ids(table: Table, protected: Collection[str] = (), n_rows: int = 0) -> 
 
 def find_text_ids(probe: Table, protected: Collection[str] = ()) -> list[Finding]:
     """These must go before a pass over a huge table, or the list of them would fill the memory."""
-    others = [column.name for column in probe.columns if column.kind != LABEL]
+    others = [column.name for column in probe.columns if column.kind != CATEGORICAL]
     return find_ids(probe, [*protected, *others])
 
 

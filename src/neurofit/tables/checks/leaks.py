@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...findings import Finding
-from ..table import NUMBER, Table
+from neurofit.findings import Finding
+from neurofit.tables.table import NUMBER, Table
 
 _SAMPLE_ROWS = 1000
 _FEWEST_ROWS = 10

@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 
-from ..table import DATE, NUMBER, Table
+from neurofit.tables.table import DATE, NUMBER, Table
+
 from .ids import is_counter
 
 _TIME_NAME = re.compile(r"(?i)(\b|_)(year|yr|date|timestamp|period)(\b|_)")

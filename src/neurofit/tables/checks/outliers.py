@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ...findings import Finding
-from ...wording import figure, listing, quote
+from neurofit.findings import Finding
+from neurofit.wording import figure, listing, quote
 
 _SAMPLE_ROWS = 2000
 _FEWEST_VALUES = 10

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...findings import Finding
-from ...wording import listing, quote, quoted
-from ..table import Table
+from neurofit.findings import Finding
+from neurofit.tables.table import Table
+from neurofit.wording import listing, quote, quoted
 
 _HEAD_ROWS = 64  # most columns differ this early
 

@@ -1,1 +1,0 @@
-"""What needs several fits, or a fitted model: testing, choosing and explaining."""

@@ -1,0 +1,169 @@
+"""From a table's files to its dataset: all of it, or a sample that stands for the whole."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from neurofit.engine.parallel.partitions import OnProgress
+from neurofit.errors import NeurofitError
+from neurofit.findings import Finding
+from neurofit.reading.files.table_files import OpenTable
+from neurofit.reading.layout.sheet import Sheet
+from neurofit.reading.options import ReadOptions
+from neurofit.reading.read import (
+    Reading,
+    conform_sheet,
+    conform_sheets,
+    described_codes,
+    suspect_codes,
+    type_sheets,
+)
+from neurofit.reading.schema.kinds import ColumnReader
+from neurofit.tables.checks.ids import find_text_ids
+from neurofit.tables.labels import opened
+from neurofit.tables.names import Names
+from neurofit.tables.table import ANY_CATEGORY, NUMBER, UNUSED, Column
+from neurofit.wording import count, quoted
+
+from .dataset import Dataset
+from .roles import ColumnRoles
+from .scan import ReadPart, Scan, scan_table
+
+
+@dataclass(frozen=True)
+class LoadedTable:
+    data: Dataset
+    n_read: int
+    remarks: list[str]  # what was assumed, skipped or left out
+    columns: Sequence[Column]  # all that were read, whatever their role
+    findings: Sequence[Finding] = ()
+
+
+def read_new(
+    table: OpenTable, cast: ColumnRoles, with_factor: bool, on_progress: OnProgress
+) -> LoadedTable:
+    """Decide the columns' kinds, and read the rows."""
+    probe = type_sheets(
+        table.sheets, table.options, cast.needed, cast.targets, seeks_codes=not table.file_parts
+    )
+    cast.check_kinds(probe.table)
+    if not table.file_parts:
+        return _loaded(
+            table, cast, _as_scan(table, cast, probe), probe.table.columns, probe.assumed
+        )
+
+    ids = find_text_ids(probe.table.select(list(cast.inputs)), cast.protected)
+    left_out = {name for finding in ids for name in finding.columns}
+    cast = replace(cast, inputs=[name for name in cast.inputs if name not in left_out])
+    # A column that the probe shows no cell of is read as labels, until its cells tell more.
+    blank = {name for name in cast.needed if _is_blank_text(table, probe, name)}
+    blank -= {*cast.targets, cast.weight, cast.time}
+    columns = opened(probe.table.select(cast.needed).columns)
+    columns = tuple(Column(one.name, ANY_CATEGORY) if one.name in blank else one for one in columns)
+    blank -= set(map(table.names.find, table.options.categorical))
+    while True:
+        seen = _scan(table, cast, columns, with_factor, on_progress)
+        revised = _revised(columns, seen.data, blank, table) if seen.data else columns
+        if revised == columns:
+            assumed = probe.assumed + described_codes(columns, table.options)
+            return replace(_loaded(table, cast, seen, columns, assumed), findings=ids)
+        columns, blank = revised, set()
+
+
+def read_like(
+    table: OpenTable, cast: ColumnRoles, columns: Sequence[Column], on_progress: OnProgress = None
+) -> LoadedTable:
+    """Another table with known `columns`, for testing or validating."""
+    reading = conform_sheets(table.sheets, table.options, columns)
+    seen = (
+        _scan(table, cast, columns, False, on_progress)
+        if table.file_parts
+        else _as_scan(table, cast, reading)
+    )
+    loaded = _loaded(table, cast, seen, columns, reading.assumed)
+    for name in cast.targets:
+        suspect_codes(name, _seen_values(loaded.data, name), table.options, is_target=True)
+    return loaded
+
+
+def _as_scan(table: OpenTable, cast: ColumnRoles, reading: Reading) -> Scan:
+    return Scan(cast.dataset(reading, table.place_of), len(reading.table), reading.lost)
+
+
+def _loaded(
+    table: OpenTable, cast: ColumnRoles, seen: Scan, columns: Sequence[Column], assumed: list[str]
+) -> LoadedTable:
+    lacking = f"no {quoted(cast.targets)}" + " or a weight of 0" * bool(cast.weight)
+    if seen.data is None or not len(seen.data):
+        raise NeurofitError(f"There is no row to use: each has {lacking}.")
+    n_left_out = seen.n_read - seen.data.n_rows
+    left_out = [f"Left out {count(n_left_out, 'row')} with {lacking}."] * bool(n_left_out)
+    return LoadedTable(
+        seen.data, seen.n_read, [*table.remarks, *assumed, *seen.remarks, *left_out], columns
+    )
+
+
+def _scan(
+    table: OpenTable,
+    cast: ColumnRoles,
+    columns: Sequence[Column],
+    with_factor: bool,
+    on_progress: OnProgress,
+) -> Scan:
+    used = {table.names.find(one.name): one.kind for one in columns if one.kind != UNUSED}
+    sheets = table.parts(list(used), [name for name, kind in used.items() if kind == NUMBER])
+    chunks = sheets.mapped(partial(_chunk, _without_kinds(table.options), columns, cast))
+    shape = table.n_rows, len(columns)
+    return scan_table(chunks, shape, with_factor=with_factor, on_progress=on_progress)
+
+
+def _chunk(
+    options: ReadOptions, columns: Sequence[Column], cast: ColumnRoles, sheet: Sheet | None
+) -> ReadPart:
+    if sheet is None:
+        return ReadPart(None, 0)
+    reading = conform_sheet(sheet, options, columns)
+    return ReadPart(cast.dataset(reading, sheet.place_of), len(reading.table), reading.lost)
+
+
+def _without_kinds(options: ReadOptions) -> ReadOptions:
+    """For a sheet that may lack the columns which those options name."""
+    return replace(options, categorical=(), numeric=())
+
+
+def _is_blank_text(table: OpenTable, probe: Reading, name: str) -> bool:
+    is_text = table.sheets[0].cells[name].dtype == pl.String
+    return is_text and bool(np.isnan(probe.table.column(name)).all())
+
+
+def _revised(
+    columns: tuple[Column, ...], data: Dataset, blank: set[str], table: OpenTable
+) -> tuple[Column, ...]:
+    """With what only a pass can show: the kinds of `blank` columns, and codes for 'missing'."""
+    found = {column.name: column for column in (*data.table.columns, *data.targets)}
+
+    def revised(column: Column) -> Column:
+        name = column.name
+        if name in blank and name in found and found[name].levels:
+            cells = pl.DataFrame({name: found[name].levels})
+            sheet = Sheet(cells, Names([name]), None, table.sheets[0].separator)
+            return opened([ColumnReader(sheet, _without_kinds(table.options)).infer(name)[0]])[0]
+        if column.kind != NUMBER or name not in found:
+            return column
+        codes = suspect_codes(
+            name, _seen_values(data, name), table.options, name in data.target_names
+        )
+        return replace(column, missing_codes=(*column.missing_codes, *codes))
+
+    return tuple(map(revised, columns))
+
+
+def _seen_values(data: Dataset, name: str) -> np.ndarray:
+    """A column's values at hand, with the extremes of each part."""
+    parts = [data, data.partitioned.extremes] if data.partitioned else [data]
+    if name in data.target_names:
+        return np.concatenate([part.y[:, data.target_names.index(name)] for part in parts])
+    return np.concatenate([part.table.column(name) for part in parts])

@@ -1,0 +1,102 @@
+"""Checking the targets and weights that a caller gives with a table."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from neurofit.data.dataset import Dataset
+from neurofit.errors import NeurofitError
+from neurofit.reading.frames import is_frame, to_table
+from neurofit.tables.names import Names
+from neurofit.tables.table import NUMBER, Column, Table
+from neurofit.wording import count, quoted
+
+ALL_WEIGHTS_ZERO = "All sample weights are zero, so there is nothing to learn from."
+
+
+class Schema(NamedTuple):
+    """The columns that new rows must be read as."""
+
+    columns: tuple[Column, ...] | None
+    by_name: bool
+    target_names: tuple[str, ...]
+
+
+NO_SCHEMA = Schema(None, True, ())
+
+
+def to_dataset(table: Table, y: Any, weights: Any = None, names: tuple[str, ...] = ()) -> Dataset:
+    """Check a caller's targets and weights. Rows of weight 0 are left out.
+
+    A frame of targets is matched by name to the `names` that a fitted model has.
+    """
+    targets, names, is_vector = _as_targets(y, names)
+    if len(targets) != len(table):
+        raise NeurofitError(
+            f"X and y have inconsistent numbers of samples: {len(table)} and {len(targets)}."
+        )
+    if not np.isfinite(targets).all():
+        bad = np.flatnonzero(~np.isfinite(targets).all(axis=1))
+        raise NeurofitError(
+            f"y contains NaN or infinity in {count(len(bad), 'row')}, first at position {bad[0]}. "
+            "Leave those rows out."
+        )
+    data = Dataset(table, targets, tuple(map(Column, names)), is_vector)
+    if not len(data := with_weights(data, weights)):
+        raise NeurofitError(ALL_WEIGHTS_ZERO)
+    return data
+
+
+def with_weights(data: Dataset, given: Any) -> Dataset:
+    if given is None:
+        return data
+    weights = _as_floats(given, "sample_weight")
+    weights = np.full(len(data), weights) if weights.ndim == 0 else weights
+    if weights.shape != (len(data),):
+        raise NeurofitError(
+            f"sample_weight has shape {weights.shape}, but there are {len(data)} rows."
+        )
+    if not np.isfinite(weights).all() or (weights < 0).any():
+        raise NeurofitError("Sample weights must be numbers from 0 up, with none missing.")
+    data = replace(data, weights=np.ascontiguousarray(weights))
+    return data if weights.all() else data.take(np.flatnonzero(weights))
+
+
+def _as_targets(y: Any, known: tuple[str, ...]) -> tuple[np.ndarray, tuple[str, ...], bool]:
+    if y is None:
+        raise NeurofitError("This estimator requires y to be passed, but the target y is None.")
+    if is_frame(y):
+        table = to_table(y)
+        if others := [column.name for column in table.columns if column.kind != NUMBER]:
+            raise NeurofitError(f"Targets must be numbers, and {quoted(others)} is not.")
+        own = [Names(table.names).get(name) for name in known]
+        table = table.select(list(map(str, own))) if own and all(own) else table
+        targets, names = table.values, table.names if table.named else []
+    else:
+        name = getattr(y, "name", None)
+        targets, names = _as_floats(y, "y"), [name] if isinstance(name, str) and name else []
+    if targets.ndim not in (1, 2) or 0 in targets.shape[1:]:
+        raise NeurofitError(
+            f"y must have a value or a row for each row, not shape {targets.shape}."
+        )
+    matrix = np.ascontiguousarray(targets if targets.ndim == 2 else targets[:, np.newaxis])
+    n_targets = matrix.shape[1]
+    if known and n_targets != len(known):
+        raise NeurofitError(f"y has {count(n_targets, 'target')}, but the model has {len(known)}.")
+    names = names or (["y"] if n_targets == 1 else [f"y{k}" for k in range(n_targets)])
+    return matrix, known or tuple(names), targets.ndim == 1
+
+
+def _as_floats(values: Any, name: str) -> np.ndarray:
+    try:
+        array = (
+            np.ma.filled(values.astype(float), np.nan) if np.ma.isMA(values) else np.asarray(values)
+        )
+        if array.dtype.kind in "cmM":
+            raise TypeError(
+                "Complex data not supported" if array.dtype.kind == "c" else "it holds times"
+            )
+        return array.astype(float, copy=False)
+    except (TypeError, ValueError) as error:
+        raise NeurofitError(f"{name} must be numbers: {error}.") from error

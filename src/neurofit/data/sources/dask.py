@@ -1,0 +1,147 @@
+"""Dask frames and arrays, as datasets."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from neurofit.data.dataset import Dataset
+from neurofit.data.scan import ReadPart, scan_table
+from neurofit.engine.parallel.cluster import DaskPartitions, dask
+from neurofit.errors import NeurofitError
+from neurofit.reading.frames import is_frame, is_lazy, to_table
+from neurofit.tables.checks.ids import find_text_ids
+from neurofit.tables.labels import opened
+from neurofit.tables.table import CATEGORICAL, Column, Table
+
+from .arrays import ALL_WEIGHTS_ZERO, Schema, to_dataset, with_weights
+
+_PROBE_ROWS, _FEWEST_PROBE_ROWS = 40_000, 10
+_SHUFFLES = ("diskshuffle-", "p2pshuffle-", "hashjoinp2p-")
+_SHUFFLE_STEPS = ("shuffle-partition-", "shuffle-barrier-")
+
+
+def lazy_dataset(X: Any, y: Any, weights: Any, known: Schema, with_factor: bool) -> Dataset:
+    """A sample of the rows, which stands for them all."""
+    _require_one_order(X, y=y, sample_weight=weights)
+    sizes, rows = probe_of(X)
+    probe = to_table(rows, known.columns, known.by_name)
+    known = known._replace(
+        columns=known.columns or _columns_for_parts(probe, rows), by_name=probe.named
+    )
+    beside = _cut_like(y, "y", sizes), _cut_like(weights, "sample_weight", sizes)
+    chunks = DaskPartitions[Any](delayed_parts(X)).mapped(
+        partial(_chunk, known), *beside, range(len(sizes))
+    )
+    data = scan_table(chunks, (sum(sizes), len(probe.columns) + 1), with_factor=with_factor).data
+    if data is None:
+        raise NeurofitError(ALL_WEIGHTS_ZERO)
+    return data
+
+
+def probe_of(X: Any) -> tuple[Sequence[int], Any]:
+    """The number of rows in each part, and some rows of each."""
+    parts = DaskPartitions[Any](delayed_parts(X))
+    most = max(_FEWEST_PROBE_ROWS, _PROBE_ROWS // len(parts))
+    sizes, probes = zip(*parts.fold(partial(_probe, most), partial(sum, start=[])), strict=True)
+    return sizes, _stacked(probes)
+
+
+def _require_one_order(X: Any, **others: Any) -> None:
+    """A shuffle leaves rows in another order each time it runs, so X and y must share one run."""
+    for name, values in others.items():
+        if (is_lazy(values) or hasattr(values, "__len__")) and _shuffles(values) != _shuffles(X):
+            raise NeurofitError(
+                f"The rows of X and {name} may not line up: they come out of a merge, set_index or "
+                "shuffle, whose order differs from run to run. Take both as columns of one Dask "
+                "frame, or persist() that frame before you split it."
+            )
+
+
+def _shuffles(values: Any) -> set[str]:
+    """The names of those in its graph that are yet to run."""
+    keys = delayed_parts(values)[0].__dask_graph__() if is_lazy(values) else ()
+    names = {str(key[0] if isinstance(key, tuple) else key) for key in keys}
+    is_pending = any(name.startswith(_SHUFFLE_STEPS) for name in names)
+    return {name for name in names if is_pending and name.startswith(_SHUFFLES)}
+
+
+def delayed_parts(collection: Any) -> list[Any]:
+    if not any(hasattr(type(collection), name) for name in ("chunks", "divisions")):
+        raise NeurofitError(
+            f"A Dask {type(collection).__name__} is not a table. Give a Dask data frame or array."
+        )
+    if hasattr(collection, "chunks"):
+        collection = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
+    # Optimised apart, X and y of one frame may be cut differently.
+    return np.array(collection.to_delayed(optimize_graph=False), object).ravel().tolist()
+
+
+def _probe(most: int, part: Any) -> list[tuple[int, Any]]:
+    rows = slice(None, None, 1 + len(part) // most)
+    return [(len(part), (part.iloc[rows] if hasattr(part, "iloc") else part[rows]).copy())]
+
+
+def _stacked(probes: Sequence[Any]) -> Any:
+    probes = [probe for probe in probes if len(probe)] or probes[:1]
+    if not hasattr(probes[0], "iloc"):
+        return np.concatenate(probes)
+    import pandas as pd  # a Dask frame has brought it
+
+    stacked = pd.concat(probes, ignore_index=True)
+    if not is_frame(stacked):
+        return stacked
+    # Categories that differ from part to part would become plain values.
+    return stacked.astype(
+        {name: "category" for name, kind in probes[0].dtypes.items() if kind == "category"}
+    )
+
+
+def _columns_for_parts(probe: Table, rows: Any) -> tuple[Column, ...]:
+    ids = find_text_ids(probe) if probe.named else []
+    columns = probe.ignoring([name for finding in ids for name in finding.columns]).columns
+    # Where the probe found a column blank, its type must tell what it will hold.
+    types = rows.dtypes if is_frame(rows) else [rows.dtype] * len(columns)
+    are_text = np.isnan(probe.values).all(axis=0) & [one.kind in "OU" for one in types]
+    return opened(
+        [
+            Column(one.name, CATEGORICAL) if is_text else one
+            for one, is_text in zip(columns, are_text, strict=True)
+        ]
+    )
+
+
+def _cut_like(values: Any, name: str, sizes: Sequence[int]) -> list[Any]:
+    """Targets or weights, in the same parts as X."""
+    if not is_lazy(values) and not hasattr(values, "__len__"):
+        return [values] * len(sizes)
+    has_length = not is_lazy(values) or (
+        hasattr(values, "chunks") and not np.isnan(values.shape[0])
+    )
+    if has_length and len(values) != sum(sizes):
+        raise NeurofitError(
+            f"X and {name} have inconsistent numbers of samples: {sum(sizes)} and {len(values)}."
+        )
+    if not is_lazy(values):
+        rows, ends = getattr(values, "iloc", values), np.cumsum([0, *sizes]).tolist()
+        return [
+            dask.delayed(rows[span], traverse=False) for span in map(slice, ends[:-1], ends[1:])
+        ]
+    parts = delayed_parts(values.rechunk({0: tuple(sizes)}) if has_length else values)
+    if len(parts) != len(sizes):
+        raise NeurofitError(
+            f"X has {len(sizes)} partitions and {name} has {len(parts)}. Take both from one "
+            "frame, or partition them alike."
+        )
+    return parts
+
+
+def _chunk(known: Schema, X: Any, y: Any, weights: Any, number: int) -> ReadPart:
+    if not len(X) and not (hasattr(y, "__len__") and len(y)):
+        return ReadPart(None, 0)
+    try:
+        data = to_dataset(to_table(X, known.columns, known.by_name), y, names=known.target_names)
+        return ReadPart(with_weights(data, weights), len(X))
+    except NeurofitError as error:
+        raise NeurofitError(f"In partition {number}: {error}") from error

@@ -1,0 +1,1 @@
+"""The exact solver, in four steps: `qr`, `solve`, `refinement`, `standard_errors`."""

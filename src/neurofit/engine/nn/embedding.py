@@ -1,0 +1,108 @@
+"""The embedding stage, forward and backward: gains for direct columns, and lookups.
+
+An ordered column's vectors are learned as increments from one knot to the next, so that what
+is learned at one value carries over to its neighbours.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from neurofit.engine.jit.compile import inline, kernel, routine, view
+from neurofit.engine.jit.matmul import matrix
+from neurofit.engine.jit.simd import Vector, load_short, store
+
+from .layout import EMBEDDING_WIDTH, Net
+
+
+@view
+def _table(flat: np.ndarray, lookup: Any) -> np.ndarray:
+    return matrix(flat, lookup.start, lookup.slots, EMBEDDING_WIDTH)
+
+
+@view
+def _unfolded(net: Net, tables: np.ndarray, lookup: Any) -> np.ndarray:
+    return matrix(tables, lookup.start - net.gains, lookup.slots, EMBEDDING_WIDTH)
+
+
+@inline
+def _row(table: np.ndarray, slot: int) -> Vector:
+    return load_short(table[slot], 0)
+
+
+@inline
+def _n_direct(net: Net) -> int:
+    return net.layers[0].inputs - EMBEDDING_WIDTH * len(net.lookups)
+
+
+@inline
+def _locate(position: Any, slots: int) -> tuple[int, Any]:
+    """The slot at or before a position, and how far it is towards the next."""
+    slot = int(min(position, slots - 2)) if position > 0 else 0
+    return slot, position - np.float32(slot)
+
+
+@kernel
+def unfold_tables(net: Net, tables: np.ndarray) -> None:
+    """Turn the learned increments into the vector at each knot, zero at the middle knot."""
+    for lookup in net.lookups:
+        learned, table = _table(net.parameters, lookup), _unfolded(net, tables, lookup)
+        if lookup.ordered:
+            middle = lookup.slots // 2
+            for slot in range(middle + 1, lookup.slots):
+                store(table[slot], 0, _row(table, slot - 1) + _row(learned, slot))
+            for slot in range(middle - 1, -1, -1):
+                store(table[slot], 0, _row(table, slot + 1) + _row(learned, slot))
+        else:
+            for slot in range(lookup.slots):
+                store(table[slot], 0, _row(learned, slot))
+
+
+@routine
+def fold_gradient(net: Net, gradient: np.ndarray) -> None:
+    """Turn the gradient at each knot into the gradient of the increments."""
+    for lookup in net.lookups:
+        if lookup.ordered:
+            table, middle = _table(gradient, lookup), lookup.slots // 2
+            for slot in range(lookup.slots - 2, middle, -1):
+                store(table[slot], 0, _row(table, slot) + _row(table, slot + 1))
+            for slot in range(1, middle):
+                store(table[slot], 0, _row(table, slot) + _row(table, slot - 1))
+            store(table[middle], 0, 0 * _row(table, middle))
+
+
+@routine
+def embed(net: Net, tables: np.ndarray, X: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    n_direct, gains = _n_direct(net), net.parameters[net.gains :]
+    for r in range(len(rows)):
+        row, inputs = X[rows[r]], out[r]
+        for j in range(n_direct):
+            inputs[j] = gains[j] * row[j]
+    for i in range(len(net.lookups)):
+        lookup = net.lookups[i]
+        table, column = _unfolded(net, tables, lookup), lookup.column
+        first = n_direct + i * EMBEDDING_WIDTH
+        for r in range(len(rows)):
+            slot, fraction = _locate(X[rows[r], column], len(table))
+            step = _row(table, slot + 1) - _row(table, slot)
+            store(out[r], first, _row(table, slot) + fraction * step)
+
+
+@routine
+def embed_backward(
+    net: Net, X: np.ndarray, rows: np.ndarray, deltas: np.ndarray, gradient: np.ndarray
+) -> None:
+    n_direct, gains = _n_direct(net), gradient[net.gains :]
+    for r in range(len(rows)):
+        row, delta = X[rows[r]], deltas[r]
+        for j in range(n_direct):
+            gains[j] += delta[j] * row[j]
+    for i in range(len(net.lookups)):
+        lookup = net.lookups[i]
+        table, column = _table(gradient, lookup), lookup.column
+        first = n_direct + i * EMBEDDING_WIDTH
+        for r in range(len(rows)):
+            slot, fraction = _locate(X[rows[r], column], len(table))
+            delta = load_short(deltas[r], first)
+            store(table[slot], 0, _row(table, slot) + (1 - fraction) * delta)
+            store(table[slot + 1], 0, _row(table, slot + 1) + fraction * delta)

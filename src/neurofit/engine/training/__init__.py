@@ -1,0 +1,1 @@
+"""The training loop, what it runs on, and what watches it."""

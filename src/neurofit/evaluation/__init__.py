@@ -1,0 +1,1 @@
+"""Choosing a model, and measuring it on rows that it never saw."""

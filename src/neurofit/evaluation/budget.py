@@ -1,0 +1,46 @@
+"""Running a study's fits, with one progress bar and one time limit shared among them."""
+
+import time
+from dataclasses import dataclass, field, replace
+
+from neurofit.data.dataset import Dataset
+from neurofit.engine.training.callbacks import Callbacks
+from neurofit.fitting.fit import fit_model
+from neurofit.model.model import Model
+from neurofit.settings import NetworkSettings, Settings
+
+_EFFORT_SIZES = {"fast": 0.25, "default": 1, "best": 4}
+
+
+def fit_size(settings: Settings, n_rows: int) -> float:
+    """A fit's time grows more slowly than its rows, and a neuron's is slight."""
+    factor = _EFFORT_SIZES[settings.effort] if isinstance(settings, NetworkSettings) else 0.05
+    return factor * n_rows**0.6
+
+
+@dataclass
+class Fitter:
+    validation: Dataset | None
+    callbacks: Callbacks
+    planned: float  # the sum of the fits' sizes
+    deadline: float | None
+    done: float = 0.0
+    kept: dict[str, Model] = field(default_factory=dict)  # by kind, the models that could be saved
+
+    def __call__(self, data: Dataset, settings: Settings, is_kept: bool = False) -> Model:
+        size, stated = fit_size(settings, data.n_rows), settings
+        if self.deadline is not None:
+            share = size / max(size, self.planned - self.done)
+            seconds = max(0.05, share * (self.deadline - time.monotonic()))
+            settings = replace(settings, time_limit=seconds)
+        start, stop = (min(1, done / self.planned) for done in (self.done, self.done + size))
+        settings = settings if is_kept else replace(settings, callback=None)
+        fit = fit_model(
+            data, settings, self.validation, callbacks=self.callbacks.between(start, stop)
+        )
+        self.done += size
+        if is_kept:
+            self.kept[settings.kind] = replace(fit.model, settings=stated)
+        if fit.interruption:
+            raise fit.interruption
+        return fit.model

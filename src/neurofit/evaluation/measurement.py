@@ -1,0 +1,72 @@
+"""Predictions for rows that their models never saw."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from neurofit.data.dataset import Dataset
+from neurofit.model.model import Model
+
+from .scores import Score, losses_of, network_wins, score_targets
+
+BASELINE = "always the mean"
+
+
+@dataclass(frozen=True)
+class TestRows:
+    """The held-out rows of all folds, one fold after another."""
+
+    data: Dataset
+    spans: Sequence[slice]  # of each fold
+    means: Sequence[np.ndarray]  # of the targets that each fold trained on
+    clusters: np.ndarray  # errors within one are not independent
+    how: str  # in words that complete "measured ..."
+    is_from_job: bool = True  # and not from a file of their own
+
+    def predicted_by(self, fits: Sequence[Model]) -> np.ndarray:
+        """`fits` has a model for each fold."""
+        tables = (
+            replace(self.data.table, values=self.data.table.values[span]) for span in self.spans
+        )
+        return np.concatenate([fit.predict(table) for fit, table in zip(fits, tables, strict=True)])
+
+    @property
+    def fold_of_row(self) -> np.ndarray:
+        return np.repeat(
+            np.arange(len(self.spans)), [span.stop - span.start for span in self.spans]
+        )
+
+
+@dataclass(frozen=True)
+class Measurement:
+    test: TestRows
+    kind: str  # of the model that was chosen
+    predicted: np.ndarray  # by whichever was chosen without those rows
+    by_candidate: dict[str, np.ndarray]
+    fits: Mapping[str, Sequence[Model]]
+    _scores: dict[str | None, list[Score]] = field(default_factory=dict, init=False)
+
+    def scores(self, candidate: str | None = None) -> list[Score]:
+        if candidate not in self._scores:
+            predicted = self.predicted if candidate is None else self.by_candidate[candidate]
+            self._scores[candidate] = score_targets(self.test.data, predicted, self.test.clusters)
+        return self._scores[candidate]
+
+
+def measure(
+    test: TestRows, fits: Mapping[str, Sequence[Model]], kind: str | None, judge: Model
+) -> Measurement:
+    """If no `kind` has been chosen yet, the folds choose, by the loss that the `judge` has."""
+    by_candidate = {name: test.predicted_by(own) for name, own in fits.items()}
+    by_candidate[BASELINE] = np.array(test.means)[test.fold_of_row]
+    if kind is not None:
+        return Measurement(test, kind, by_candidate[kind], by_candidate, fits)
+    # Each fold's choice is made on the other folds, so no row vouches for its own pick.
+    kinds = list(fits)
+    neuron, network = (losses_of(judge, test.data, by_candidate[name]) for name in kinds)
+    picks = [network_wins(np.delete(neuron, span), np.delete(network, span)) for span in test.spans]
+    parts = [by_candidate[kinds[pick]][span] for pick, span in zip(picks, test.spans, strict=True)]
+    return Measurement(
+        test, kinds[network_wins(neuron, network)], np.concatenate(parts), by_candidate, fits
+    )

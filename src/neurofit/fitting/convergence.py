@@ -1,0 +1,195 @@
+"""Whether training worked. A run that failed must not pass for one that converged."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from neurofit.engine.nn import losses
+from neurofit.engine.nn.network import outputs_for
+from neurofit.engine.nn.passes import summed_loss
+from neurofit.engine.training.monitor import Monitor
+from neurofit.engine.training.trainer import Trainer
+from neurofit.findings import Finding
+from neurofit.tables.splits import sample_rows
+from neurofit.wording import count, figure
+
+from .initialization import best_constant
+from .plan import Method
+
+_GROWTH = 4  # a cost this many times that of no training at all has blown up
+_SLIGHT_ALPHA = 0.003  # a larger penalty may hold a model back on purpose
+_REACH = {"relu": (0, np.inf), "sigmoid": (0, 1), "tanh": (-1, 1), "exp": (0, np.inf)}
+_CUT_SHORT = {
+    "time": ("time_limit", "The time limit cut training short"),
+    "interrupted": ("interrupted", "Training was interrupted"),
+}
+_MOST_PROBED_INPUTS = {"neuron": 1000, "network": 150}  # the probe's cost is cubic in them
+
+
+def has_diverged(monitor: Monitor, first_cost: float) -> bool:
+    """`first_cost` is from the very start, which for continued training is before this run."""
+    costs, trainer = monitor.history["cost"], monitor.trainers[0]
+    if not all(np.isfinite(one.network.net.parameters).all() for one in monitor.trainers):
+        return True
+    if monitor.kept_epoch == monitor.first_epoch and max(costs) > _GROWTH**4 * max(
+        first_cost, 0.125
+    ):
+        return True  # early stopping found nothing better than the start of a run that blew up
+    if costs[-1] <= costs[0] or len(costs) == 1:
+        return False
+    zeros = np.zeros((len(trainer.rows), trainer.data.y.shape[1]))
+    untrained = summed_loss(losses.squared_loss(zeros.shape[1]), trainer.data, trainer.rows, zeros)
+    is_steady_rise = trainer.is_full_batch and len(costs) > 3 and costs[-1] > costs[-2] > costs[-3]
+    if is_steady_rise and not trainer.steps.use_adam and costs[-1] > 1.01 * first_cost:
+        return True
+    return not costs[-1] <= _GROWTH * max(first_cost, untrained / len(trainer.rows), 0.125)
+
+
+def dead_units(trainer: Trainer) -> list[Finding]:
+    network, rows = trainer.network, trainer.rows[sample_rows(len(trainer.rows), 256)]
+    names = network.layer_activations
+    if "relu" not in names and "sigmoid" not in names and "tanh" not in names:
+        return []
+    if np.ptp(trainer.data.y[rows], axis=0).max() == 0:
+        return []
+    for depth, (name, layer) in enumerate(
+        zip(names, network.trace(trainer.data.X[rows]), strict=True)
+    ):
+        is_off = name == "relu" and (layer.sums <= 0).all()
+        if is_off or (name in ("sigmoid", "tanh") and (np.abs(layer.sums) > 30).all()):
+            which = "The neuron is" if len(names) == 1 else f"All neurons in layer {depth + 1} are"
+            message = (
+                f"{which} dead: the {name} activation is flat for every row, so nothing can be "
+                "learned. Use init='auto' and scale='auto', and a lower learning rate."
+            )
+            return [Finding("dead_units", message)]
+    return []
+
+
+@dataclass(frozen=True)
+class LineProbe:
+    """What a straight line could still explain of a network's residuals, on a sample of rows."""
+
+    rows: np.ndarray
+    cost: float
+    gain: float  # how much lower that line would bring the cost
+    sure_gain: float  # that, less what a line gains on any noise
+    variance: float  # half the target's
+    left_out: np.ndarray  # for a linear neuron, each row's output had the row been left out
+
+
+def probe(trainer: Trainer, has_intercept: bool) -> LineProbe | None:
+    network, data, alpha = trainer.network, trainer.data, trainer.steps.alpha
+    n_inputs = network.embedding.n_direct if network.embedding else network.sizes[0]
+    if n_inputs > _MOST_PROBED_INPUTS["neuron" if len(network.sizes) == 2 else "network"]:
+        return None
+    rows = trainer.rows[sample_rows(len(trainer.rows), max(2000, 5 * n_inputs))]
+    outputs, y = outputs_for(network, data.X, rows), data.y[rows]
+    roots = np.sqrt(
+        data.weights[rows, np.newaxis] if len(data.weights) else np.ones((len(rows), 1))
+    )
+    terms = (
+        np.column_stack([data.X[rows, :n_inputs], np.full(len(rows), float(has_intercept))]) * roots
+    )
+    residuals = (y - outputs) * roots
+    curvature, slope = terms.T @ terms / len(rows), terms.T @ residuals / len(rows)
+    if len(network.sizes) == 2 and alpha:
+        curvature[:-1, :-1] += alpha * np.eye(n_inputs)
+        slope[:-1] -= alpha * network.weights[0][:, :n_inputs].T
+    # The small ridge only keeps dependent columns from making the matrix singular.
+    inverse = np.linalg.inv(curvature + np.diag(1e-10 * np.diag(curvature) + 1e-300))
+    cost, gain = (residuals**2).sum() / (2 * len(rows)), (slope * (inverse @ slope)).sum() / 2
+    by_chance = (n_inputs + 3 * np.sqrt(2 * n_inputs)) / len(rows)
+    leverage = np.einsum("ij,ij->i", terms @ inverse, terms)[:, np.newaxis] / trainer.n_rows
+    left_out = y - (y - outputs) / np.where(leverage < 1 - 1e-6, 1 - leverage, np.nan)
+    return LineProbe(
+        rows,
+        cost,
+        gain - by_chance * (1 - len(rows) / trainer.n_rows) * cost,
+        gain - by_chance * cost,
+        y.var(axis=0).sum() / 2,
+        left_out,
+    )
+
+
+def shortfall(method: Method, monitor: Monitor, line: LineProbe | None) -> list[Finding]:
+    """A finding if the run ended before it had converged."""
+    epochs = count(monitor.n_epochs, "epoch")
+    if monitor.ending in _CUT_SHORT:
+        kind, cause = _CUT_SHORT[monitor.ending]
+        return [Finding(kind, f"{cause} after {epochs}; the model is the best so far.")]
+    leader = monitor.trainers[int(monitor.shares.argmax())]
+    if monitor.ending == "callback" or not np.ptp(leader.data.y, axis=0).any():
+        return []
+    if reason := _why_not_converged(method, monitor, leader, line):
+        return [Finding("not_converged", f"Training did not converge in {epochs}: {reason}.")]
+    if monitor.early_stopping and monitor.kept_epoch == 0:
+        message = "No epoch predicted held-out rows better than the untrained start did."
+        return [Finding("no_better_than_mean", message)]
+    return []
+
+
+def _why_not_converged(
+    method: Method, monitor: Monitor, trainer: Trainer, line: LineProbe | None
+) -> str:
+    costs, y, activation = monitor.history["cost"], trainer.data.y, method.output_activation
+    remedy = "Raise max_iter" + ", or change learning_rate or init" * (method.solver != "lbfgs")
+    low, high = _REACH.get(activation, (-np.inf, np.inf))
+    if np.mean((y < low) | (y > high)) > 0.2:
+        return (
+            f"much of the target is out of the {activation} activation's reach. Use a linear "
+            "output" + ", or scale='auto'" * (method.settings.scale != "auto")
+        )
+    ran_to_the_end = (
+        not method.anneals and monitor.kept_epoch == monitor.first_epoch + monitor.n_epochs
+    )
+    if _is_least_squares_line(trainer) and line and ran_to_the_end:
+        tolerance, negligible = (0.01, 1e-6) if trainer.is_full_batch else (0.05, 1e-4)
+        if line.gain <= max(tolerance * line.cost, negligible * line.variance):
+            return ""
+        share = line.gain / max(line.cost, line.gain)
+        return (
+            f"about {share:.0%} of its cost ({figure(costs[-1], 3)}) is avoidable. Use "
+            "solver='exact', or more epochs, or another learning_rate"
+        )
+    if ran_to_the_end and monitor.ending != "settled" and _is_still_falling(costs, line):
+        return f"its cost was still falling ({figure(costs[-1], 3)} at the end). {remedy}"
+    if line is None or trainer.steps.alpha > _SLIGHT_ALPHA:
+        return ""
+    against_constant = _loss_against_constant(method, trainer, line.rows)
+    if against_constant > 1.05 and method.settings.fit_intercept and monitor.kept_epoch:
+        return f"it fits its own rows worse than a constant would. {remedy}"
+    # Under another loss, that line is a fair rival only to a model that learned nothing.
+    is_rival = _could_follow_a_line(trainer) or against_constant > 0.95
+    if is_rival and line.sure_gain > 0.2 * line.cost + 0.02 * line.variance:
+        return f"a straight line explains much of its remaining error. {remedy}"
+    return ""
+
+
+def _loss_against_constant(method: Method, trainer: Trainer, rows: np.ndarray) -> float:
+    loss, data = trainer.loss, trainer.data
+    constant = np.tile(best_constant(data, method).astype(float), (len(rows), 1))
+    own = summed_loss(loss, data, rows, outputs_for(trainer.network, data.X, rows))
+    return own / max(summed_loss(loss, data, rows, constant), 1e-300)
+
+
+def _is_least_squares_line(trainer: Trainer) -> bool:
+    network = trainer.network
+    is_line = len(network.sizes) == 2 and network.output_activation == "linear"
+    return is_line and trainer.loss.kind == losses.SQUARED and network.embedding is None
+
+
+def _could_follow_a_line(trainer: Trainer) -> bool:
+    network = trainer.network
+    is_flexible = len(network.sizes) > 2 or network.output_activation != "relu"
+    return is_flexible and trainer.loss.kind == losses.SQUARED
+
+
+def _is_still_falling(costs: list[float], line: LineProbe | None) -> bool:
+    """Whether the last quarter of the run gained much, or as much as any quarter before it."""
+    n = len(costs) - 1
+    if n < 4:
+        return True
+    late, end = (np.median(costs[stop - max(1, n // 8) + 1 : stop + 1]) for stop in (3 * n // 4, n))
+    gain, is_small = late - end, line is not None and end < 1e-3 * line.variance
+    return bool((gain > 0.05 * end and not is_small) or gain > 0.15 * (costs[0] - end) > 0)

@@ -1,0 +1,76 @@
+"""The default network: teams of small networks that differ, so that one suits any table."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class MemberConfig:
+    hidden: tuple[int, ...]
+    activation: str
+    rate: float
+    decay: float
+    table_rate: float  # how fast an ordered column's embedding learns; 0 leaves it out
+    table_spread: float  # how rough that embedding starts
+    batch_factor: float = 1.4  # a batch is this times the root of the rows
+    gain_rate: float = 1.0
+    gain_decay: float = 0.0
+
+
+SHARP = MemberConfig((64, 64, 64, 64), "silu", 0.025, 0.03, table_rate=1.0, table_spread=1.5)
+# Decaying gains switch off the columns that do not matter.
+SMOOTH = MemberConfig((64, 64, 64, 64), "silu", 0.01, 0.1, 0.1, 0.0, gain_rate=3.0, gain_decay=0.3)
+DEEP = MemberConfig((64, 64, 64, 64), "relu", 0.02, 0.1, 0.5, 1.0, batch_factor=1.0)
+WIDE = MemberConfig((256,), "relu", 0.02, 0.05, 0.5, 2.0)
+LINEAR = MemberConfig((), "relu", 0.01, 0.1, 0.0, 0.0)
+# A rough, bounded embedding outweighs the raw values, which suits wide tables with odd rows.
+ROUGH = MemberConfig((64, 64, 64), "silu", 0.03, 0.1, 0.5, 4.0, gain_rate=2.0, gain_decay=0.5)
+LARGE = MemberConfig((128, 128, 128), "relu", 0.02, 0.05, 1.0, 3.0)
+CALM = MemberConfig((128, 128), "relu", 0.02, 0.1, 0.1, 2.0)
+
+LABEL_TABLE_RATE = 3.0
+SECOND_DECAY = 0.95
+AVERAGING = 0.05
+# Validation sees one member of a team, but predictions average them all, which forgives a little
+# overfitting. So a later epoch that validates almost as well is the better one.
+SLACK = 0.02
+CONSTANT_RATE_SHARE = 0.15  # of a recipe's peak rate, where there is no schedule
+
+
+@dataclass(frozen=True)
+class Effort:
+    recipes: tuple[MemberConfig, ...]
+    epoch_factor: float
+    fold_factor: float
+
+    def epochs(self, n_rows: int, n_columns: int) -> int:
+        """Many rows need few passes, and many columns overfit in few."""
+        for_rows = min(120, 40 * (n_rows / 8000) ** -0.4)
+        for_columns, fewest = np.clip(20 / n_columns, 0.25, 1) ** 0.7, np.clip(3e7 / n_rows, 2, 6)
+        return round(self.epoch_factor * max(fewest, for_rows * for_columns))
+
+    def folds(self, n_rows: int) -> int:
+        """At least two, so that every row trains some member."""
+        return max(2, round(self.fold_factor * (8 if n_rows < 1500 else 3 if n_rows < 5000 else 2)))
+
+
+EFFORTS = {
+    "fast": Effort((SHARP, SMOOTH, LINEAR), 0.5, 0.5),
+    "default": Effort((SHARP, SMOOTH, DEEP, WIDE, ROUGH, LINEAR), 1, 1),
+    "best": Effort((SHARP, SMOOTH, DEEP, WIDE, ROUGH, LARGE, CALM, LINEAR), 1.5, 2),
+}
+
+
+def validation_share(n_rows: int) -> float:
+    return 1 / 8 if n_rows < 1500 else 0.08 if n_rows < 5000 else min(0.06, 10_000 / n_rows)
+
+
+def batches_per_epoch(recipe: MemberConfig, n_rows: int) -> int:
+    size = np.clip(recipe.batch_factor * np.sqrt(n_rows) // 8 * 8, 16, 1024)
+    return max(1, n_rows // int(size))
+
+
+def peak_rate(recipe: MemberConfig, n_rows: int) -> float:
+    """Few rows make small, noisy batches, on which a high rate now and then throws a member."""
+    return min(recipe.rate, 0.01 * (n_rows / 300) ** 0.35)

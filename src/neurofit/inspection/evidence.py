@@ -1,0 +1,84 @@
+"""A model's predictions beside the truth: what pictures and explanations are made from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from neurofit.data.dataset import Dataset
+from neurofit.evaluation.study import Study
+from neurofit.model.model import Model
+from neurofit.tables.names import Names
+from neurofit.tables.splits import sample_rows
+
+MOST_ROWS = 1500
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A sample of rows, each with a fit that predicts it, and the target that is looked at."""
+
+    model: Model
+    data: Dataset
+    fits: list[Model]
+    fit_of_row: np.ndarray
+    target: int = 0
+
+    @classmethod
+    def of_model(cls, model: Model, data: Dataset) -> Self:
+        sample = data.sample(MOST_ROWS)
+        return cls(model, sample, [model], np.zeros(len(sample), int))
+
+    @classmethod
+    def of_study(cls, study: Study) -> Self:
+        """Held-out rows with the fits that did not see them, or else the training rows."""
+        if (measurement := study.measurement) is None:
+            return cls.of_model(study.model, study.job.data)
+        test, fits = measurement.test, list(measurement.fits[measurement.kind])
+        return cls(study.model, test.data, fits, test.fold_of_row).thinned(MOST_ROWS)
+
+    def about(self, target: str | int | None) -> Self:
+        if target is None:
+            return self
+        names = list(self.data.target_names)
+        place = names.index(Names(names).find(target)) if isinstance(target, str) else target
+        return replace(self, target=range(len(names))[place])
+
+    def thinned(self, most: int) -> Self:
+        rows = sample_rows(len(self.data), most)
+        return replace(self, data=self.data.take(rows), fit_of_row=self.fit_of_row[rows])
+
+    @property
+    def name(self) -> str:
+        return self.data.target_names[self.target]
+
+    @property
+    def truth(self) -> np.ndarray:
+        return self.data.y[:, self.target]
+
+    @cached_property
+    def predicted(self) -> np.ndarray:
+        return self.predict(self.data.table.values)
+
+    def predict(self, values: np.ndarray) -> np.ndarray:
+        """Predict altered copies of the rows; `values` is ... × rows × columns."""
+        predicted = np.empty(values.shape[:-1])
+        for number, fit in enumerate(self.fits):
+            own = values[..., self.fit_of_row == number, :]
+            table = replace(self.data.table, values=own.reshape(-1, own.shape[-1]))
+            predicted[..., self.fit_of_row == number] = fit.predict(table)[:, self.target].reshape(
+                own.shape[:-1]
+            )
+        return predicted
+
+    def coverage(self, level: float) -> float:
+        """The share of rows within their intervals, or NaN where intervals are not known."""
+        bounds = np.empty((len(self.data), 2))
+        for number, fit in enumerate(self.fits):
+            rows = np.flatnonzero(self.fit_of_row == number)
+            bounds[rows] = fit.predict_with_interval(self.data.table.take(rows), level)[
+                :, self.target, 1:
+            ]
+        inside = (bounds[:, 0] <= self.truth) & (self.truth <= bounds[:, 1])
+        return float(inside.mean()) if np.isfinite(bounds).all() else np.nan

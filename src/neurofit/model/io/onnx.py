@@ -1,0 +1,218 @@
+"""The whole model as an ONNX graph: encoding, networks and their blend."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from neurofit.engine.nn.embedding import unfold_tables
+from neurofit.engine.nn.layout import embedding_views
+from neurofit.engine.nn.network import Network
+from neurofit.errors import missing_extra
+from neurofit.files import written_atomically
+from neurofit.model.model import Model
+from neurofit.reading.values.cells import MISSING_MARKERS
+from neurofit.tables.encoding import encoder as operations
+from neurofit.tables.encoding.calendar import PERIODS, CalendarPart
+from neurofit.tables.encoding.encoder import Encoder
+from neurofit.tables.names import distinct, key
+from neurofit.tables.table import CATEGORICAL, UNUSED, Column
+
+try:
+    import onnx
+    from onnx import TensorProto, helper, numpy_helper
+except ImportError as error:
+    raise missing_extra("Export to ONNX", "onnx") from error
+
+_OPSETS = {"": 17, "ai.onnx.ml": 2}
+_IR_VERSION = 8
+_ACTIVATIONS = {
+    "linear": "Identity",
+    "relu": "Relu",
+    "sigmoid": "Sigmoid",
+    "tanh": "Tanh",
+    "exp": "Exp",
+}
+
+
+class _Graph:
+    """Collects nodes. `graph.Add(a, 1.0)` adds one and returns the name of its result."""
+
+    def __init__(self, taken: list[str]) -> None:
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+        self.prefix = "_" * (1 + max(len(name) - len(name.lstrip("_")) for name in taken))
+
+    def __getattr__(self, operator: str) -> Any:
+        def add(*operands: Any, **attributes: Any) -> str:
+            names = [one if isinstance(one, str) else self._constant(one) for one in operands]
+            result = f"{self.prefix}{operator}{len(self.nodes)}"
+            self.nodes.append(helper.make_node(operator, names, [result], **attributes))
+            return result
+
+        return add
+
+    def _constant(self, value: Any) -> str:
+        name = f"{self.prefix}constant{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(value, order="C"), name))
+        return name
+
+
+def export(model: Model, path: str | os.PathLike[str] | None) -> onnx.ModelProto:
+    """The model as ONNX, which is also written to `path` if there is one."""
+    exported = _as_onnx(model)
+    if path is not None:
+        with written_atomically(path) as file:
+            file.write(exported.SerializeToString())
+    return exported
+
+
+def _as_onnx(model: Model) -> onnx.ModelProto:
+    columns = {j: c for j, c in enumerate(model.encoder.columns) if c.kind != UNUSED}
+    *names, output = distinct(
+        [*(column.name or "unnamed" for column in columns.values()), "prediction"]
+    )
+    graph, precision = _Graph(names), helper.np_dtype_to_tensor_dtype(model.dtype)
+    sources = {
+        j: _read(graph, name, column)
+        for name, (j, column) in zip(names, columns.items(), strict=True)
+    }
+    for number, part in enumerate(model.encoder.calendar, len(model.encoder.columns)):
+        sources[number] = _calendar(graph, sources[part.source], part)
+    direct, looked_up = _features(graph, model.encoder, sources, precision)
+
+    blend: Any = model.target.centre
+    for share, network in zip(model.shares, model.networks, strict=True):
+        if share:
+            outputs = graph.Cast(_network(graph, network, direct, looked_up), to=TensorProto.DOUBLE)
+            blend = graph.Add(blend, graph.Mul(outputs, share * model.target.unit))
+    blend = blend if model.floor is None else graph.Max(blend, model.floor)
+    shape: list[Any] = ["rows"] if model.target.is_vector else ["rows", len(model.target.names)]
+    graph.Reshape(blend, [-1, *shape[1:]])
+    graph.nodes[-1].output[0] = output
+
+    kinds = [
+        TensorProto.STRING if c.kind == CATEGORICAL else TensorProto.DOUBLE
+        for c in columns.values()
+    ]
+    inputs = [
+        helper.make_tensor_value_info(name, kind, ["rows"])
+        for name, kind in zip(names, kinds, strict=True)
+    ]
+    result = helper.make_tensor_value_info(output, TensorProto.DOUBLE, shape)
+    return helper.make_model(
+        helper.make_graph(graph.nodes, "neurofit", inputs, [result], graph.constants),
+        producer_name="neurofit",
+        ir_version=_IR_VERSION,
+        opset_imports=[helper.make_opsetid(*opset) for opset in _OPSETS.items()],
+    )
+
+
+def _read(graph: _Graph, name: str, column: Column) -> str:
+    """A number as rows × 1. A label as its code, then one for missing and one for unseen."""
+    if column.kind != CATEGORICAL:
+        x = graph.Unsqueeze(name, [1])
+        for code in column.missing_codes:
+            x = graph.Where(graph.Equal(x, float(code)), np.nan, x)
+        return x
+    missing = len(column.levels)
+    codes = dict.fromkeys(MISSING_MARKERS, missing) | {
+        level: code for code, level in enumerate(column.levels)
+    }
+    cased = {
+        spell(text): code
+        for spell in (key, str.upper, str.title, str.capitalize)
+        for text, code in codes.items()
+    }
+    codes = dict(sorted((cased | {"NaN": missing} | codes).items()))
+    return graph.LabelEncoder(
+        name,
+        domain="ai.onnx.ml",
+        keys_strings=list(codes),
+        values_int64s=list(codes.values()),
+        default_int64=missing + 1,
+    )
+
+
+def _calendar(graph: _Graph, days: str, part: CalendarPart) -> str:
+    if part.part.startswith(("sin", "cos")):
+        wave, period = part.part.split()
+        return graph.Sin(
+            graph.Add(graph.Mul(days, 2 * np.pi / PERIODS[period]), np.pi / 2 * (wave == "cos"))
+        )
+    days, weeks_back = graph.Squeeze(days, [1]), 7e5  # positive, so that casting rounds down
+    is_missing = graph.IsNaN(days)
+    day = graph.Cast(
+        graph.Add(graph.Where(is_missing, 0.0, days), weeks_back), to=TensorProto.INT64
+    )
+    if part.part == "weekday":
+        return graph.Where(is_missing, 7, graph.Mod(graph.Add(day, 3), 7))
+    day = graph.Sub(day, int(weeks_back + part.first_day))
+    is_unseen = graph.Or(graph.Less(day, 0), graph.GreaterOrEqual(day, part.n_days))
+    return graph.Where(is_missing, part.n_days, graph.Where(is_unseen, part.n_days + 1, day))
+
+
+def _features(
+    graph: _Graph, encoder: Encoder, sources: dict[int, str], precision: int
+) -> tuple[str | None, dict[int, str]]:
+    """The direct features as one matrix, and for each looked-up feature its slots or ramps."""
+    features, pool, softened = encoder.plan
+    values: list[str] = []
+    direct, looked_up = [], {}
+    for place, (source, operation, _, start, length, centre, factor, fill) in enumerate(
+        features.tolist()
+    ):
+        x, own = sources.get(source), pool[start : start + length]
+        if operation != operations.PROJECTION and encoder.sources[source].kind == CATEGORICAL:
+            per_code = encoder.of_each_label(place)
+            if operation == operations.SLOT:
+                looked_up[place] = graph.Gather(per_code.astype(np.int64), x)
+            else:
+                direct.append(graph.Gather(per_code[:, np.newaxis], x))
+            continue
+        if operation == operations.PROJECTION:
+            made = graph.MatMul(graph.Concat(*values, axis=1), own[:, np.newaxis])
+        elif operation == operations.IS_MISSING:
+            made = graph.Cast(graph.IsNaN(x), to=TensorProto.DOUBLE)
+        else:
+            made = graph.Where(graph.IsNaN(x), fill, x)
+        if operation == operations.POSITION:  # how far x has come along each gap between knots
+            ramps = graph.Clip(graph.Div(graph.Sub(made, own[:-1]), np.diff(own)), 0.0, 1.0)
+            looked_up[place] = graph.Cast(ramps, to=precision)
+            continue
+        made = graph.Mul(graph.Sub(made, centre), factor)
+        values += [made] * (operation == operations.VALUE)
+        if softened and operation != operations.IS_MISSING:
+            made = graph.Clip(made, -1e6, 1e6)
+            made = graph.Div(
+                made, graph.Pow(graph.Add(graph.Pow(graph.Div(made, 4.0), 4.0), 1.0), 0.25)
+            )
+        direct.append(made)
+    return graph.Cast(graph.Concat(*direct, axis=1), to=precision) if direct else None, looked_up
+
+
+def _network(graph: _Graph, network: Network, direct: str | None, looked_up: dict[int, str]) -> str:
+    net, signal = network.net, direct
+    if network.embedding:
+        unfolded = np.zeros_like(net.parameters)
+        unfold_tables(net, unfolded[net.gains :])
+        parts = [graph.Mul(direct, embedding_views(net, net.parameters)[0])] if direct else []
+        for lookup, table in zip(
+            network.embedding.lookups, embedding_views(net, unfolded)[1:], strict=True
+        ):
+            where = looked_up[lookup.column]
+            if lookup.ordered:
+                parts.append(graph.Add(graph.MatMul(where, np.diff(table, axis=0)), table[0]))
+            else:
+                parts.append(graph.Gather(table, where))
+        signal = graph.Concat(*parts, axis=1)
+    for weights, biases, name in zip(
+        network.weights, network.biases, network.layer_activations, strict=True
+    ):
+        sums = graph.Add(graph.MatMul(signal, weights.T), biases)
+        signal = (
+            graph.Mul(sums, graph.Sigmoid(sums))
+            if name == "silu"
+            else getattr(graph, _ACTIVATIONS[name])(sums)
+        )
+    return str(signal)

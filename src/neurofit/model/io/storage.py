@@ -1,0 +1,199 @@
+"""The model file: tensors in safetensors, and all else as JSON in its metadata. Never pickle."""
+
+import json
+import os
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from neurofit.engine.least_squares.qr import QRFactor
+from neurofit.engine.nn.layout import Embedding, Lookup, all_views
+from neurofit.engine.nn.limits import checked_sizes, count_weights
+from neurofit.engine.nn.network import Network
+from neurofit.engine.training.trainer import OptimizerState
+from neurofit.errors import NeurofitError
+from neurofit.findings import Finding
+from neurofit.model.intervals import Intervals, Spread
+from neurofit.model.model import Equation, Model
+from neurofit.model.target import Target
+from neurofit.settings import SETTINGS_BY_KIND, Settings
+from neurofit.tables.encoding.calendar import CalendarPart
+from neurofit.tables.encoding.encoder import FEATURE, Encoder, FeaturePlan
+from neurofit.tables.table import Column
+
+from .tensor_file import Format, Tensors
+from .validation import check_consistent, require
+
+FORMAT_VERSION = 1
+SUFFIX = ".neurofit"
+_PLAIN_FIELDS = (
+    *("solver", "named", "shares", "floor", "n_rows", "alpha"),
+    *("kept_epoch", "n_folds", "held_out_from", "learning_rate"),
+)
+
+MODEL_FILE = Format("neurofit", FORMAT_VERSION, "model")
+
+
+def save_model(model: Model, path: str | os.PathLike[str]) -> None:
+    tensors: Tensors = {}
+    MODEL_FILE.write(path, json.dumps(_without_arrays(_describe(model), "model", tensors)), tensors)
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    description, tensors = MODEL_FILE.read(path)
+    try:
+        model = _rebuild(_with_arrays(json.loads(description), tensors))
+        check_consistent(model)
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as error:
+        raise NeurofitError(f"{path} is not a valid neurofit model ({error}).") from error
+    return model
+
+
+def _without_arrays(value: Any, path: str, tensors: Tensors) -> Any:
+    """Move each array into `tensors`, under its path, and leave that path in its place."""
+    if isinstance(value, np.ndarray):
+        tensors[path] = value
+        return {"tensor": path}
+    if isinstance(value, dict):
+        return {key: _without_arrays(item, f"{path}.{key}", tensors) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_arrays(item, f"{path}.{i}", tensors) for i, item in enumerate(value)]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _with_arrays(value: Any, tensors: Tensors) -> Any:
+    if isinstance(value, dict):
+        if set(value) == {"tensor"}:
+            return tensors[value["tensor"]]
+        return {key: _with_arrays(item, tensors) for key, item in value.items()}
+    return (
+        tuple(_with_arrays(item, tensors) for item in value) if isinstance(value, list) else value
+    )
+
+
+def _describe(model: Model) -> dict[str, Any]:
+    encoder, plan = model.encoder, model.encoder.plan
+    return {
+        "kind": model.settings.kind,
+        "settings": _describe_settings(model.settings),
+        **{name: getattr(model, name) for name in _PLAIN_FIELDS},
+        "columns": list(map(asdict, encoder.columns)),
+        "calendar": list(map(asdict, encoder.calendar)),
+        "ranges": encoder.ranges,
+        "features": {name: plan.features[name] for name in FEATURE.names or ()},
+        "pool": plan.pool,
+        "softened": plan.softened,
+        "members": list(map(_describe_member, model.networks, model.memories)),
+        "history": {name: np.array(values) for name, values in model.history.items()},
+        "findings": list(map(asdict, model.findings)),
+        **{
+            name: part and asdict(part)
+            for name in ("target", "intervals", "equation", "factor")
+            for part in [getattr(model, name)]
+        },
+    }
+
+
+def _describe_settings(settings: Settings) -> dict[str, Any]:
+    """Code, generators and starting weights have done their work, and are not kept."""
+    values: dict[str, Any] = settings.as_dict() | {"callback": None}
+    if not isinstance(values["init"], str):
+        values["init"] = "auto"
+        if values.get("embedding") == "auto":
+            values["embedding"] = None  # given weights meant no embedding
+    if not isinstance(values["random_state"], int | np.integer):
+        values["random_state"] = None
+    if np.ndim(values.get("hidden_layer_sizes", 0)):
+        values["hidden_layer_sizes"] = np.array(values["hidden_layer_sizes"]).tolist()
+    return values
+
+
+def _describe_member(network: Network, memory: OptimizerState) -> dict[str, Any]:
+    def packed(flat: np.ndarray) -> np.ndarray:
+        return np.concatenate([view.ravel() for view in all_views(network.net, flat)])
+
+    return {
+        "sizes": network.sizes,
+        "activation": network.activation,
+        "output_activation": network.output_activation,
+        "embedding": network.embedding and asdict(network.embedding),
+        "parameters": packed(network.net.parameters),
+        "moments": [packed(moment) for moment in memory.moments if len(moment)],
+        "seed": memory.seed,
+        "epoch": memory.epoch,
+        "step": memory.step,
+    }
+
+
+def _rebuild(saved: dict[str, Any]) -> Model:
+    features = np.zeros(len(saved["features"]["source"]), FEATURE)
+    for name in FEATURE.names or ():
+        features[name] = saved["features"][name]
+    encoder = Encoder(
+        _columns(saved["columns"]),
+        tuple(CalendarPart(**part) for part in saved["calendar"]),
+        FeaturePlan(features, np.array(saved["pool"], float), bool(saved["softened"])),
+        saved["ranges"],
+    )
+    members = [_rebuild_member(member, saved["alpha"]) for member in saved["members"]]
+    intervals = saved["intervals"]
+    return Model(
+        settings=SETTINGS_BY_KIND[saved["kind"]](**saved["settings"]),
+        encoder=encoder,
+        target=Target(**saved["target"] | {"columns": _columns(saved["target"]["columns"])}),
+        networks=[network for network, _ in members],
+        memories=[memory for _, memory in members],
+        history={name: values.tolist() for name, values in saved["history"].items()},
+        findings=[Finding(**finding) for finding in saved["findings"]],
+        intervals=intervals
+        and Intervals(tuple(Spread(**s) for s in intervals["spreads"]), intervals["scores"]),
+        equation=saved["equation"] and Equation(**saved["equation"]),
+        factor=saved["factor"] and QRFactor(**saved["factor"]),
+        **{name: saved[name] for name in _PLAIN_FIELDS},
+    )
+
+
+def _columns(saved: list[dict[str, Any]]) -> tuple[Column, ...]:
+    return tuple(Column(**column) for column in saved)
+
+
+def _rebuild_member(saved: dict[str, Any], alpha: float) -> tuple[Network, OptimizerState]:
+    embedding = saved["embedding"] and Embedding(
+        **saved["embedding"]
+        | {"lookups": tuple(Lookup(**one) for one in saved["embedding"]["lookups"])}
+    )
+    # A small file must not make room for a large network.
+    n_entries = count_weights(checked_sizes(saved["sizes"]))
+    n_entries += sum(one.slots for one in embedding.lookups) if embedding else 0
+    require(n_entries <= saved["parameters"].size and len(saved["moments"]) in (0, 2), "weights")
+    network = Network(
+        saved["sizes"],
+        saved["activation"],
+        saved["output_activation"],
+        alpha,
+        embedding=embedding,
+        dtype=saved["parameters"].dtype,
+    )
+
+    def unpack(packed: np.ndarray, flat: np.ndarray) -> np.ndarray:
+        views = all_views(network.net, flat)
+        ends = np.cumsum([view.size for view in views])
+        for view, part in zip(views, np.split(packed, ends[:-1]), strict=True):
+            view[...] = part.reshape(view.shape)
+        return flat
+
+    parameters = unpack(saved["parameters"], network.net.parameters)
+    memory = OptimizerState(int(saved["seed"]), int(saved["epoch"]), int(saved["step"]))
+    if saved["moments"]:
+        memory.moments = np.array(
+            [unpack(one, np.zeros_like(parameters)) for one in saved["moments"]]
+        )
+    return network, memory

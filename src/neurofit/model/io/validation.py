@@ -1,0 +1,130 @@
+"""Checking a model that came from a file, since kernels trust every size and index."""
+
+from collections.abc import Iterable
+from dataclasses import fields, is_dataclass
+from functools import cache
+from types import UnionType
+from typing import Any, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from neurofit.findings import KINDS
+from neurofit.model.model import Model
+from neurofit.tables.encoding.calendar import CYCLES, MOST_DAYS
+from neurofit.tables.encoding.encoder import IS_LEVEL, POSITION, PROJECTION, SLOT, VALUE, Encoder
+from neurofit.tables.table import CATEGORICAL, DATE, NUMBER, UNUSED
+
+_LARGEST_COUNT = 2**62
+_annotations = cache(get_type_hints)
+
+
+def require(holds: object, what: str) -> None:
+    if not np.all(holds):  # type: ignore[call-overload]
+        raise ValueError(f"its {what} do not fit together")
+
+
+def check_consistent(model: Model) -> None:
+    model.settings.check()
+    require(_is_of_type(model, Model), "fields and their types")
+    _check_encoder(model.encoder)
+    _check_members(model)
+    n_features, n_targets, target = model.encoder.n_features, len(model.target.names), model.target
+    _require_numbers(
+        [target.centre, target.unit, target.spread, target.lowest], (n_targets,), "targets"
+    )
+    require((target.unit > 0) & (n_targets == 1 or not target.is_vector), "targets")
+    require(
+        model.floor is None or (model.floor.shape == (n_targets,) and model.floor <= 0), "targets"
+    )
+    require(len(model.history["cost"]) > 0 and model.alpha >= 0, "epochs")
+    require([finding.kind in KINDS for finding in model.findings], "findings")
+    if intervals := model.intervals:
+        require(len(intervals.spreads) == n_targets, "intervals")
+        _require_numbers([intervals.scores], (len(intervals.scores), n_targets), "intervals")
+        for spread in intervals.spreads:
+            columns = spread.columns
+            require(columns.dtype.kind == "i" and columns.ndim == 1, "intervals")
+            require(
+                (columns >= 0) & (columns <= n_features) & (spread.knots.shape[-1] > 0), "intervals"
+            )
+            _require_numbers(
+                [spread.knots, spread.heights], (len(columns), spread.knots.shape[-1]), "intervals"
+            )
+    require((model.equation is None) == (model.settings.kind == "network"), "kind and coefficients")
+    n_terms = n_features + model.settings.fit_intercept
+    if equation := model.equation:
+        require(equation.coefficients.shape == (n_features, n_targets), "coefficients")
+        require(equation.intercepts.shape == (n_targets,), "coefficients")
+        for errors in (equation.errors, equation.hc3_errors):
+            require(errors is None or errors.shape == (n_terms, n_targets), "standard errors")
+    if factor := model.factor:
+        _require_numbers([factor.centres], (n_features,), "factor and columns")
+        _require_numbers([factor.y_centres], (n_targets,), "factor and targets")
+        _require_numbers([factor.r], (len(factor.r), n_terms + n_targets), "factor and columns")
+        require(
+            factor.n_terms == n_terms and len(factor.r) and 0 < factor.weight < np.inf,
+            "factor and rows",
+        )
+
+
+def _is_of_type(value: Any, kind: Any) -> bool:
+    origin, inner = get_origin(kind), get_args(kind)
+    if origin is UnionType:
+        return any(_is_of_type(value, one) for one in inner)
+    if origin in (list, tuple):
+        return isinstance(value, origin) and all(_is_of_type(one, inner[0]) for one in value)
+    if origin is dict:
+        return all(_is_of_type(one, inner[1]) for one in value.values())
+    if kind is int:
+        return isinstance(value, int) and 0 <= value < 2 * _LARGEST_COUNT
+    if not isinstance(value, int | float if kind is float else kind):
+        return False
+    is_record = is_dataclass(value) and not hasattr(value, "check")  # settings check themselves
+    return not is_record or all(
+        _is_of_type(getattr(value, one.name), _annotations(kind)[one.name]) for one in fields(kind)
+    )
+
+
+def _require_numbers(arrays: Iterable[np.ndarray], shape: tuple[int, ...], what: str) -> None:
+    for array in arrays:
+        require(array.shape == shape and array.dtype.kind == "f" and np.isfinite(array), what)
+
+
+def _check_members(model: Model) -> None:
+    ends = model.encoder.n_features, len(model.target.names)
+    for network, memory in zip(model.networks, model.memories, strict=True):
+        n_inputs = network.embedding.n_columns if network.embedding else network.sizes[0]
+        require((n_inputs, network.sizes[-1]) == ends, "networks and columns")
+        require(network.net.parameters.dtype == model.dtype, "networks")
+        require(np.isfinite(network.net.parameters), "weights")
+        require(max(memory.epoch, memory.step) < _LARGEST_COUNT, "epochs")
+    _require_numbers([model.shares], (len(model.networks),), "networks' shares")
+    require(abs(model.shares.sum() - 1) < 1e-6, "networks' shares")
+    require(len(model.networks) % model.n_folds == 0, "networks and folds")
+
+
+def _check_encoder(encoder: Encoder) -> None:
+    features, pool, _ = encoder.plan
+    columns = encoder.columns
+    require(
+        all(column.kind in (NUMBER, DATE, CATEGORICAL, UNUSED) for column in columns), "columns"
+    )
+    require(len({column.name for column in columns}) == len(columns), "columns")
+    require(encoder.ranges.shape == (2, len(columns)), "columns and ranges")
+    for part in encoder.calendar:
+        require(columns[part.source].kind == DATE and part.n_days <= MOST_DAYS, "dates")
+        require(part.part in ("weekday", "which day", *CYCLES), "dates")
+    operation, start, length = features["operation"], features["start"], features["length"]
+    require(len(features) > 0 and pool.ndim == 1 and np.isfinite(pool), "features")
+    require((features["source"] >= 0) & (features["source"] < len(encoder.sources)), "features")
+    require((operation >= VALUE) & (operation <= SLOT), "features")
+    require((start >= 0) & (length >= 0) & (length <= len(pool) - start), "features")
+    require(length[np.isin(operation, (IS_LEVEL, POSITION, SLOT))] >= 1, "features")
+    require(length[operation == POSITION] >= 2, "knots")
+    require(length[operation == PROJECTION] <= np.flatnonzero(operation == PROJECTION), "blends")
+    require([np.isfinite(features[name]).all() for name in ("centre", "factor", "fill")], "scales")
+    require(features["factor"] != 0, "scales")
+    for source, _, level, _, n_entries, *_ in features[
+        np.isin(operation, (IS_LEVEL, SLOT))
+    ].tolist():
+        require(0 <= level < len(encoder.sources[source].levels) == n_entries - 1, "labels")

@@ -1,0 +1,210 @@
+"""From the arrays and frames that a Python caller has, to typed tables."""
+
+import math
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from neurofit.errors import NeurofitError
+from neurofit.tables.names import Names, distinct, label_key
+from neurofit.tables.table import ANY_CATEGORY, NUMBER, UNUSED, Column, Table, are_plain
+from neurofit.wording import quoted
+
+from .forks import helper
+
+_FEW_ROWS = 16
+
+
+class InputTypeError(NeurofitError, TypeError):
+    """The input is not a kind of thing that a table is made of."""
+
+
+def is_frame(data: Any) -> bool:
+    return hasattr(data, "columns")
+
+
+def is_lazy(data: Any) -> bool:
+    """Whether it is a Dask collection."""
+    return hasattr(data, "__dask_graph__")
+
+
+def to_table(data: Any, known: Sequence[Column] | None = None, by_name: bool = True) -> Table:
+    """Type the columns of an array or frame, or read them as the `known` columns.
+
+    Columns are matched by name where both sides have names, and otherwise by position.
+    """
+    if is_frame(data):
+        if known and by_name and (table := _from_few_plain_rows(data, known)) is not None:
+            return table
+        if helper.is_needed:
+            return helper.call(to_table, data, known, by_name)
+        series = _frame_series(data)
+        named = list(series) != list(range(len(series)))  # pandas counts columns that have no names
+        if named and (known is None or by_name):
+            return _from_series(
+                dict(zip(distinct(map(str, series)), series.values(), strict=True)),
+                known,
+                named=True,
+            )
+        _check_shape((len(data), len(series)), known)
+        return _from_series(
+            dict(zip(_names(len(series), known), series.values(), strict=True)), known
+        )
+
+    array = _as_matrix(data)
+    _check_shape(array.shape, known)
+    if array.dtype.kind == "f" and are_plain(known or ()):
+        return Table(tuple(known or map(Column, _names(array.shape[1], None))), array, named=False)
+    if helper.is_needed:
+        return helper.call(to_table, array, known, by_name)
+    names = _names(array.shape[1], known)
+    return _from_series(dict(zip(names, array.T, strict=True)), known)
+
+
+def _from_few_plain_rows(data: Any, known: Sequence[Column]) -> Table | None:
+    """Requests for a row or two should not pay for the reader, which takes milliseconds to set
+    up. This takes cells that need no interpreting, and gives None if there is any other."""
+    if not hasattr(data, "to_numpy") or not 0 < len(data) <= _FEW_ROWS:
+        return None
+    names = data.columns.tolist() if hasattr(data, "iloc") else data.columns
+    place_of = dict(zip(names, range(len(names)), strict=True))
+    if len(place_of) < len(names) or any(
+        c.name not in place_of or c.kind == ANY_CATEGORY for c in known
+    ):
+        return None
+    values = []
+    for row in data.to_numpy(object).tolist() if hasattr(data, "iloc") else data.rows():
+        for column in known:
+            cell = row[place_of[column.name]]
+            if column.kind == UNUSED or cell is None or (type(cell) is float and math.isnan(cell)):
+                values.append(math.nan)
+            elif column.kind == NUMBER and type(cell) in (float, int, bool):
+                values.append(math.nan if cell in column.missing_codes else cell)
+            elif type(cell) is str and (code := column.code_of.get(label_key(cell))) is not None:
+                values.append(code)
+            else:
+                return None
+    return Table(tuple(known), np.array(values, float).reshape(len(data), -1))
+
+
+def _names(n_columns: int, known: Sequence[Column] | None) -> list[str]:
+    return [column.name for column in known] if known else [f"x{j}" for j in range(n_columns)]
+
+
+def _as_matrix(data: Any) -> np.ndarray:
+    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
+        raise InputTypeError("Sparse input is not supported. Convert it with X.toarray().")
+    try:
+        array = np.ma.filled(data.astype(float), np.nan) if np.ma.isMA(data) else np.asarray(data)
+        if array.dtype.kind in "US" and not isinstance(data, np.ndarray):
+            array = np.array(data, object)  # keep a list's numbers as numbers
+    except ValueError as error:
+        raise NeurofitError(
+            f"X must have the same number of values in each row ({error})."
+        ) from error
+    if array.dtype.kind == "c":
+        raise NeurofitError("Complex data not supported.")
+    if array.ndim != 2:
+        raise NeurofitError(
+            f"Expected a 2D array, got a {array.ndim}D array. Reshape your data with "
+            "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
+        )
+    if array.dtype.kind in "biuf" and array.dtype not in (np.float64, np.float32):
+        return array.astype(float)
+    return array
+
+
+def _check_shape(shape: tuple[int, ...], known: Sequence[Column] | None) -> None:
+    for size, what in zip(shape, ("sample", "feature"), strict=True):
+        if not size:
+            raise NeurofitError(
+                f"Found array with 0 {what}(s) (shape={shape}) while a minimum of 1 is required."
+            )
+    if known and shape[1] != len(known):
+        raise NeurofitError(
+            f"X has {shape[1]} features, but neurofit is expecting {len(known)} features as "
+            f"input: {quoted(column.name for column in known)}."
+        )
+
+
+def _frame_series(data: Any) -> dict[Any, Any]:
+    import narwhals.stable.v2 as nw
+
+    try:
+        frame = nw.from_native(data, eager_only=True)
+    except nw.exceptions.DuplicateError as error:
+        raise NeurofitError(f"Two columns have one name. Rename one. ({error})") from error
+    except TypeError as error:
+        raise InputTypeError(
+            f"A {type(data).__name__} cannot be read as a table. If it is lazy, collect it first."
+        ) from error
+    _check_shape(frame.shape, None)
+    return {series.name: series for series in frame.iter_columns()}
+
+
+def _from_series(
+    series: dict[str, Any], known: Sequence[Column] | None, named: bool = False
+) -> Table:
+    import polars as pl
+
+    from .layout.sheet import Sheet
+    from .options import ReadOptions
+    from .read import conform_sheet
+    from .schema.kinds import ColumnReader, as_table
+
+    names = Names(list(series))
+    needed = set(series) if known is None else {names.get(column.name) for column in known}
+    cells = pl.DataFrame({name: _to_polars(one) for name, one in series.items() if name in needed})
+    sheet = Sheet(cells, names)
+    if known is not None:
+        return conform_sheet(sheet, ReadOptions(), known).table
+    reader = ColumnReader(sheet, ReadOptions())
+    return as_table(map(reader.infer, cells.columns), cells.shape, named)
+
+
+def _to_polars(series: Any) -> Any:
+    """One column as a Polars series. pandas can be without PyArrow, so it goes through NumPy."""
+    import narwhals.stable.v2 as nw
+    import polars as pl
+
+    if isinstance(series, np.ndarray):
+        if series.dtype.kind == "M":
+            series = series.astype("datetime64[us]")
+        return _from_objects(series.tolist()) if series.dtype.kind in "OUS" else pl.Series(series)
+    if not series.implementation.is_pandas_like():
+        return series.to_polars()
+    if series.dtype.is_numeric() or series.dtype == nw.Boolean:
+        return pl.Series(np.asarray(series.to_native().to_numpy(float, na_value=np.nan), "=f8"))
+    if series.dtype == nw.Datetime:
+        return pl.Series(series.dt.replace_time_zone(None).to_numpy().astype("datetime64[us]"))
+    if series.dtype == nw.Duration:
+        return pl.Series(series.to_numpy().astype("timedelta64[us]"))
+    try:
+        codes, values = series.to_native().factorize()
+    except TypeError as error:
+        raise _not_a_cell(f"column {series.name!r} has an {error}") from error
+    is_category = series.dtype in (nw.Categorical, nw.Enum)
+    cells = (
+        pl.Series(list(map(str, values)), dtype=pl.Categorical)
+        if is_category
+        else _from_objects(list(values))
+    )
+    return cells.gather(pl.Series(codes).replace(-1, None))
+
+
+def _not_a_cell(found: str) -> InputTypeError:
+    return InputTypeError(
+        f"Each cell of the argument must be a string, a date or a number, but {found}."
+    )
+
+
+def _from_objects(cells: list[Any]) -> Any:
+    import polars as pl
+
+    if odd := next((cell for cell in cells if isinstance(cell, dict | list | set | complex)), None):
+        raise _not_a_cell(f"one is {odd!r}")
+    if all(isinstance(cell, int | float | np.number | None) for cell in cells):
+        return pl.Series(np.array(cells, float))
+    return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)

@@ -1,0 +1,225 @@
+"""From a grid to the table inside it: no titles, footers, totals or ragged rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from neurofit.errors import NeurofitError
+from neurofit.reading.files.delimited import SEPARATORS
+from neurofit.reading.values.cells import is_value, is_word
+from neurofit.tables.names import Names, distinct
+from neurofit.wording import count, listing, quoted
+
+from .grid import HEAD_ROWS, Grid
+from .header import Header, filled, find_header
+from .totals import find_totals
+
+UNNAMED = "unnamed column {}"
+FILE_STRIDE = 1 << 40
+_FEWEST_TRIMMED_ROWS = 8
+
+
+class NoRowsError(NeurofitError):
+    """A file has no data. Among several files, that is no fault."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table's cells under their names, still as the file spelled them."""
+
+    cells: pl.DataFrame
+    names: Names
+    lines: np.ndarray | None = None  # each row's line, plus FILE_STRIDE times its file's number
+    separator: str | None = None
+    is_typed: bool = True  # as a frame or a Parquet file is
+    assumed: list[str] = field(default_factory=list)  # about the layout
+    skipped: list[str] = field(default_factory=list)  # about rows under the header
+    totals: Sequence[int] = ()  # the lines that were skipped as such
+    file: str = ""  # its name, if the table has several
+    is_part: bool = False
+    context: pl.DataFrame | None = None  # for a part, text from all over its file
+
+    @property
+    def is_workbook(self) -> bool:
+        return not self.is_typed and self.separator is None
+
+    @property
+    def places(self) -> np.ndarray:
+        return np.arange(1, self.cells.height + 1) if self.lines is None else self.lines
+
+    def place(self, row: int) -> str:
+        return self.place_of(self.places[row])
+
+    def place_of(self, place: int) -> str:
+        return place_in_words("row" if self.is_typed else "line", place, lambda _: self.file)
+
+
+def is_unnamed(name: str) -> bool:
+    return name.startswith(UNNAMED.format(""))
+
+
+def typed_sheet(cells: pl.DataFrame) -> Sheet:
+    cells.columns = distinct(cells.columns)
+    return Sheet(cells, Names(cells.columns))
+
+
+def place_in_words(word: str, place: int, name_of_file: Callable[[int], str]) -> str:
+    file, line = divmod(int(place), FILE_STRIDE)
+    return f"{word} {line} of {name_of_file(file)}".removesuffix(" of ")
+
+
+def header_of(grid: Grid) -> Header:
+    return _header(grid, _occupied_rows(grid.cells))
+
+
+def _header(grid: Grid, occupied: np.ndarray) -> Header:
+    if not len(occupied):
+        raise NoRowsError("The file is empty.")
+    head_end = min(grid.cells.height, occupied[0] + HEAD_ROWS)
+    return find_header([grid.row(index) for index in range(head_end)], list(grid.lines[:head_end]))
+
+
+def find_table(grid: Grid, has_foot: bool = True) -> Sheet:
+    """A grid that `has_foot` reaches to the end of its file, where notes may stand."""
+    occupied = _occupied_rows(grid.cells)
+    header = _header(grid, occupied)
+    assumed: list[str] = []
+    skipped: list[str] = []
+
+    def skip(rows: np.ndarray, what: str, remarks: list[str] = skipped) -> np.ndarray:
+        if len(rows):
+            lines = listing(grid.lines[rows], 4)
+            remarks.append(f"Skipped {what} (line{'s' * (len(rows) > 1)} {lines}).")
+        return body[~np.isin(body, rows)] if len(rows) else body
+
+    if grid.separator in SEPARATORS.keys() - {","}:
+        assumed.append(f"Columns are separated by {SEPARATORS[grid.separator or '']}.")
+    body = occupied[occupied > header.rows[-1]]
+    skip(occupied[occupied < header.rows[0]], "the text above the table", assumed)
+    if len(header.rows) > 1:
+        assumed.append(f"Read lines {listing(grid.lines[header.rows])} as the header.")
+    above = occupied[occupied <= header.rows[-1]]
+    body = skip(_repeats(grid, above, body), "repeats of the header")
+    body = skip(_notes(grid, header, body, has_foot), "notes that are not data")
+    totals = body[find_totals(_take(grid.cells, body), header.value_columns)]
+    body = skip(totals, "totals")
+    if not len(body):
+        raise NoRowsError(
+            f"There are no data rows under the names {quoted(filter(None, header.names))}."
+        )
+
+    cells = _take(grid.cells, body)
+    names = _with_row_names(header.names, grid, header, body)
+    _refuse_ragged_rows(grid, names, grid.widths[header.rows].max(), body)
+    kept = [j for j, name in enumerate(names) if name or len(_occupied_rows(cells[:, [j]]))]
+    cells = cells[:, kept]
+    cells.columns = distinct(names[j] or UNNAMED.format(j + 1) for j in kept)
+    aliases = {name: header.aliases[j] for name, j in zip(cells.columns, kept, strict=True)}
+    remarks = assumed, skipped, grid.lines[totals].tolist()
+    return Sheet(
+        cells, Names(cells.columns, aliases), grid.lines[body], grid.separator, False, *remarks
+    )
+
+
+def _take(cells: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
+    if len(rows) and rows[-1] - rows[0] + 1 == len(rows):
+        return cells.slice(int(rows[0]), len(rows))  # shares memory
+    return cells[rows]
+
+
+def _occupied_rows(cells: pl.DataFrame) -> np.ndarray:
+    empty = np.arange(cells.height)
+    for column in cells:
+        if not len(empty):
+            break
+        candidates = column if len(empty) == cells.height else column.gather(empty)
+        empty = empty[(candidates.str.strip_chars().fill_null("") == "").to_numpy()]
+    return np.delete(np.arange(cells.height), empty)
+
+
+def _repeats(grid: Grid, above: np.ndarray, body: np.ndarray) -> np.ndarray:
+    """Rows that repeat the header or title, as where pages or files were joined."""
+    suspects = np.zeros(grid.cells.height, bool)
+    originals = [grid.row(index) for index in above]
+    for index, row in zip(above, originals, strict=True):
+        column = max(range(len(row)), key=lambda j: (is_word(row[j]), bool(row[j]), j))
+        suspects |= grid.cells[:, column].eq_missing(grid.cells[int(index), column]).to_numpy()
+
+    def repeats(index: int) -> bool:
+        return [cell.lstrip("\ufeff") for cell in grid.row(index)] in originals
+
+    return np.array([index for index in body[suspects[body]] if repeats(index)], int)
+
+
+def _notes(grid: Grid, header: Header, body: np.ndarray, has_foot: bool) -> np.ndarray:
+    """Comment lines anywhere, and the remarks under the table."""
+    width = filled(header.names)
+    lone = body[grid.widths[body] == 1] if width > 1 else body[:0]
+    notes = {index for index in lone if grid.row(index)[0].startswith(("#", "```"))}
+
+    def could_be_note(index: int) -> bool:
+        row = grid.row(index)
+        first = next(filter(None, row), "")
+        has_values = any(is_value(row[j]) for j in header.value_columns)
+        is_pair = filled(row) <= 2 and is_word(first) and (first.endswith(":") or width > 4)
+        return is_pair or (not has_values and any(map(is_word, row)))
+
+    def must_be_note(place: int) -> bool:
+        row = grid.row(body[place])
+        first = next(filter(None, row), "")
+        is_sparse = filled(row) < width
+        after_gap = place > 0 and body[place] - body[place - 1] > 1
+        is_remark = ":" in first or first.startswith(("*", "©"))
+        misplaced = any(is_word(row[j]) for j in header.value_columns if j == row.index(first))
+        is_short = grid.widths[body[place]] == 1
+        return first.endswith(":") or (
+            is_sparse and (after_gap or is_remark or misplaced or is_short)
+        )
+
+    start = len(body)
+    while has_foot and start > 1 and header.value_columns and could_be_note(body[start - 1]):
+        start -= 1
+    start = next((place for place in range(start, len(body)) if must_be_note(place)), len(body))
+    return np.array(sorted(notes.union(body[start:])), int)
+
+
+def _with_row_names(names: list[str], grid: Grid, header: Header, body: np.ndarray) -> list[str]:
+    """R numbers its rows in a first column for which the header has no cell."""
+    if (grid.widths[body] != grid.widths[header.rows[-1]] + 1).any():
+        return names
+    counter = _take(grid.cells, body)[:, 0].cast(pl.Int64, strict=False).to_numpy()
+    is_counter = len(body) > 2 and np.array_equal(counter, np.arange(1, len(body) + 1))
+    has_last = len(_occupied_rows(_take(grid.cells, body)[:, [int(grid.widths[body[0]]) - 1]]))
+    return ["", *names[:-1]] if is_counter and has_last else names
+
+
+def _refuse_ragged_rows(grid: Grid, names: list[str], header_width: int, body: np.ndarray) -> None:
+    """A row with too few or too many cells has values under the wrong names, and nothing in the
+    row says which."""
+    n_named = max(j for j, name in enumerate(names) if name) + 1
+    header_width = max(header_width, n_named)
+    widths, cells = grid.widths[body], _take(grid.cells, body)
+    ragged = widths < n_named
+    if ragged.any():
+        # Excel and others leave out empty cells at the end of a row, but then in many rows.
+        in_use = [j for j in range(n_named) if len(_occupied_rows(cells[:, [j]]))]
+        is_habit = ragged.sum() >= max(_FEWEST_TRIMMED_ROWS, 0.1 * len(body))
+        ragged &= widths <= (1 if is_habit else max(in_use, default=0))
+    ragged[_occupied_rows(cells[:, header_width:])] = True
+    ragged |= widths > max(header_width, np.median(widths))
+    if not ragged.any():
+        return
+    first, *others = np.flatnonzero(ragged)
+    also = f" Other such lines: {listing(grid.lines[body[others]], 4)}." if others else ""
+    remedy = (
+        "Add the missing cells, even if they are empty, or remove the row."
+        if widths[first] < n_named
+        else f"If a value there holds {SEPARATORS.get(grid.separator or '', 'the separator')}, "
+        "put it in double quotes."
+    )
+    raise NeurofitError(
+        f"The row on line {grid.lines[body[first]]} does not fit the header: it has "
+        f"{count(widths[first], 'cell')}, not {header_width}.{also} {remedy}"
+    )

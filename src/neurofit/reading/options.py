@@ -1,0 +1,38 @@
+"""What a user can tell the reader, declared once for `read_table` and the command."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from neurofit.errors import NeurofitError, require_choice
+from neurofit.options import text_option
+from neurofit.wording import quote
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    sheet: str | None = text_option(None, "Workbook sheet, by name or by number from 1.")
+    encoding: str | None = text_option(None, "Text encoding, if not UTF-8, UTF-16 or Windows-1252.")
+    separator: str | None = text_option(None, "The character between cells.")
+    decimal: str | None = text_option(None, "The decimal mark: point or comma.")
+    dates: str | None = text_option(None, "How to read 01/02/2024: day-first or month-first.")
+    missing: Sequence[str] = text_option(
+        (), "A code or word for a missing value, such as -200; 'none' keeps all such codes."
+    )
+    categorical: Sequence[str] = text_option((), "A column to read as labels.")
+    numeric: Sequence[str] = text_option((), "A column to read as numbers.")
+
+    def __post_init__(self) -> None:
+        marks = {".": "point", ",": "comma"}
+        object.__setattr__(self, "decimal", marks.get(self.decimal or "", self.decimal))
+        require_choice("decimal mark", self.decimal, (None, "point", "comma"))
+        require_choice("date order", self.dates, (None, "day-first", "month-first"))
+        object.__setattr__(self, "sheet", None if self.sheet is None else str(self.sheet))
+        if self.separator is not None:
+            separator = {"\\t": "\t", "tab": "\t"}.get(str(self.separator), str(self.separator))
+            if len(separator) != 1 or separator in '"\r\n':
+                raise NeurofitError(f"The separator must be one character, not {quote(separator)}.")
+            object.__setattr__(self, "separator", separator)
+        for name in ("missing", "categorical", "numeric"):
+            given = getattr(self, name)
+            several = [given] if isinstance(given, str | int | float) else given
+            object.__setattr__(self, name, tuple(map(str, several)))

@@ -1,0 +1,1 @@
+"""Deciding each column's kind, and reading new rows as that kind."""

@@ -1,0 +1,1 @@
+"""From typed columns to the features that neurons read. Each column kind is encoded here."""

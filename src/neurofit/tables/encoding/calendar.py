@@ -1,0 +1,68 @@
+"""What a date says beside its place in time: weekday, time of year and time of day."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from neurofit.tables.table import CATEGORICAL, Column
+
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+PERIODS = {"year": 365.2425, "day": 1.0}
+CYCLES = ("sin year", "cos year", "sin day", "cos day")
+_ROWS_PER_DAY = 4
+MOST_DAYS = 5000
+
+
+@dataclass(frozen=True)
+class CalendarPart:
+    """A column derived from the date column at `source`."""
+
+    source: int
+    part: str  # "weekday", "which day", or "sin" or "cos" and a period
+    first_day: float = 0.0
+    n_days: int = 0
+
+    def column(self, date: Column) -> Column:
+        name = f"{date.name}: {self.part}"
+        if self.part == "weekday":
+            return Column(name, CATEGORICAL, WEEKDAYS)
+        if self.part == "which day":
+            return Column(name, CATEGORICAL, ("",) * self.n_days)
+        return Column(name)
+
+    def values(self, days: np.ndarray) -> np.ndarray:
+        if self.part == "weekday":
+            return (np.floor(days) + 3) % 7  # 1 January 1970 was a Thursday
+        if self.part == "which day":
+            day = np.floor(days) - self.first_day
+            return np.where((day < 0) | (day >= self.n_days), -1, day)
+        wave, period = self.part.split()
+        angle = 2 * np.pi * (days / PERIODS[period] % 1)
+        return np.sin(angle) if wave == "sin" else np.cos(angle)
+
+
+def choose_parts(source: int, days: np.ndarray, has_times: bool, n_rows: int) -> list[CalendarPart]:
+    """Only the cycles that a column's different `days` go through: half a year shows no season.
+
+    With enough of its `n_rows` on each day, that day's own effect is learned too.
+    """
+    if len(days) < 2:
+        return []
+    names = ["weekday"] * bool(len(days) >= 14 and np.median(np.diff(days)) < 7)
+    in_many_months = len(np.unique(days % PERIODS["year"] // 31)) > 3
+    names += ["sin year", "cos year"] * bool(days[-1] - days[0] >= 365 and in_many_months)
+    names += ["sin day", "cos day"] * has_times
+    parts = [CalendarPart(source, name) for name in names]
+    if 30 < (n_days := int(days[-1] - days[0]) + 1) <= min(MOST_DAYS, n_rows / _ROWS_PER_DAY):
+        parts.append(CalendarPart(source, "which day", float(days[0]), n_days))
+    return parts
+
+
+def with_parts(values: np.ndarray, parts: tuple[CalendarPart, ...]) -> np.ndarray:
+    if not parts:
+        return values
+    return np.column_stack([values, *(part.values(values[:, part.source]) for part in parts)])
+
+
+def as_moments(days: np.ndarray) -> np.ndarray:
+    return np.round(days * 86_400).astype("datetime64[s]")

@@ -1,0 +1,237 @@
+"""The encoder: a typed table in, the matrix that neurons read out."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from neurofit.engine.jit.compile import inline, kernel
+from neurofit.engine.nn.layout import Embedding, Lookup, record_type
+from neurofit.engine.parallel.threads import for_each
+from neurofit.tables.statistics import float_rows, tasks
+from neurofit.tables.table import Column
+
+from .calendar import CalendarPart, with_parts
+
+# What a feature makes of its source column's value x, before (· − centre) · factor:
+VALUE = 0  # x, or `fill` where it is missing
+IS_MISSING = 1
+IS_LEVEL = 2  # 1 for the label `level`; `fill` for a label unseen in training
+PROJECTION = 3  # a weighted sum of the first features; the weights are in the pool
+POSITION = 4  # where x lies among the knots in the pool
+SLOT = 5  # the label's row in an embedding table, from the pool
+
+# `start` and `length` mark the feature's own numbers in the pool. For labels those are one per
+# level, and 0 for a level that training did not see.
+FEATURE = record_type("source operation level start length", "centre factor fill")
+_BLOCK_ROWS = 64
+_TAME = 1e15
+
+
+class FeaturePlan(NamedTuple):
+    features: np.ndarray
+    pool: np.ndarray
+    softened: bool  # whether values far from their mean are drawn in
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Everything about the inputs that was learned from the training rows."""
+
+    columns: tuple[Column, ...]
+    calendar: tuple[CalendarPart, ...]
+    plan: FeaturePlan
+    ranges: np.ndarray  # the lowest and the highest value of each column
+
+    @property
+    def n_features(self) -> int:
+        return len(self.plan.features)
+
+    @cached_property
+    def sources(self) -> list[Column]:
+        """The table's columns, and after them those derived from its dates."""
+        return [*self.columns, *(part.column(self.columns[part.source]) for part in self.calendar)]
+
+    @cached_property
+    def embedding(self) -> Embedding:
+        features, pool, _ = self.plan
+        lookups = tuple(
+            Lookup(column, length, True)
+            if operation == POSITION
+            else Lookup(column, int(pool[start : start + length].max()) + 2, False)
+            for column, (_, operation, _, start, length, *_) in enumerate(features.tolist())
+            if operation in (POSITION, SLOT)
+        )
+        return Embedding(self.n_features, self.n_features - len(lookups), lookups)
+
+    def feature_names(self) -> list[str]:
+        names = []
+        for source, operation, level in self.plan.features[
+            ["source", "operation", "level"]
+        ].tolist():
+            column = self.sources[source]
+            if operation == IS_MISSING:
+                names.append(f"{column.name} is missing")
+            elif operation == IS_LEVEL:
+                names.append(f"{column.name} = {column.levels[level]}")
+            else:
+                names.append(column.name)
+        return names
+
+    def in_own_units(self, centres: np.ndarray) -> Self:
+        """The same features unscaled, less the given centres."""
+        features = self.plan.features.copy()
+        features["centre"], features["factor"] = centres, 1
+        return replace(self, plan=self.plan._replace(features=features))
+
+    def constant_features(self) -> np.ndarray:
+        """Which features come from a column that had one value, or none, in training."""
+        features = self.plan.features
+        is_flat = np.r_[~(self.ranges[1] > self.ranges[0]), np.zeros(len(self.calendar), bool)]
+        return np.flatnonzero(is_flat[features["source"]] & (features["operation"] == VALUE))
+
+    def unseen_labels(self, place: int, codes: np.ndarray) -> np.ndarray:
+        """Which cells of a label column hold a label, or a blank, that training did not have."""
+        features, pool, _ = self.plan
+        own = features[(features["source"] == place) & (features["operation"] == IS_LEVEL)]
+        if not len(own):
+            flags = (features["source"] == place) & (features["operation"] == IS_MISSING)
+            return (codes < 0) | (np.isnan(codes) & ~flags.any())
+        seen = np.r_[pool[own[0]["start"] :][: own[0]["length"]], 0]  # the last is for code −1
+        return seen[np.nan_to_num(codes, nan=-2).astype(int)] == 0
+
+    def of_each_label(self, feature: int) -> np.ndarray:
+        """A label's feature for each level, then for a missing label and for an unseen one."""
+        alone = self.plan.features[feature : feature + 1].copy()
+        codes = np.r_[: len(self.sources[alone[0]["source"]].levels), np.nan, -1]
+        alone["source"] = 0
+        encoder = replace(self, calendar=(), plan=self.plan._replace(features=alone))
+        return encoder.encode(codes[:, np.newaxis], float)[:, 0]
+
+    def encode(self, values: np.ndarray, dtype: Any, n_jobs: int | None = 1) -> np.ndarray:
+        out = np.empty((len(values), self.n_features), dtype)
+        if len(values) <= _BLOCK_ROWS:
+            self.encode_into(out, values, 0)
+        else:
+            for_each(
+                lambda span: self.encode_into(out[span], values, span.start), tasks(out), n_jobs
+            )
+        return out
+
+    def encode_into(self, out: np.ndarray, values: np.ndarray, start: int) -> bool:
+        """Encode as many rows as `out` has, from row `start` of `values`. Returns whether all
+        features are of a size that no network overflows on."""
+        rows = float_rows(with_parts(values[start : start + len(out)], self.calendar))
+        if self._plain_scaling is not None:
+            return _rescale(self._plain_scaling, rows, out)
+        scratch = np.empty((self.n_features, min(_BLOCK_ROWS, len(out))))
+        return _encode(*self.plan, rows, scratch, out)
+
+    @cached_property
+    def _plain_scaling(self) -> np.ndarray | None:
+        """Fills, centres and factors, if each column is simply scaled into its own place."""
+        features = self.plan.features
+        in_place = np.array_equal(features["source"], np.arange(len(self.sources)))
+        if self.plan.softened or not in_place or (features["operation"] != VALUE).any():
+            return None
+        return np.array([features["fill"], features["centre"], features["factor"]])
+
+
+@inline
+def _scaled(x: float, fill: float, centre: float, factor: float) -> float:
+    return ((fill if np.isnan(x) else x) - centre) * factor
+
+
+@kernel
+def _rescale(scaling: np.ndarray, values: np.ndarray, out: np.ndarray) -> bool:
+    """`_encode` for plain numbers, along the rows, which is several times quicker."""
+    fills, centres, factors, is_tame = scaling[0], scaling[1], scaling[2], True
+    for r in range(len(out)):
+        row, made = values[r], out[r]
+        for j in range(len(row)):
+            feature = _scaled(row[j], fills[j], centres[j], factors[j])
+            is_tame &= abs(feature) < _TAME
+            made[j] = feature
+    return is_tame
+
+
+@kernel
+def _encode(
+    features: np.ndarray,
+    pool: np.ndarray,
+    softened: bool,
+    values: np.ndarray,
+    scratch: np.ndarray,
+    out: np.ndarray,
+) -> bool:
+    is_tame = True
+    for first in range(0, len(out), _BLOCK_ROWS):
+        n_rows = min(_BLOCK_ROWS, len(out) - first)
+        for f in range(len(features)):
+            feature, made = features[f], scratch[f]
+            x = values[first : first + n_rows, feature.source]
+            own = pool[feature.start : feature.start + feature.length]
+            centre, factor, fill, level = (
+                feature.centre,
+                feature.factor,
+                feature.fill,
+                feature.level,
+            )
+            if feature.operation == VALUE:
+                for r in range(n_rows):
+                    made[r] = _scaled(x[r], fill, centre, factor)
+            elif feature.operation == IS_MISSING:
+                for r in range(n_rows):
+                    made[r] = (np.isnan(x[r]) - centre) * factor
+            elif feature.operation == IS_LEVEL:
+                for r in range(n_rows):
+                    made[r] = ((x[r] == level if _entry(own, x[r]) else fill) - centre) * factor
+            elif feature.operation == PROJECTION:
+                for r in range(n_rows):
+                    made[r] = 0
+                for j in range(len(own)):
+                    for r in range(n_rows):
+                        made[r] += own[j] * scratch[j, r]
+            elif feature.operation == POSITION:
+                for r in range(n_rows):
+                    made[r] = _position(own, fill if np.isnan(x[r]) else x[r])
+            else:
+                for r in range(n_rows):
+                    made[r] = _entry(own, x[r])
+        for f in range(len(features)):
+            made = scratch[f]
+            for r in range(n_rows):
+                is_tame &= abs(made[r]) < _TAME
+            if softened and features[f].operation in (VALUE, PROJECTION):
+                for r in range(n_rows):
+                    made[r] = _softened(made[r])
+            column = out[first:, f]
+            for r in range(n_rows):
+                column[r] = made[r]
+    return is_tame
+
+
+@inline
+def _softened(z: float) -> float:
+    """Nearly z up to two deviations, and never beyond four, so an outlier cannot take over."""
+    z = min(max(z, -1e6), 1e6)
+    return z / np.sqrt(np.sqrt(1 + (z / 4) ** 4))
+
+
+@inline
+def _entry(per_level: np.ndarray, code: float) -> float:
+    """A label's entry in its list, whose last entry is for a missing label."""
+    if np.isnan(code):
+        return per_level[-1]
+    return per_level[int(code)] if 0 <= code < len(per_level) - 1 else 0.0
+
+
+@inline
+def _position(knots: np.ndarray, x: float) -> float:
+    below, width = 0, len(knots) - 1
+    while width > 1:  # a binary search without branches
+        half = width // 2
+        below += half * (knots[below + half] <= x)
+        width -= half
+    return below + min(max((x - knots[below]) / (knots[below + 1] - knots[below]), 0.0), 1.0)

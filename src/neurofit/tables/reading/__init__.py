@@ -1,1 +1,0 @@
-"""From a file as it was saved to named cells of text, and from text to values."""
