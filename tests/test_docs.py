@@ -77,7 +77,16 @@ def test_docstring_examples(module):
 
 def test_imports_point_down():
     """As the architecture page lists the parts."""
-    order = ["cli", "estimators", "report", "inspection", "evaluation", "fitting", "model"]
+    order = [
+        "cli",
+        "workflow",
+        "estimators",
+        "report",
+        "inspection",
+        "evaluation",
+        "fitting",
+        "model",
+    ]
     order += ["data", "reading", "tables", "engine"]
     upward = [
         (path.name, imported)

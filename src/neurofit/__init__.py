@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .estimators.compare import compare
     from .estimators.regressors import NetworkRegressor, NeuronRegressor, load
     from .reading.read import read_table
+    from .workflow.study import study
 
 __all__ = [
     "DivergenceError",
@@ -23,6 +24,7 @@ __all__ = [
     "load",
     "plot",
     "read_table",
+    "study",
 ]
 
 # Imported on first use: Numba, Polars and scikit-learn take a second between them.
@@ -33,6 +35,7 @@ _HOMES = {
     "compare": ".estimators.compare",
     "load": ".estimators.regressors",
     "read_table": ".reading.read",
+    "study": ".workflow.study",
 }
 
 

@@ -29,3 +29,9 @@ def as_number(value: Any, what: str) -> float:
         return float(value)
     except (TypeError, ValueError) as error:
         raise NeurofitError(f"{what} must be a number, not {value!r}.") from error
+
+
+def seed_of(random_state: object) -> int:
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    return int(generator(random_state).integers(2**62))

@@ -1,5 +1,6 @@
 """Findings: what a user should know before trusting a model."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -30,6 +31,10 @@ KINDS = (
 )
 
 
+_FAILURES = ("dead_units", "not_converged")
+_SURPRISES = ("no_better_than_mean", "ignored_setting", "new_labels")
+
+
 @dataclass(frozen=True)
 class Finding:
     kind: str
@@ -40,5 +45,17 @@ class Finding:
         return self.message
 
 
+def warn_of(findings: Iterable[Finding], convergence: type[Warning], stacklevel: int) -> None:
+    """Warn of those about training. Failures to converge get the category `convergence`."""
+    for finding in findings:
+        if finding.kind in (*_FAILURES, *_SURPRISES):
+            category = convergence if finding.kind in _FAILURES else UserWarning
+            warnings.warn(finding.message, category, stacklevel=stacklevel + 1)
+
+
 def ranked(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(dict.fromkeys(findings), key=lambda finding: KINDS.index(finding.kind))
+    """Gravest first, each once. Columns that were left out are not also called dependent."""
+    found = sorted(dict.fromkeys(findings), key=lambda finding: KINDS.index(finding.kind))
+    redundant = [one for one in found if one.kind in ("duplicate_column", "constant_column")]
+    left_out = {name for finding in redundant for name in finding.columns}
+    return [one for one in found if one.kind != "dependent_columns" or set(one.columns) - left_out]

@@ -1,9 +1,11 @@
-"""A progress bar on standard error."""
+"""Progress bars and remarks, on standard error."""
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+
+from .wording import printable
 
 _QUIET_SECONDS = 0.4  # quick work shows no bar
 _SECONDS_PER_LINE = 10
@@ -39,3 +41,8 @@ def _open_bar(stack: ExitStack, description: str) -> Callable[[float], None]:
     )
     task = bar.add_task(description, total=1)
     return lambda share: bar.update(task, completed=share)
+
+
+def remark(lines: Iterable[object], prefix: str = "") -> None:
+    for line in lines:
+        print(prefix + printable(str(line)), file=sys.stderr)

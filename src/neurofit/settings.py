@@ -4,15 +4,23 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from .engine.nn.names import LOSSES, TRAINABLE_ACTIVATIONS
+from .engine.nn.names import DEFAULT_LOSS, LOSSES, TRAINABLE_ACTIVATIONS
 from .errors import NeurofitError, require_choice
-from .options import option
+from .fronts import option_name
+from .options import option, text_option
 
 SOLVERS = ("auto", "sgd", "bgd", "mbgd", "adam", "lbfgs", "exact")
 EFFORTS = ("fast", "default", "best")
 _SHORT_LOSS_NAMES = {"squared": "squared_error", "absolute": "absolute_error"}
+
+if TYPE_CHECKING:
+    from .engine.nn.objective import Objective
+
+
+def _one_of(names: Sequence[str]) -> str:
+    return f"{', '.join(names[:-1])} or {names[-1]}"
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -21,14 +29,14 @@ class Settings:
 
     kind: ClassVar[str]
 
-    activation: str = option("auto", "linear, relu, sigmoid, tanh, silu or exp.")
-    solver: str = option("auto", "sgd, bgd, mbgd, adam, lbfgs, or exact for a linear neuron.")
-    loss: str = option(
-        "squared_error", "squared_error, absolute_error, huber, quantile or poisson."
+    activation: str = option(
+        "auto", f"Of the hidden layers, or of the one neuron: {_one_of(TRAINABLE_ACTIVATIONS)}."
     )
+    solver: str = option("auto", "sgd, bgd, mbgd, adam, lbfgs, or exact for a linear neuron.")
+    loss: str = option(DEFAULT_LOSS, f"What training minimises: {_one_of(LOSSES)}.")
     quantile: float = option(0.5, "The quantile that the quantile loss predicts.")
     huber_delta: float | str = option(
-        "auto", "Errors beyond this, in the target's units, count less."
+        "auto", "Under the Huber loss, errors beyond this, in the target's units, count less."
     )
     learning_rate: float | str = option("auto", "The size of a step.")
     max_iter: int | str = option("auto", "Epochs to train for.")
@@ -38,16 +46,34 @@ class Settings:
     fit_intercept: bool = option(True, "Learn biases.")
     scale: str | None = option("auto", "Scaling of inputs and target: standard, minmax or none.")
     shuffle: bool = option(True, "Reorder the rows in each epoch.")
-    init: Any = option("auto", "The starting weights: auto or zeros.")
+    init: Any = option("auto", "The starting weights: auto or zeros. Python can give them too.")
     early_stopping: bool | str = option("auto", "Keep the epoch that is best on held-out rows.")
     validation_fraction: float | str = option("auto", "The share of rows held out for that.")
-    n_iter_no_change: int | str = option("auto", "Stop after this many epochs with no gain.")
+    n_iter_no_change: int | str = option(
+        "auto",
+        "Stop after this many epochs with no gain: on held-out rows under early stopping, and "
+        "otherwise in the training cost.",
+    )
+    time: str | None = text_option(
+        "auto",
+        "The column that puts the rows in time order, so that errors are measured on the latest. "
+        "auto looks for one that the table is sorted by; none is for rows in no order.",
+    )
     time_limit: float | None = option(None, "Seconds after which training ends with what it has.")
     n_jobs: int | None = option(None, "Threads; all cores if not given.")
-    warm_start: bool = False
-    callback: Callable[[Any], Any] | None = None
-    random_state: Any = 0
-    verbose: bool | int = False
+    warm_start: bool = option(False, "Let fit go on from the present weights.", is_python_only=True)
+    callback: Callable[[Any], Any] | None = option(
+        None,
+        "Called after each epoch with an object that has epoch, cost, validation_mse, networks "
+        "and shares. Returning True stops the training.",
+        is_python_only=True,
+    )
+    random_state: Any = option(
+        0,
+        "Fixes the splits and the training: a whole number, a generator or None.",
+        is_python_only=True,
+    )
+    verbose: bool | int = option(False, "Show the progress.", is_python_only=True)
 
     def stated(self, name: str) -> bool:
         value = getattr(self, name)
@@ -64,6 +90,13 @@ class Settings:
         return (
             _SHORT_LOSS_NAMES.get(self.loss, self.loss) if isinstance(self.loss, str) else self.loss
         )
+
+    def objective(self) -> "Objective":
+        """The loss, with those of the settings that it uses."""
+        from .engine.nn.losses import OBJECTIVES  # brings Numba
+
+        kind = OBJECTIVES[self.loss_name]
+        return kind(**{one.name: self.given(one.name, one.default) for one in fields(kind)})
 
     def check(self) -> None:
         """Refuse a setting that is wrong in itself."""
@@ -86,8 +119,11 @@ class Settings:
             self._require(name, "True or False", object, _is_truth, optional)
         self._require("verbose", "True or False", object, lambda x: not hasattr(x, "__len__"))
         self._require("callback", "a function", object, callable)
+        self._require("time", "a column's name", str | Integral, lambda _: True)
         if self.stated("batch_size") and self.stated("n_batches"):
-            raise NeurofitError("Give batch_size or n_batches, not both.")
+            raise NeurofitError(
+                f"Give {option_name('batch_size')} or {option_name('n_batches')}, not both."
+            )
         if self.quantile != 0.5 and self.loss_name != "quantile":
             raise NeurofitError("A quantile needs the loss 'quantile'; otherwise it has no effect.")
 
@@ -105,14 +141,14 @@ class Settings:
     ) -> None:
         value = getattr(self, name)
         if (self.stated(name) or not optional) and not (isinstance(value, kind) and holds(value)):
-            raise NeurofitError(f"{name} must be {wanted}, not {value!r}.")
+            raise NeurofitError(f"{option_name(name)} must be {wanted}, not {value!r}.")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class NeuronSettings(Settings):
     kind: ClassVar[str] = "neuron"
 
-    activation: str = "linear"
+    activation: str = option("linear", f"Of the neuron: {_one_of(TRAINABLE_ACTIVATIONS)}.")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -121,7 +157,7 @@ class NetworkSettings(Settings):
 
     hidden_layer_sizes: Sequence[int] | int | str = option("auto", "Hidden neurons, like 64,64.")
     output_activation: str = option("linear", "The activation of a network's last layer.")
-    n_members: int | str = option("auto", "Networks whose predictions are blended.")
+    n_members: int | str = option("auto", "Networks in the ensemble.")
     embedding: str | None = option("auto", "Learned vectors for the inputs: piecewise or none.")
     effort: str = option("default", "Time against accuracy: fast, default or best.")
 

@@ -9,15 +9,17 @@ from typing import Any
 
 import click
 
-from neurofit.data.role_options import RoleOptions
+from neurofit.data.options import RoleOptions, StreamOptions
 from neurofit.errors import NeurofitError
+from neurofit.fronts import Front, entered_through
+from neurofit.progress import remark
 from neurofit.reading.options import ReadOptions
 from neurofit.settings import NetworkSettings, Settings
+from neurofit.workflow.options import StudyOptions
 
 from .completion import with_completion
-from .options import SectionedCommand, as_value, with_options
-from .streaming import StreamOptions
-from .terminal import INTERRUPTED, remark
+from .options import SectionedCommand, as_time, as_value, with_options
+from .terminal import INTERRUPTED
 
 PATH = click.Path(path_type=Path, readable=False)  # what is wrong with a path is said on opening it
 TABLE_FILES = (
@@ -71,28 +73,18 @@ def demo() -> None:
 
 @app.command(epilog=TABLE_FILES)
 @table_file
-@click.option(
-    "--model", default="auto", metavar="KIND", help="neuron, network, or auto for the better one."
-)
-@click.option("--test-size", type=float, help="Test on this share of the rows; 0 for no test.")
-@click.option("--test", type=PATH, help="Test on this file's rows.")
-@click.option("--validation", type=PATH, help="Validate on this file's rows.")
-@seed
 @click.option("--out", type=PATH, help="Where to save the model.")
-@click.option("--log", type=PATH, help="Write each epoch's cost here as it ends.")
-@click.option(
-    "--checkpoint", type=PATH, help="Save the training here as it goes, and resume from here."
-)
 @click.option("--report", type=PATH, help="Where to write the HTML report.")
 @click.option("--no-report", is_flag=True, help="Write no report.")
 @click.option("--animate", type=PATH, help="Film the training as a GIF.")
+@click.option("--log", type=PATH, help="Write each epoch's cost here as it ends.")
 @as_json
-@with_options(COLUMNS, READING, LARGE, *TRAINING)
-def fit(**arguments: Any) -> None:
+@with_options(COLUMNS, ("The study", StudyOptions), READING, LARGE, *TRAINING)
+def fit(files: list[Path], options: dict[str, Any], **outputs: Any) -> None:
     """Learn a column, measure the error, and save the model."""
-    from .fit import FitRequest, run_fit
+    from .fit import Outputs, run_fit
 
-    run_fit(FitRequest(**arguments))
+    run_fit(files, options, Outputs(**outputs), ["neurofit", *sys.argv[1:]])
 
 
 @app.command(epilog=TABLE_FILES)
@@ -131,6 +123,9 @@ def evaluate(**arguments: Any) -> None:
 @click.option("--batch-size", type=int, help="Rows per step, for mbgd and adam.")
 @click.option("--test-size", default=0.2, help="The share of rows held out.")
 @seed
+@click.option(
+    "--time", default="auto", help="The column that puts the rows in time order, or none."
+)
 @click.option("--out", type=PATH, help="Where to draw: .png, .svg or .pdf.")
 @with_options(COLUMNS, READING, LARGE)
 def compare(
@@ -147,6 +142,8 @@ def compare(
     """Draw the errors of solvers, rates or layouts side by side."""
     from .compare import run_compare
 
+    common["time"] = as_time(common["time"])
+    common = {name: value for name, value in common.items() if name == "time" or value is not None}
     variants = solver, learning_rate, list(map(as_value, hidden))
     run_compare(files, variants, common | {"random_state": seed}, test_size, out, options)
 
@@ -161,6 +158,7 @@ def export(model_path: Path, out: Path | None) -> None:
     run_export(model_path, out)
 
 
+@entered_through(Front.COMMAND)
 def main() -> None:
     # Imports make many objects and no garbage. Searching them would take a fifth of a short run.
     gc.set_threshold(200_000)

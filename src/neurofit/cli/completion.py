@@ -65,6 +65,6 @@ def _install(context: click.Context, _option: click.Parameter, shell: str | None
             raise NeurofitError(f"Cannot write {path}: {error.strerror}.") from error
         with written_atomically(path) as file:
             file.write(script.encode())
-        needs = ", if ~/.zshrc has fpath+=~/.zfunc before compinit" * (shell == "zsh")
+        needs = ", if ~/.zshrc has fpath+=~/.zfunc before compinit" if shell == "zsh" else ""
         print(f"Wrote {path}. Completion will work in new terminals{needs}.")
         context.exit()

@@ -8,7 +8,7 @@ import polars as pl
 from neurofit.errors import NeurofitError
 from neurofit.files import unused_path
 
-from .fit import FitRequest, run_fit
+from .fit import Outputs, run_fit
 from .predict import run_predict
 from .terminal import show
 
@@ -47,6 +47,6 @@ def run_demo() -> None:
     show([f"These ice-cream sales are simulated, not real. The files are in {folder}/.", ""])
     command = ["neurofit", "fit", str(sales), "--target", TARGET, "--out", str(model)]
     show([f"$ {' '.join(command)}"])
-    run_fit(FitRequest([sales], out=model, options={"target": [TARGET]}, command=command))
+    run_fit([sales], {"target": TARGET}, Outputs(out=model), command)
     show(["", f"$ neurofit predict {model} {new_days}"])
     run_predict(model, [new_days], None, 0.9, {})

@@ -8,7 +8,9 @@ from typing import Any
 
 import click
 
-_ALSO_CALLED = {"max_iter": ["--epochs"], "hidden_layer_sizes": ["--hidden"], "target": ["-t"]}
+from neurofit.workflow.options import ALIASES
+
+_ALSO_CALLED = {name: [f"--{alias}"] for alias, name in ALIASES.items()} | {"target": ["-t"]}
 
 Command = Callable[..., None]
 
@@ -16,13 +18,18 @@ Command = Callable[..., None]
 class _Declared(click.Option):
     """An option that a dataclass declares."""
 
-    def __init__(self, flags: list[str], section: str, **traits: Any) -> None:
+    def __init__(self, flags: list[str], section: str, is_text: bool, **traits: Any) -> None:
         super().__init__(flags, **traits)
-        self.section = section
+        self.section, self.is_text = section, is_text
+
+    def as_python(self, typed: Any) -> Any:
+        if self.name == "time":
+            return as_time(typed)
+        return as_value(typed) if isinstance(typed, str) and not self.is_text else typed
 
 
 class SectionedCommand(click.Command):
-    """Shows declared options under their sections, and hands them over together as `options`."""
+    """Shows declared options under their sections, and hands those given over as `options`."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         options = [one for one in self.get_params(ctx) if isinstance(one, click.Option)]
@@ -32,8 +39,13 @@ class SectionedCommand(click.Command):
                 formatter.write_dl([row for one in own if (row := one.get_help_record(ctx))])
 
     def invoke(self, ctx: click.Context) -> Any:
-        if names := [str(one.name) for one in self.params if isinstance(one, _Declared)]:
-            ctx.params["options"] = {name: ctx.params.pop(name) for name in names}
+        if declared := [one for one in self.params if isinstance(one, _Declared)]:
+            typed = {one: ctx.params.pop(str(one.name)) for one in declared}
+            ctx.params["options"] = {
+                one.name: one.as_python(value)
+                for one, value in typed.items()
+                if value not in (None, ())
+            }
         return super().invoke(ctx)
 
 
@@ -42,7 +54,7 @@ def with_options(*sections: tuple[str, type]) -> Callable[[Command], Command]:
     offered: dict[str, tuple[str, Field[Any]]] = {}
     for section, declared in sections:
         for field in fields(declared):
-            if "help" in field.metadata:
+            if not field.metadata["is_python_only"]:
                 offered.setdefault(field.name, (section, field))
 
     def add(command: Command) -> Command:
@@ -64,20 +76,14 @@ def _option(field: Field[Any], section: str) -> Callable[[Command], Command]:
         *_ALSO_CALLED.get(field.name, []),
         cls=_Declared,
         section=section,
+        is_text=field.metadata["is_text"],
         help=field.metadata["help"],
         **traits,
     )
 
 
-def given(declared: type, options: dict[str, Any]) -> dict[str, Any]:
-    """Those of a dataclass's options that the user gave, as Python values."""
-    return {
-        one.name: as_value(value)
-        if isinstance(value, str) and not one.metadata.get("is_text")
-        else value
-        for one in fields(declared)
-        if (value := options.get(one.name)) not in (None, ())
-    }
+def as_time(text: str) -> str | None:
+    return None if text.lower() == "none" else text
 
 
 def as_value(text: str) -> Any:

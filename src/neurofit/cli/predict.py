@@ -3,19 +3,21 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import numpy as np
 import polars as pl
 
+from neurofit.data.options import StreamOptions
+from neurofit.data.sources.tables import opened_source
 from neurofit.files import written_atomically
 from neurofit.model.io.storage import load_model
 from neurofit.model.model import Model
-from neurofit.model.notes import doubts
-from neurofit.progress import progress_bar
+from neurofit.model.notes import result_columns, row_notes
+from neurofit.options import section_of
+from neurofit.progress import progress_bar, remark
 from neurofit.reading.files.source import files_named
 from neurofit.reading.layout.sheet import Sheet
 from neurofit.reading.options import ReadOptions
@@ -24,8 +26,7 @@ from neurofit.tables.names import distinct
 from neurofit.tables.table import Table, used_names
 from neurofit.wording import count, first_few
 
-from .streaming import table_files
-from .terminal import check_outputs, remark
+from .terminal import check_outputs
 from .writing import write_csv
 
 
@@ -39,16 +40,18 @@ def run_predict(
     model_path: Path, files: Sequence[Path], out: Path | None, level: float, options: dict[str, Any]
 ) -> None:
     check_outputs([out], [model_path, *files_named(files)])
-    model = replace(load_model(model_path), memories=[])
-    with table_files(files, options) as given:
-        table = given.open(used_names(model.encoder.columns), verbatim=True)
+    model = load_model(model_path)
+    with opened_source(
+        files, section_of(ReadOptions, options), section_of(StreamOptions, options)
+    ) as source:
+        table = source.open(used_names(model.encoder.columns), verbatim=True)
         remark(table.remarks)
-        if not table.file_parts:
+        if not table.parts:
             _write([_predict(model, table.options, level, sheet) for sheet in table.sheets], out)
             return
-        sheets = table.parts(table.names.names)
+        sheets = table.parts(table.names.names, ())
         parts = sheets.mapped(
-            partial(_predict, model.on_threads(sheets.jobs_each), table.options, level)
+            partial(_predict, model.for_workers(sheets.jobs_each), table.options, level)
         )
         is_on_screen = out is None and sys.stdout.isatty()
         with nullcontext() if is_on_screen else progress_bar("Predicting") as on_progress:
@@ -101,18 +104,6 @@ def _predict(
 
 
 def _results(model: Model, table: Table, level: float) -> pl.DataFrame:
-    values = model.predict_with_interval(table, level).reshape(len(table), -1)
-    values[np.isinf(values)] = np.nan
-    names = model.target.result_names(("prediction", "lower", "upper"))
-    results = [
-        pl.Series(name, one, nan_to_null=True) for name, one in zip(names, values.T, strict=True)
-    ]
-    notes = [
-        pl.when(pl.Series(rows)).then(pl.lit(note)) for note, rows in doubts(model.encoder, table)
-    ]
-    joined = (
-        pl.concat_str(notes, separator="; ", ignore_nulls=True).replace("", None)
-        if notes
-        else pl.lit(None, pl.String)
-    )
-    return pl.DataFrame(results).with_columns(notes=joined)
+    notes, of_row = row_notes(model.encoder, table)
+    results = pl.DataFrame(result_columns(model, table, level), nan_to_null=True)
+    return results.with_columns(notes=pl.Series([None, *notes[1:]], dtype=pl.String).gather(of_row))

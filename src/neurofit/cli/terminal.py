@@ -2,9 +2,7 @@
 
 import glob
 import json
-import math
 import os
-import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -21,20 +19,8 @@ def show(lines: Iterable[str]) -> None:
         print(printable(line))
 
 
-def remark(lines: Iterable[object], prefix: str = "") -> None:
-    for line in lines:
-        print(prefix + printable(str(line)), file=sys.stderr)
-
-
 def show_json(result: dict[str, Any]) -> None:
-    def valid(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: valid(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return list(map(valid, value))
-        return None if isinstance(value, float) and not math.isfinite(value) else value
-
-    print(json.dumps(valid(result), indent=2))
+    print(json.dumps(result, indent=2))
 
 
 def default_output(sources: Sequence[Path], suffix: str) -> Path:

@@ -32,7 +32,7 @@ class PartitionedData:
 
 @dataclass(frozen=True)
 class Dataset:
-    """If there is a `whole`, the rows at hand are an even sample of it, in its order."""
+    """If it is `partitioned`, the rows in memory are an even sample of all, in their order."""
 
     table: Table
     y: np.ndarray  # rows × targets, finite
@@ -42,7 +42,7 @@ class Dataset:
     groups: np.ndarray | None = None  # rows with one value here are never split up
     times: np.ndarray | None = None  # what puts the rows in time order
     places: np.ndarray | None = None  # where each row is in its file
-    is_screened: bool = False  # whether ids, leaks and outliers have been looked for already
+    time_name: str | None = None  # the column that the times are from
     partitioned: PartitionedData | None = None
 
     @property
@@ -50,13 +50,17 @@ class Dataset:
         return tuple(column.name for column in self.targets)
 
     def __len__(self) -> int:
-        """The rows at hand."""
+        """The rows in memory."""
         return len(self.y)
 
     @property
     def n_rows(self) -> int:
         """All the rows."""
         return self.partitioned.profile.n_rows if self.partitioned else len(self)
+
+    @property
+    def has_dependent_rows(self) -> bool:
+        return self.groups is not None or self.times is not None
 
     def take(self, rows: np.ndarray) -> Self:
         taken = {name: values[rows] for name, values in self._of_each_row().items()}
@@ -78,7 +82,7 @@ class Dataset:
         return self.take(sample_rows(len(self), most))
 
     def as_sample(self) -> Self:
-        """As a dataset of its own, which stands for no more."""
+        """The rows in memory, as a dataset of their own."""
         return replace(self, partitioned=None)
 
     def changed(self, change: Callable[["Dataset"], "Dataset"]) -> "Dataset":
@@ -96,7 +100,12 @@ class Dataset:
         return self.changed(partial(_with_table, partial(Table.select, names=names)))
 
     def ignoring(self, names: list[str]) -> "Dataset":
+        if not names:
+            return self
         return self.changed(partial(_with_table, partial(Table.ignoring, names=names)))
+
+    def timed_by(self, name: str) -> "Dataset":
+        return self.changed(partial(_timed_by, name))
 
     def parts(self, n_jobs: int | None) -> "Partitions[Dataset]":
         return self.partitioned.parts if self.partitioned else held(self, n_jobs)
@@ -112,7 +121,7 @@ class Dataset:
     def target_means(self) -> np.ndarray:
         if self.partitioned:
             return self.partitioned.targets.mean
-        first = self.y[0]  # taken from here, the mean of a constant is that constant
+        first = self.y[0]  # subtracting it keeps the mean of a constant exact
         return first + np.average(self.y - first, axis=0, weights=self.weights)
 
     def means_of(self, figures: Callable[["Dataset"], np.ndarray]) -> np.ndarray:
@@ -126,8 +135,8 @@ class Dataset:
 
     def row_groups(self, n_jobs: int | None = 1) -> np.ndarray:
         """A number for each row, shared by identical rows and by the rows of a group."""
-        twins = self.fingerprints(n_jobs)
-        return row_groups(twins) if self.groups is None else row_groups(twins, self.groups)
+        hashes = self.fingerprints(n_jobs)
+        return row_groups(hashes) if self.groups is None else row_groups(hashes, self.groups)
 
     def _of_each_row(self) -> dict[str, np.ndarray]:
         return {
@@ -137,6 +146,10 @@ class Dataset:
 
 def _with_table(change: Callable[[Table], Table], data: Dataset) -> Dataset:
     return replace(data, table=change(data.table))
+
+
+def _timed_by(name: str, data: Dataset) -> Dataset:
+    return replace(data, times=data.table.column(name), time_name=name)
 
 
 def _summarised(figures: Callable[[Dataset], np.ndarray], part: Dataset) -> Statistics:

@@ -1,4 +1,4 @@
-"""From a table's files to its dataset: all of it, or a sample that stands for the whole."""
+"""From an open table to its dataset: all the rows, or a sample and what a scan of all showed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,8 +10,8 @@ import polars as pl
 from neurofit.engine.parallel.partitions import OnProgress
 from neurofit.errors import NeurofitError
 from neurofit.findings import Finding
-from neurofit.reading.files.table_files import OpenTable
 from neurofit.reading.layout.sheet import Sheet
+from neurofit.reading.open_table import OpenTable
 from neurofit.reading.options import ReadOptions
 from neurofit.reading.read import (
     Reading,
@@ -43,64 +43,64 @@ class LoadedTable:
 
 
 def read_new(
-    table: OpenTable, cast: ColumnRoles, with_factor: bool, on_progress: OnProgress
+    table: OpenTable, roles: ColumnRoles, with_factor: bool, on_progress: OnProgress
 ) -> LoadedTable:
     """Decide the columns' kinds, and read the rows."""
     probe = type_sheets(
-        table.sheets, table.options, cast.needed, cast.targets, seeks_codes=not table.file_parts
+        table.sheets, table.options, roles.needed, roles.targets, seeks_codes=not table.parts
     )
-    cast.check_kinds(probe.table)
-    if not table.file_parts:
+    roles.check_kinds(probe.table)
+    if not table.parts:
         return _loaded(
-            table, cast, _as_scan(table, cast, probe), probe.table.columns, probe.assumed
+            table, roles, _as_scan(table, roles, probe), probe.table.columns, probe.assumed
         )
 
-    ids = find_text_ids(probe.table.select(list(cast.inputs)), cast.protected)
+    ids = find_text_ids(probe.table.select(list(roles.inputs)), roles.protected)
     left_out = {name for finding in ids for name in finding.columns}
-    cast = replace(cast, inputs=[name for name in cast.inputs if name not in left_out])
+    roles = replace(roles, inputs=[name for name in roles.inputs if name not in left_out])
     # A column that the probe shows no cell of is read as labels, until its cells tell more.
-    blank = {name for name in cast.needed if _is_blank_text(table, probe, name)}
-    blank -= {*cast.targets, cast.weight, cast.time}
-    columns = opened(probe.table.select(cast.needed).columns)
+    blank = {name for name in roles.needed if _is_blank_text(table, probe, name)}
+    blank -= {*roles.targets, roles.weight, roles.time}
+    columns = opened(probe.table.select(roles.needed).columns)
     columns = tuple(Column(one.name, ANY_CATEGORY) if one.name in blank else one for one in columns)
     blank -= set(map(table.names.find, table.options.categorical))
     while True:
-        seen = _scan(table, cast, columns, with_factor, on_progress)
+        seen = _scan(table, roles, columns, with_factor, on_progress)
         revised = _revised(columns, seen.data, blank, table) if seen.data else columns
         if revised == columns:
             assumed = probe.assumed + described_codes(columns, table.options)
-            return replace(_loaded(table, cast, seen, columns, assumed), findings=ids)
+            return replace(_loaded(table, roles, seen, columns, assumed), findings=ids)
         columns, blank = revised, set()
 
 
 def read_like(
-    table: OpenTable, cast: ColumnRoles, columns: Sequence[Column], on_progress: OnProgress = None
+    table: OpenTable, roles: ColumnRoles, columns: Sequence[Column], on_progress: OnProgress = None
 ) -> LoadedTable:
     """Another table with known `columns`, for testing or validating."""
     reading = conform_sheets(table.sheets, table.options, columns)
     seen = (
-        _scan(table, cast, columns, False, on_progress)
-        if table.file_parts
-        else _as_scan(table, cast, reading)
+        _scan(table, roles, columns, False, on_progress)
+        if table.parts
+        else _as_scan(table, roles, reading)
     )
-    loaded = _loaded(table, cast, seen, columns, reading.assumed)
-    for name in cast.targets:
+    loaded = _loaded(table, roles, seen, columns, reading.assumed)
+    for name in roles.targets:
         suspect_codes(name, _seen_values(loaded.data, name), table.options, is_target=True)
     return loaded
 
 
-def _as_scan(table: OpenTable, cast: ColumnRoles, reading: Reading) -> Scan:
-    return Scan(cast.dataset(reading, table.place_of), len(reading.table), reading.lost)
+def _as_scan(table: OpenTable, roles: ColumnRoles, reading: Reading) -> Scan:
+    return Scan(roles.dataset(reading, table.place_of), len(reading.table), reading.lost)
 
 
 def _loaded(
-    table: OpenTable, cast: ColumnRoles, seen: Scan, columns: Sequence[Column], assumed: list[str]
+    table: OpenTable, roles: ColumnRoles, seen: Scan, columns: Sequence[Column], assumed: list[str]
 ) -> LoadedTable:
-    lacking = f"no {quoted(cast.targets)}" + " or a weight of 0" * bool(cast.weight)
+    lacking = f"no {quoted(roles.targets)}{' or a weight of 0' if roles.weight else ''}"
     if seen.data is None or not len(seen.data):
         raise NeurofitError(f"There is no row to use: each has {lacking}.")
     n_left_out = seen.n_read - seen.data.n_rows
-    left_out = [f"Left out {count(n_left_out, 'row')} with {lacking}."] * bool(n_left_out)
+    left_out = [f"Left out {count(n_left_out, 'row')} with {lacking}."] if n_left_out else []
     return LoadedTable(
         seen.data, seen.n_read, [*table.remarks, *assumed, *seen.remarks, *left_out], columns
     )
@@ -108,25 +108,26 @@ def _loaded(
 
 def _scan(
     table: OpenTable,
-    cast: ColumnRoles,
+    roles: ColumnRoles,
     columns: Sequence[Column],
     with_factor: bool,
     on_progress: OnProgress,
 ) -> Scan:
     used = {table.names.find(one.name): one.kind for one in columns if one.kind != UNUSED}
+    assert table.parts is not None
     sheets = table.parts(list(used), [name for name, kind in used.items() if kind == NUMBER])
-    chunks = sheets.mapped(partial(_chunk, _without_kinds(table.options), columns, cast))
+    parts = sheets.mapped(partial(_read_part, _without_kinds(table.options), columns, roles))
     shape = table.n_rows, len(columns)
-    return scan_table(chunks, shape, with_factor=with_factor, on_progress=on_progress)
+    return scan_table(parts, shape, with_factor=with_factor, on_progress=on_progress)
 
 
-def _chunk(
-    options: ReadOptions, columns: Sequence[Column], cast: ColumnRoles, sheet: Sheet | None
+def _read_part(
+    options: ReadOptions, columns: Sequence[Column], roles: ColumnRoles, sheet: Sheet | None
 ) -> ReadPart:
     if sheet is None:
         return ReadPart(None, 0)
     reading = conform_sheet(sheet, options, columns)
-    return ReadPart(cast.dataset(reading, sheet.place_of), len(reading.table), reading.lost)
+    return ReadPart(roles.dataset(reading, sheet.place_of), len(reading.table), reading.lost)
 
 
 def _without_kinds(options: ReadOptions) -> ReadOptions:
@@ -162,7 +163,7 @@ def _revised(
 
 
 def _seen_values(data: Dataset, name: str) -> np.ndarray:
-    """A column's values at hand, with the extremes of each part."""
+    """A column's values in memory, with the extremes of each part."""
     parts = [data, data.partitioned.extremes] if data.partitioned else [data]
     if name in data.target_names:
         return np.concatenate([part.y[:, data.target_names.index(name)] for part in parts])

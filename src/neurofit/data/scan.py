@@ -60,7 +60,7 @@ class _Seen:
 
 
 def scan_table(
-    chunks: Partitions[ReadPart],
+    read_parts: Partitions[ReadPart],
     shape: tuple[int, int],
     *,
     with_factor: bool = False,
@@ -69,8 +69,10 @@ def scan_table(
     """`shape` is about that of the whole table. `with_factor` does the exact neuron's work in
     the same pass, if the columns are plain."""
     n_wanted = min(MOST_SAMPLE_ROWS, max(_FEWEST_SAMPLE_ROWS, SAMPLE_CELLS // shape[1]))
-    look_at = partial(_look_at, min(1, n_wanted / max(1, shape[0])), with_factor, chunks.jobs_each)
-    numbered = chunks.mapped(look_at, range(len(chunks)))
+    look_at = partial(
+        _look_at, min(1, n_wanted / max(1, shape[0])), with_factor, read_parts.jobs_each
+    )
+    numbered = read_parts.mapped(look_at, range(len(read_parts)))
     with serial_blas():
         seen = numbered.fold(_itself, _merged, on_progress)
     if (figures := seen.figures) is None:
@@ -78,9 +80,9 @@ def scan_table(
     sample, profile = figures.sample, figures.profile
     if 3 * len(sample) < min(profile.n_rows, n_wanted):  # most rows were left out
         return scan_table(
-            chunks, (profile.n_rows, shape[1]), with_factor=with_factor, on_progress=on_progress
+            read_parts, (profile.n_rows, shape[1]), with_factor=with_factor, on_progress=on_progress
         )
-    parts = chunks.take(np.flatnonzero(seen.sizes)).mapped(partial(_as_part, profile.columns))
+    parts = read_parts.take(np.flatnonzero(seen.sizes)).mapped(partial(_as_part, profile.columns))
     likeness = dict(zip(sample.table.names, figures.likeness.tolist(), strict=True))
     sizes = [size for size in seen.sizes if size]
     partitioned = PartitionedData(
@@ -94,11 +96,11 @@ def _itself(seen: _Seen) -> _Seen:
 
 
 def _look_at(
-    share: float, with_factor: bool, n_jobs: int | None, chunk: ReadPart, number: int
+    share: float, with_factor: bool, n_jobs: int | None, part: ReadPart, number: int
 ) -> _Seen:
-    data, remarks = chunk.data, list(chunk.remarks)
+    data, remarks = part.data, list(part.remarks)
     if data is None or not len(data):
-        return _Seen([0], chunk.n_read, remarks)
+        return _Seen([0], part.n_read, remarks)
     profile, targets = (
         profile_table(data.table, data.weights, n_jobs),
         summarise(data.y, data.weights),
@@ -117,7 +119,7 @@ def _look_at(
     factor = _plain_factor(data, profile, targets, n_jobs) if with_factor else None
     return _Seen(
         [len(data)],
-        chunk.n_read,
+        part.n_read,
         remarks,
         _Figures(data.take(drawn), extremes, profile, targets, likenesses(data.table), factor),
     )
@@ -172,9 +174,9 @@ def _merged_figures(parts: list[_Figures]) -> _Figures:
     )
 
 
-def _as_part(columns: tuple[Column, ...], chunk: ReadPart) -> Dataset:
-    assert chunk.data is not None
-    return _with_labels(columns, chunk.data)
+def _as_part(columns: tuple[Column, ...], part: ReadPart) -> Dataset:
+    assert part.data is not None
+    return _with_labels(columns, part.data)
 
 
 def _with_labels(columns: tuple[Column, ...], data: Dataset) -> Dataset:

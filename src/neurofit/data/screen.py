@@ -1,34 +1,87 @@
-"""Looking a dataset over for what would make its model lie."""
+"""The one screen: what in a dataset would mislead a model, or its measured error."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 
 from neurofit.findings import Finding
-from neurofit.tables.checks.ids import find_ids
+from neurofit.settings import Settings
+from neurofit.tables.checks.ids import find_ids, find_repeated_ids
 from neurofit.tables.checks.leaks import find_leak
+from neurofit.tables.checks.order import find_time_column
 from neurofit.tables.checks.outliers import INPUT_JUMP, TARGET_JUMP, find_outliers
+from neurofit.tables.checks.redundancy import constant_columns, find_redundant, likenesses
+from neurofit.tables.names import Names
 from neurofit.tables.splits import is_among
-from neurofit.tables.table import NUMBER
+from neurofit.tables.table import NUMBER, UNUSED
 
 from .dataset import Dataset
+from .roles import require_times
 
 
-def screen_frame(data: Dataset, one_pass: bool) -> tuple[Dataset, list[Finding]]:
-    """An array is taken as it is; a frame's ids are left out."""
-    if data.is_screened or not data.table.named:
+def screen(
+    data: Dataset,
+    settings: Settings,
+    *,
+    protected: Collection[str] = (),
+    place_of: Callable[[int], str] = "row {}".format,
+    is_first_of_many: bool = False,
+    keeps_redundant: bool = False,
+) -> tuple[Dataset, list[Finding]]:
+    """Mark the columns to leave out as unused, find the time order, and name leaks and outliers.
+
+    An array is taken as it is. `protected` columns stay even if they look like ids, and `place_of`
+    puts one of the dataset's `places` into words. If the rows are the first of many, they cannot
+    show that a column adds nothing, and only ids are looked for. `keeps_redundant` is for a solver
+    that leaves constants and copies out by itself.
+    """
+    data = with_stated_time(data, settings)
+    if not data.table.named:
         return data, []
-    ids = find_ids(data.table, n_rows=data.n_rows)
-    if ids:
-        data = data.ignoring(list(ids[0].columns))
-    return data, ids if one_pass else ids + leaks_and_outliers(data, "row {}".format)
+    ids = find_ids(data.table, [*protected, *filter(None, [data.time_name])], data.n_rows)
+    data = data.ignoring(_columns_of(ids))
+    if is_first_of_many:
+        return data, ids
+    redundant = _find_redundant(data, settings.fit_intercept)
+    useful = data.ignoring(_columns_of(redundant))
+    data, findings = data if keeps_redundant else useful, ids + redundant
+    if data.groups is None:
+        findings += find_repeated_ids(useful.table)
+        if settings.time == "auto":
+            places = data.places if data.n_rows > len(data) else None
+            data = data.timed_by(name) if (name := find_time_column(useful.table, places)) else data
+    for target, y in zip(data.target_names, data.y.T, strict=True):
+        findings += find_leak(useful.table, y, target)
+    return data, findings + gross_values(useful, place_of)
 
 
-def leaks_and_outliers(data: Dataset, place_of: Callable[[int], str]) -> list[Finding]:
-    """`place_of` puts one of the dataset's `places` into words."""
-    targets = zip(data.target_names, data.y.T, strict=True)
-    leaks = [leak for name, y in targets for leak in find_leak(data.table, y, name)]
-    return leaks + gross_values(data, place_of)
+def with_stated_time(data: Dataset, settings: Settings) -> Dataset:
+    """An array's column is named by its position."""
+    if data.times is not None or not settings.stated("time"):
+        return data
+    table, wanted = data.table, str(settings.time)
+    name = Names(table.names).find(f"x{wanted}" if wanted.isdigit() and not table.named else wanted)
+    require_times(table, name)
+    return data.timed_by(name)
+
+
+def _columns_of(findings: list[Finding]) -> list[str]:
+    return [name for finding in findings for name in finding.columns]
+
+
+def _find_redundant(data: Dataset, has_intercept: bool) -> list[Finding]:
+    if data.partitioned:
+        are_constant = data.profile().constant_columns()
+        likeness = [data.partitioned.likeness[name] for name in data.table.names]
+    else:
+        are_constant, likeness = constant_columns(data.table), likenesses(data.table).tolist()
+    used = [j for j, column in enumerate(data.table.columns) if column.kind != UNUSED]
+    names = data.table.names
+    return find_redundant(
+        [names[j] for j in used],
+        [are_constant[j] and has_intercept for j in used],  # otherwise a constant is the intercept
+        [likeness[j] for j in used],
+    )
 
 
 def gross_values(data: Dataset, place_of: Callable[[int], str]) -> list[Finding]:
@@ -36,7 +89,7 @@ def gross_values(data: Dataset, place_of: Callable[[int], str]) -> list[Finding]
         places = np.arange(len(data)) if data.places is None else data.places
         return find_outliers(_numbers(data), lambda row: f"on {place_of(places[row])}")
 
-    # A sample would miss the few gross values, so the parts' extremes stand in for its own.
+    # A sample would miss the few gross values, so each part's lowest and highest are added.
     extremes, columns = data.partitioned.extremes, []
     for (name, values, jump), (_, ends, _) in zip(_numbers(data), _numbers(extremes), strict=True):
         columns.append(

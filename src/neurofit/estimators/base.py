@@ -2,7 +2,6 @@
 
 import os
 import sys
-import warnings
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
@@ -14,32 +13,29 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from neurofit.data.dataset import Dataset
-from neurofit.data.sources.arrays import Schema
+from neurofit.data.screen import screen, with_stated_time
+from neurofit.data.sources.arrays import dataset_of, rows_in_memory
 from neurofit.engine.nn.network import Network
 from neurofit.engine.training.callbacks import Callbacks
 from neurofit.errors import NeurofitError
-from neurofit.findings import Finding
+from neurofit.evaluation.checks import found_time_order
+from neurofit.evaluation.dependence import with_intervals_for_new_rows, with_valid_errors_only
+from neurofit.findings import Finding, ranked, warn_of
 from neurofit.fitting.fit import fit_model
-from neurofit.fitting.least_squares import with_hc3
-from neurofit.fitting.plan import choose_method
+from neurofit.fitting.least_squares import lacks_hc3, require_training_rows, with_hc3
+from neurofit.fitting.solvers import choose_solver
 from neurofit.inspection.evidence import Evidence
-from neurofit.inspection.importance import Effect, Importance, effect_of, importances
+from neurofit.inspection.importance import Importance, importances
+from neurofit.inspection.partial_dependence import Effect, effect_of
 from neurofit.model.io.storage import save_model
 from neurofit.model.model import Model
 from neurofit.model.summary import Summary, describe_training, summarise_model
 from neurofit.progress import progress_bar
 from neurofit.reading.frames import is_lazy
 from neurofit.settings import settings_of
+from neurofit.tables.table import BY_NAME, Schema
 
-from .inputs import dataset_of, rows_at_hand
-
-_WARNINGS = {
-    "dead_units": ConvergenceWarning,
-    "not_converged": ConvergenceWarning,
-    "no_better_than_mean": UserWarning,
-    "ignored_setting": UserWarning,
-    "new_labels": UserWarning,
-}
+from .frames import prediction_frame
 
 
 class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -47,24 +43,34 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     warm_start: bool
     verbose: bool | int
+    n_jobs: int | None
     model_: Model
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
     ) -> Self:
         """Learn from an array or a pandas, Polars, Arrow or Dask frame, with text and gaps.
 
-        `X_val` and `y_val` are rows to validate on, in place of rows held out from X. If training
-        is interrupted, the estimator keeps the best model so far and the interruption is raised.
+        `groups` has a value for each row. Rows that share one belong together, so validation and
+        intervals are for new groups. `X_val` and `y_val` are rows to validate on, in place of rows
+        held out from X. If training is interrupted, the estimator keeps the best model so far and
+        the interruption is raised.
         """
         if (X_val is None) != (y_val is None):
             raise NeurofitError("Give X_val and y_val together.")
         previous = getattr(self, "model_", None) if self.warm_start else None
-        return self._train(X, y, sample_weight, previous, X_val=X_val, y_val=y_val)
+        return self._train(X, y, sample_weight, groups, previous, X_val=X_val, y_val=y_val)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from these rows for one more epoch. The first call fixes scales and labels."""
-        return self._train(X, y, sample_weight, getattr(self, "model_", None), one_pass=True)
+        return self._train(X, y, sample_weight, None, getattr(self, "model_", None), one_pass=True)
 
     def predict(self, X: Any) -> Any:
         """One for each row, or rows × targets. For a Dask frame or array, they are lazy too."""
@@ -79,6 +85,14 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
                 "calibrate(X, y) with rows that it was not trained on, or fit with X_val and y_val."
             )
         return _for_rows(partial(_bounds, level), model, X, "lower", "upper")
+
+    def predict_frame(self, X: Any, level: float = 0.9) -> Any:
+        """What `neurofit predict` gives: `prediction`, `lower`, `upper` and `notes` for each row.
+
+        It is a frame of X's kind, with X's index; for an array, a Polars frame. Bounds that are
+        not known are NaN.
+        """
+        return prediction_frame(self._fitted(), X, level)
 
     def calibrate(self, X: Any, y: Any) -> Self:
         """Size the intervals on rows that the model was not trained on."""
@@ -96,8 +110,10 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def summary(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Summary:
         """The model in words. After a very large fit or `partial_fit`, a neuron's HC3 errors need
         the training rows again."""
-        if X is not None:
-            self.model_ = with_hc3(self._fitted(), _as_known(self._fitted(), X, y, sample_weight))
+        if X is not None and lacks_hc3(model := self._fitted()):
+            data = _as_known(model, X, y, sample_weight)
+            require_training_rows(model, data)
+            self.model_ = with_hc3(model, data)
         return summarise_model(self._fitted())
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -111,7 +127,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def effect(self, X: Any, column: str | int, target: str | int | None = None) -> Effect:
         """How the mean prediction for the rows of X changes with one column."""
         model = self._fitted()
-        table = model.table_of(rows_at_hand(X))
+        table = model.table_of(rows_in_memory(X))
         data = Dataset(table, model.predict(table), model.target.columns)
         return effect_of(Evidence.of_model(model, data).about(target), column)
 
@@ -136,7 +152,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     @property
     def networks_(self) -> list[Network]:
-        return list(self._fitted().networks)
+        return self._fitted().networks
 
     @property
     def n_iter_(self) -> int:
@@ -146,15 +162,12 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def n_features_in_(self) -> int:
         return len(self._fitted().encoder.columns)
 
-    @property
-    def feature_names_in_(self) -> np.ndarray:
-        if not self._fitted().named:
-            raise AttributeError("The training data had no column names.")
-        return np.array([column.name for column in self.model_.encoder.columns], object)
-
     def _fitted(self) -> Model:
         if "model_" not in vars(self):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        if self.model_.settings.n_jobs != self.n_jobs:  # as after set_params
+            settings_of(self).check()
+            self.model_ = self.model_.on_threads(self.n_jobs)
         return self.model_
 
     def _train(
@@ -162,6 +175,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         X: Any,
         y: Any,
         weights: Any,
+        groups: Any,
         previous: Model | None,
         *,
         X_val: Any = None,
@@ -169,20 +183,28 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         one_pass: bool = False,
     ) -> Self:
         settings = settings_of(self)
+        settings.check()
+        findings: list[Finding] = []
+        if previous:
+            data = with_stated_time(dataset_of(X, y, weights, groups, previous.schema), settings)
+        else:
+            is_exact = choose_solver(settings, one_pass) == "exact"
+            data, findings = screen(
+                dataset_of(X, y, weights, groups, with_factor=is_exact),
+                settings,
+                is_first_of_many=one_pass,
+                # Least squares gives them a coefficient of 0, which later rows can still change.
+                keeps_redundant=self.warm_start or (is_exact and not settings.stated("alpha")),
+            )
+        validation = None
+        if X_val is not None:
+            schema = (
+                previous.schema
+                if previous
+                else Schema(data.table.columns, data.table.matching, data.target_names)
+            )
+            validation = dataset_of(X_val, y_val, schema=schema).as_sample()
         with progress_bar("Training") if self.verbose else nullcontext() as on_progress:
-            if previous:
-                data = _as_known(previous, X, y, weights)
-            else:
-                data = dataset_of(
-                    X, y, weights, with_factor=choose_method(settings, one_pass).solver == "exact"
-                )
-            validation = None
-            if X_val is not None:
-                by_name = previous.named if previous else data.table.named
-                validation = dataset_of(
-                    X_val, y_val, None, Schema(data.table.columns, by_name, data.target_names)
-                )
-                validation = validation.as_sample()
             callbacks = Callbacks(on_progress=on_progress)
             fit = fit_model(
                 data,
@@ -192,14 +214,26 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
                 one_pass=one_pass,
                 callbacks=callbacks,
             )
-        self.model_ = replace(fit.model, settings=replace(settings, callback=None))
+
+        model = replace(fit.model, settings=replace(settings, callback=None))
+        if model.equation and data.has_dependent_rows and not (one_pass or fit.interruption):
+            model = with_valid_errors_only(model, data)
+            model = model if validation else with_intervals_for_new_rows(model, data)
+            findings += found_time_order(data, settings)
+        self._adopt(replace(model, findings=ranked([*findings, *model.findings])))
         if fit.interruption:
             raise fit.interruption
         if self.verbose:
             print(describe_training(self.model_), file=sys.stderr)
-        for finding in self.findings_:
-            if finding.kind in _WARNINGS:
-                warnings.warn(finding.message, _WARNINGS[finding.kind], stacklevel=3)
+        warn_of(self.findings_, ConvergenceWarning, stacklevel=3)
+        return self
+
+    def _adopt(self, model: Model) -> Self:
+        self.model_ = model
+        # A plain attribute, since tools such as SHAP assign to it.
+        self.__dict__.pop("feature_names_in_", None)
+        if model.matching == BY_NAME:
+            self.feature_names_in_ = np.array([one.name for one in model.encoder.columns], object)
         return self
 
     def __sklearn_tags__(self) -> Any:
@@ -209,7 +243,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
 
 def _as_known(model: Model, X: Any, y: Any, weights: Any = None) -> Dataset:
-    return dataset_of(X, y, weights, Schema(model.encoder.columns, model.named, model.target.names))
+    return dataset_of(X, y, weights, schema=model.schema)
 
 
 def _for_rows(
@@ -218,7 +252,7 @@ def _for_rows(
     """`parts` name what the function gives for each target."""
     if not is_lazy(X):
         return function(model, X)
-    from .lazy import lazily  # an optional extra
+    from .lazy_predictions import lazily  # an optional extra
 
     return lazily(function, model, X, parts)
 

@@ -1,15 +1,11 @@
-"""`compare`: the Python twin of `neurofit compare`."""
+"""`compare`: what `neurofit compare` does, from Python."""
 
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from neurofit.errors import NeurofitError
+from neurofit.data.screen import screen
+from neurofit.data.sources.arrays import dataset_of
 from neurofit.evaluation.comparison import Comparison, compare_runs, variations
-from neurofit.tables.splits import other_rows, random_folds
-
-from .inputs import dataset_of
 
 
 def compare(
@@ -29,14 +25,6 @@ def compare(
     is a tuple of hidden sizes. Other `settings` apply to every run. Print the result, or draw it
     with `neurofit.plot.comparison`.
     """
-    if not 0 < test_size < 1:
-        raise NeurofitError(f"test_size must be between 0 and 1, not {test_size!r}.")
-    runs = variations(
-        list(solvers),
-        list(learning_rates),
-        list(layouts),
-        settings | {"random_state": random_state},
-    )
-    data = dataset_of(X, y)
-    folds = random_folds(data.row_groups(), 1, test_size, np.random.default_rng(random_state))
-    return compare_runs(data, [(other_rows(len(data), fold), fold) for fold in folds], runs)
+    runs = variations(solvers, learning_rates, layouts, settings | {"random_state": random_state})
+    data, _ = screen(dataset_of(X, y), next(iter(runs.values())))
+    return compare_runs(data, test_size, runs)

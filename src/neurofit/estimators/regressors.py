@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from neurofit.model.io.storage import load_model
-from neurofit.model.model import Equation
+from neurofit.model.model import Equation, Model
+from neurofit.options import with_parameters
 from neurofit.settings import NetworkSettings, NeuronSettings
 from neurofit.tables.encoding.encoder import IS_MISSING
 from neurofit.tables.table import UNUSED
@@ -17,8 +18,6 @@ from .base import Regressor
 class NeuronRegressor(NeuronSettings, Regressor):
     """One neuron for each target. By default it is linear, and solved exactly.
 
-    The parameters are listed in docs/reference.md.
-
     >>> neuron = NeuronRegressor().fit([[0], [1], [2]], [1, 3, 5])
     >>> neuron.coef_.round(9).tolist(), round(neuron.intercept_, 9)
     ([2.0], 1.0)
@@ -27,7 +26,8 @@ class NeuronRegressor(NeuronSettings, Regressor):
     @property
     def coef_(self) -> np.ndarray:
         """One weight for each of `terms_`, in the user's units; a row for each target."""
-        coefficients = np.insert(self._equation().coefficients, self._id_places()[0], 0, axis=0).T
+        weights = self._equation().coefficients[~self._is_blank_flag()]
+        coefficients = np.insert(weights, self._unused_columns()[0], 0, axis=0).T
         return coefficients[0] if self.model_.target.is_vector else coefficients
 
     @property
@@ -37,17 +37,39 @@ class NeuronRegressor(NeuronSettings, Regressor):
 
     @property
     def terms_(self) -> list[str]:
-        """What each coefficient multiplies: a column, one of its labels, or its being missing."""
-        names = np.array(self._fitted().encoder.feature_names(), object)
-        return np.insert(names, *self._id_places()).tolist()
+        """What each coefficient multiplies: a column, one of its labels, or a part of its date."""
+        names = np.array(self._fitted().encoder.feature_names(), object)[~self._is_blank_flag()]
+        return np.insert(names, *self._unused_columns()).tolist()
 
-    def _id_places(self) -> tuple[list[int], list[str]]:
-        """Where the columns left out as ids would stand, so that `coef_` lines up with X."""
+    @property
+    def missing_coef_(self) -> dict[str, Any]:
+        """For each column that had blanks: what a blank adds, after it is filled with the mean.
+
+        These are apart from `coef_`, so that a table of numbers has one entry there for each
+        column, as scikit-learn's feature selection expects.
+        """
+        encoder, is_flag = self._fitted().encoder, self._is_blank_flag()
+        names = [
+            encoder.sources[source].name for source in encoder.plan.features["source"][is_flag]
+        ]
+        weights = self._equation().coefficients[is_flag]
+        return dict(
+            zip(
+                names,
+                weights[:, 0].tolist() if self.model_.target.is_vector else weights,
+                strict=True,
+            )
+        )
+
+    def _is_blank_flag(self) -> np.ndarray:
+        return self._fitted().encoder.plan.features["operation"] == IS_MISSING
+
+    def _unused_columns(self) -> tuple[list[int], list[str]]:
+        """Where the columns that were left out would stand, so that `coef_` lines up with X."""
         encoder = self._fitted().encoder
-        features = encoder.plan.features
-        sources = features["source"][features["operation"] != IS_MISSING]
-        ids = {place: c.name for place, c in enumerate(encoder.columns) if c.kind == UNUSED}
-        return [int((sources < place).sum()) for place in ids], list(ids.values())
+        sources = encoder.plan.features["source"][~self._is_blank_flag()]
+        unused = {place: c.name for place, c in enumerate(encoder.columns) if c.kind == UNUSED}
+        return [int((sources < place).sum()) for place in unused], list(unused.values())
 
     def _equation(self) -> Equation:
         equation = self._fitted().equation
@@ -56,17 +78,21 @@ class NeuronRegressor(NeuronSettings, Regressor):
 
 
 class NetworkRegressor(NetworkSettings, Regressor):
-    """A network of neurons. By default it is a blend of several, tuned on held-out rows.
+    """A network of neurons. By default it is an ensemble of several, tuned on held-out rows.
 
-    Stating a `solver` gives one plain network, trained as stated. The parameters are listed in
-    docs/reference.md.
+    Stating a `solver` gives one plain network, trained as stated.
     """
+
+
+NeuronRegressor.__doc__ = with_parameters(NeuronRegressor.__doc__, NeuronSettings)
+NetworkRegressor.__doc__ = with_parameters(NetworkRegressor.__doc__, NetworkSettings)
 
 
 def load(path: str | os.PathLike[str]) -> NeuronRegressor | NetworkRegressor:
     """Open a model file as a fitted estimator, whether an estimator or the command saved it."""
-    model = load_model(path)
+    return estimator_of(load_model(path))
+
+
+def estimator_of(model: Model) -> NeuronRegressor | NetworkRegressor:
     kind = NetworkRegressor if isinstance(model.settings, NetworkSettings) else NeuronRegressor
-    estimator = kind(**model.settings.as_dict())
-    estimator.model_ = model
-    return estimator
+    return kind(**model.settings.as_dict())._adopt(model)

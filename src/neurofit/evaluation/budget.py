@@ -28,19 +28,17 @@ class Fitter:
     kept: dict[str, Model] = field(default_factory=dict)  # by kind, the models that could be saved
 
     def __call__(self, data: Dataset, settings: Settings, is_kept: bool = False) -> Model:
-        size, stated = fit_size(settings, data.n_rows), settings
+        size, callbacks = fit_size(settings, data.n_rows), self.callbacks
         if self.deadline is not None:
             share = size / max(size, self.planned - self.done)
             seconds = max(0.05, share * (self.deadline - time.monotonic()))
-            settings = replace(settings, time_limit=seconds)
+            callbacks = replace(callbacks, deadline=time.monotonic() + seconds)
         start, stop = (min(1, done / self.planned) for done in (self.done, self.done + size))
         settings = settings if is_kept else replace(settings, callback=None)
-        fit = fit_model(
-            data, settings, self.validation, callbacks=self.callbacks.between(start, stop)
-        )
+        fit = fit_model(data, settings, self.validation, callbacks=callbacks.between(start, stop))
         self.done += size
         if is_kept:
-            self.kept[settings.kind] = replace(fit.model, settings=stated)
+            self.kept[settings.kind] = fit.model
         if fit.interruption:
             raise fit.interruption
         return fit.model

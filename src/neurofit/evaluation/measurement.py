@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from neurofit.data.dataset import Dataset
+from neurofit.engine.nn.objective import Objective
 from neurofit.model.model import Model
 
-from .scores import Score, losses_of, network_wins, score_targets
-
-BASELINE = "always the mean"
+from .scores import Score, score_targets
+from .selection import losses_of, network_wins
 
 
 @dataclass(frozen=True)
@@ -19,10 +19,10 @@ class TestRows:
 
     data: Dataset
     spans: Sequence[slice]  # of each fold
-    means: Sequence[np.ndarray]  # of the targets that each fold trained on
+    guesses: Sequence[np.ndarray]  # the best constant for the rows that each fold trained on
     clusters: np.ndarray  # errors within one are not independent
     how: str  # in words that complete "measured ..."
-    is_from_job: bool = True  # and not from a file of their own
+    is_from_table: bool = True  # and not from a test table of their own
 
     def predicted_by(self, fits: Sequence[Model]) -> np.ndarray:
         """`fits` has a model for each fold."""
@@ -47,11 +47,26 @@ class Measurement:
     fits: Mapping[str, Sequence[Model]]
     _scores: dict[str | None, list[Score]] = field(default_factory=dict, init=False)
 
+    @property
+    def objective(self) -> Objective:
+        return self.fits[self.kind][0].objective
+
+    @property
+    def baseline(self) -> str:
+        """The candidate that always guesses one value."""
+        return _baseline_name(self.objective)
+
     def scores(self, candidate: str | None = None) -> list[Score]:
         if candidate not in self._scores:
             predicted = self.predicted if candidate is None else self.by_candidate[candidate]
-            self._scores[candidate] = score_targets(self.test.data, predicted, self.test.clusters)
+            self._scores[candidate] = score_targets(
+                self.fits[self.kind][0], self.test.data, predicted, self.test.clusters
+            )
         return self._scores[candidate]
+
+
+def _baseline_name(objective: Objective) -> str:
+    return f"always the {objective.baseline}"
 
 
 def measure(
@@ -59,10 +74,10 @@ def measure(
 ) -> Measurement:
     """If no `kind` has been chosen yet, the folds choose, by the loss that the `judge` has."""
     by_candidate = {name: test.predicted_by(own) for name, own in fits.items()}
-    by_candidate[BASELINE] = np.array(test.means)[test.fold_of_row]
+    by_candidate[_baseline_name(judge.objective)] = np.array(test.guesses)[test.fold_of_row]
     if kind is not None:
         return Measurement(test, kind, by_candidate[kind], by_candidate, fits)
-    # Each fold's choice is made on the other folds, so no row vouches for its own pick.
+    # Each fold's choice is made on the other folds, so no row both chooses and measures.
     kinds = list(fits)
     neuron, network = (losses_of(judge, test.data, by_candidate[name]) for name in kinds)
     picks = [network_wins(np.delete(neuron, span), np.delete(network, span)) for span in test.spans]

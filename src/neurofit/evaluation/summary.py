@@ -6,8 +6,10 @@ from neurofit.model.model import Model
 from neurofit.tables.table import Column
 from neurofit.wording import count, figure, listing, shortened
 
-from .measurement import BASELINE
 from .study import Study
+
+# Ratios of validation errors: the last to the lowest, and three quarters in to the last.
+_MEMORISING, _STILL_FALLING = 1.03, 1.1
 
 
 def amount(value: float, column: Column, digits: int = 4) -> str:
@@ -15,11 +17,11 @@ def amount(value: float, column: Column, digits: int = 4) -> str:
     text, unit = figure(value, digits), column.unit
     if unit[-1:] in tuple("$€£¥₹"):
         return f"{'-' if value < 0 else ''}{unit}{text.lstrip('-')}"
-    return f"{text}{' ' * unit[:1].isalpha()}{unit}"
+    return f"{text}{' ' if unit[:1].isalpha() else ''}{unit}"
 
 
 def data_in_words(study: Study) -> str:
-    data = study.job.data
+    data = study.data
     kinds = Counter(column.kind for column in data.table.columns)
     parts = listing(count(n, kind) for kind, n in kinds.items())
     return (
@@ -33,7 +35,7 @@ def headlines(study: Study) -> list[str]:
     kind, measurement, targets = (
         study.model.settings.kind,
         study.measurement,
-        study.job.data.targets,
+        study.data.targets,
     )
     if measurement is None:
         return [
@@ -41,22 +43,24 @@ def headlines(study: Study) -> list[str]:
         ]
     lines = []
     for column, own, baseline in zip(
-        targets, measurement.scores(), measurement.scores(BASELINE), strict=True
+        targets, measurement.scores(), measurement.scores(measurement.baseline), strict=True
     ):
         low, high = (amount(end, column, 3) for end in own.ranges["mae"])
         lines.append(
             f"The {kind} predicts {column.name} with a typical error of "
             f"{amount(own.figures['mae'], column, 3)} (95% range {low} to {high}), against "
-            f"{amount(baseline.figures['mae'], column, 3)} for always guessing the mean."
+            f"{amount(baseline.figures['mae'], column, 3)} for always guessing the "
+            f"{measurement.objective.baseline}."
         )
     if leaks := [
         name for found in study.model.findings if found.kind == "leak" for name in found.columns
     ]:
         lines[0] += (
-            f" This score rests on a leak: {listing(leaks)} give{'s' * (len(leaks) == 1)} the "
+            f" This score rests on a leak: {listing(leaks)} "
+            f"{'gives' if len(leaks) == 1 else 'give'} the "
             "answer away."
         )
-    others = "the other " * (study.model.n_rows < study.job.data.n_rows)
+    others = "the other " if study.model.n_rows < study.data.n_rows else ""
     return [
         *lines,
         f"Measured {measurement.test.how}; the saved model has learned from all {others}rows.",
@@ -67,20 +71,21 @@ def comparison(study: Study) -> list[list[str]]:
     """The candidates' held-out figures as a table of text, headings first."""
     if (measurement := study.measurement) is None:
         return []
-    targets, kind = study.job.data.targets, study.model.settings.kind
+    targets, kind = study.data.targets, study.model.settings.kind
     scores = {name: measurement.scores(name) for name in measurement.by_candidate}
     labels = {kind: f"{kind} (saved)"}
     if (measurement.predicted != measurement.by_candidate[kind]).any():
         scores["as chosen in each fold"] = measurement.scores()
-    rows = [["", "typical error (MAE)", "RMSE", "R²"]]
+    metric = measurement.objective.metric
+    own_metric = [] if metric in ("MAE", "MSE") else [metric]  # the other columns have those
+    rows = [["", "typical error (MAE)", "RMSE", "R²", *own_metric]]
     for k, column in enumerate(targets):
+        prefix = f"{shortened(column.name, 24)}: " if len(targets) > 1 else ""
         for name in sorted(scores, key=lambda name: name != kind):
-            figures, prefix = (
-                scores[name][k].figures,
-                f"{shortened(column.name, 24)}: " * (len(targets) > 1),
-            )
-            errors = [amount(figures[measure], column) for measure in ("mae", "rmse")]
-            rows.append([prefix + labels.get(name, name), *errors, f"{figures['r2']:z.3f}"])
+            score = scores[name][k]
+            errors = [amount(score.figures[measure], column) for measure in ("mae", "rmse")]
+            cells = [prefix + labels.get(name, name), *errors, f"{score.figures['r2']:z.3f}"]
+            rows.append([*cells, figure(score.metric)] if own_metric else cells)
     return rows
 
 
@@ -94,7 +99,7 @@ def how_it_learned(model: Model) -> str:
     last, kept = len(model.history["cost"]) - 1, model.kept_epoch
     if (errors := model.history.get("validation_mse")) is None:
         return f"The cost levelled off within {count(last, 'epoch')}."
-    if errors[-1] > 1.03 * min(errors):
+    if errors[-1] > _MEMORISING * min(errors):
         outcome = (
             f"so epoch {kept} was kept"
             if kept < last
@@ -104,7 +109,7 @@ def how_it_learned(model: Model) -> str:
             f"The error on validation rows was lowest at epoch {errors.index(min(errors))} of "
             f"{last}. After that the model began to memorise its training rows, {outcome}."
         )
-    if errors[3 * last // 4] > 1.1 * errors[-1]:
+    if errors[3 * last // 4] > _STILL_FALLING * errors[-1]:
         return (
             f"The error on validation rows was still falling at epoch {last}, so longer "
             "training may gain a little."

@@ -27,7 +27,7 @@ class Checkpoint:
         self.runs: dict[int, Snapshot] = {}
         self.current, self.due = -1, time.monotonic() + _SHORTEST_WAIT
         if path.exists():
-            identity, tensors = _FORMAT.read(path)
+            identity, tensors, _ = _FORMAT.read(path)
             if identity != self.identity:
                 raise NeurofitError(
                     f"The checkpoint {path} is from other data, other options or another version "

@@ -4,45 +4,51 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neurofit.engine.nn import losses
+from neurofit.engine.nn.examples import summed_loss
+from neurofit.engine.nn.losses.squared_error import squared_loss
+from neurofit.engine.nn.names import DEFAULT_LOSS, LOSSES
 from neurofit.engine.nn.network import outputs_for
-from neurofit.engine.nn.passes import summed_loss
-from neurofit.engine.training.monitor import Monitor
+from neurofit.engine.nn.objective import Objective
+from neurofit.engine.training.monitor import Monitor, StopReason
 from neurofit.engine.training.trainer import Trainer
 from neurofit.findings import Finding
+from neurofit.fronts import option_name, spelled
+from neurofit.model.model import Model
 from neurofit.tables.splits import sample_rows
 from neurofit.wording import count, figure
 
-from .initialization import best_constant
-from .plan import Method
+from .plan import DescentPlan, FitPlan
 
 _GROWTH = 4  # a cost this many times that of no training at all has blown up
+_SMALLEST_START = 0.125  # a lower first cost is too small to measure growth against
 _SLIGHT_ALPHA = 0.003  # a larger penalty may hold a model back on purpose
 _REACH = {"relu": (0, np.inf), "sigmoid": (0, 1), "tanh": (-1, 1), "exp": (0, np.inf)}
 _CUT_SHORT = {
-    "time": ("time_limit", "The time limit cut training short"),
-    "interrupted": ("interrupted", "Training was interrupted"),
+    StopReason.TIME_LIMIT: ("time_limit", "The time limit cut training short"),
+    StopReason.INTERRUPTED: ("interrupted", "Training was interrupted"),
 }
 _MOST_PROBED_INPUTS = {"neuron": 1000, "network": 150}  # the probe's cost is cubic in them
 
 
-def has_diverged(monitor: Monitor, first_cost: float) -> bool:
-    """`first_cost` is from the very start, which for continued training is before this run."""
-    costs, trainer = monitor.history["cost"], monitor.trainers[0]
+def has_diverged(monitor: Monitor, previous: Model | None) -> bool:
+    costs, trainer = monitor.history.cost, monitor.trainers[0]
+    first_cost = previous.history["cost"][0] if previous else costs[0]
     if not all(np.isfinite(one.network.net.parameters).all() for one in monitor.trainers):
         return True
     if monitor.kept_epoch == monitor.first_epoch and max(costs) > _GROWTH**4 * max(
-        first_cost, 0.125
+        first_cost, _SMALLEST_START
     ):
         return True  # early stopping found nothing better than the start of a run that blew up
     if costs[-1] <= costs[0] or len(costs) == 1:
         return False
     zeros = np.zeros((len(trainer.rows), trainer.data.y.shape[1]))
-    untrained = summed_loss(losses.squared_loss(zeros.shape[1]), trainer.data, trainer.rows, zeros)
+    untrained = summed_loss(squared_loss(zeros.shape[1]), trainer.data, trainer.rows, zeros)
     is_steady_rise = trainer.is_full_batch and len(costs) > 3 and costs[-1] > costs[-2] > costs[-3]
-    if is_steady_rise and not trainer.steps.use_adam and costs[-1] > 1.01 * first_cost:
+    if is_steady_rise and not trainer.config.use_adam and costs[-1] > 1.01 * first_cost:
         return True
-    return not costs[-1] <= _GROWTH * max(first_cost, untrained / len(trainer.rows), 0.125)
+    return not costs[-1] <= _GROWTH * max(
+        first_cost, untrained / len(trainer.rows), _SMALLEST_START
+    )
 
 
 def dead_units(trainer: Trainer) -> list[Finding]:
@@ -60,7 +66,8 @@ def dead_units(trainer: Trainer) -> list[Finding]:
             which = "The neuron is" if len(names) == 1 else f"All neurons in layer {depth + 1} are"
             message = (
                 f"{which} dead: the {name} activation is flat for every row, so nothing can be "
-                "learned. Use init='auto' and scale='auto', and a lower learning rate."
+                f"learned. Use {spelled('init', 'auto')} and {spelled('scale', 'auto')}, and a "
+                "lower learning rate."
             )
             return [Finding("dead_units", message)]
     return []
@@ -79,7 +86,7 @@ class LineProbe:
 
 
 def probe(trainer: Trainer, has_intercept: bool) -> LineProbe | None:
-    network, data, alpha = trainer.network, trainer.data, trainer.steps.alpha
+    network, data, alpha = trainer.network, trainer.data, trainer.config.alpha
     n_inputs = network.embedding.n_direct if network.embedding else network.sizes[0]
     if n_inputs > _MOST_PROBED_INPUTS["neuron" if len(network.sizes) == 2 else "network"]:
         return None
@@ -112,37 +119,49 @@ def probe(trainer: Trainer, has_intercept: bool) -> LineProbe | None:
     )
 
 
-def shortfall(method: Method, monitor: Monitor, line: LineProbe | None) -> list[Finding]:
+def shortfall(
+    plan: FitPlan,
+    descent: DescentPlan,
+    monitor: Monitor,
+    reason: StopReason,
+    line: LineProbe | None,
+) -> list[Finding]:
     """A finding if the run ended before it had converged."""
-    epochs = count(monitor.n_epochs, "epoch")
-    if monitor.ending in _CUT_SHORT:
-        kind, cause = _CUT_SHORT[monitor.ending]
+    epochs = count(monitor.history.n_epochs, "epoch")
+    if reason in _CUT_SHORT:
+        kind, cause = _CUT_SHORT[reason]
         return [Finding(kind, f"{cause} after {epochs}; the model is the best so far.")]
-    leader = monitor.trainers[int(monitor.shares.argmax())]
-    if monitor.ending == "callback" or not np.ptp(leader.data.y, axis=0).any():
+    if reason is StopReason.CALLBACK or not np.ptp(monitor.leader.data.y, axis=0).any():
         return []
-    if reason := _why_not_converged(method, monitor, leader, line):
-        return [Finding("not_converged", f"Training did not converge in {epochs}: {reason}.")]
-    if monitor.early_stopping and monitor.kept_epoch == 0:
+    if why := _why_not_converged(plan, descent, monitor, reason, line):
+        return [Finding("not_converged", f"Training did not converge in {epochs}: {why}.")]
+    if monitor.keeps_best and monitor.kept_epoch == 0:
         message = "No epoch predicted held-out rows better than the untrained start did."
         return [Finding("no_better_than_mean", message)]
     return []
 
 
 def _why_not_converged(
-    method: Method, monitor: Monitor, trainer: Trainer, line: LineProbe | None
+    plan: FitPlan,
+    descent: DescentPlan,
+    monitor: Monitor,
+    reason: StopReason,
+    line: LineProbe | None,
 ) -> str:
-    costs, y, activation = monitor.history["cost"], trainer.data.y, method.output_activation
-    remedy = "Raise max_iter" + ", or change learning_rate or init" * (method.solver != "lbfgs")
+    trainer = monitor.leader
+    costs, y, activation = monitor.history.cost, trainer.data.y, plan.output_activation
+    remedy = (
+        f"Raise {option_name('n_iter_no_change' if reason is StopReason.NO_GAIN else 'max_iter')}"
+    )
+    if plan.solver != "lbfgs":
+        remedy += f", or change {option_name('learning_rate')} or {option_name('init')}"
     low, high = _REACH.get(activation, (-np.inf, np.inf))
     if np.mean((y < low) | (y > high)) > 0.2:
         return (
             f"much of the target is out of the {activation} activation's reach. Use a linear "
-            "output" + ", or scale='auto'" * (method.settings.scale != "auto")
+            "output" + (f", or {spelled('scale', 'auto')}" if plan.is_scale_stated else "")
         )
-    ran_to_the_end = (
-        not method.anneals and monitor.kept_epoch == monitor.first_epoch + monitor.n_epochs
-    )
+    ran_to_the_end = not descent.schedule.anneals and monitor.kept_epoch == monitor.last_epoch
     if _is_least_squares_line(trainer) and line and ran_to_the_end:
         tolerance, negligible = (0.01, 1e-6) if trainer.is_full_batch else (0.05, 1e-4)
         if line.gain <= max(tolerance * line.cost, negligible * line.variance):
@@ -150,39 +169,47 @@ def _why_not_converged(
         share = line.gain / max(line.cost, line.gain)
         return (
             f"about {share:.0%} of its cost ({figure(costs[-1], 3)}) is avoidable. Use "
-            "solver='exact', or more epochs, or another learning_rate"
+            f"{spelled('solver', 'exact')}, or more epochs, or another "
+            f"{option_name('learning_rate')}"
         )
-    if ran_to_the_end and monitor.ending != "settled" and _is_still_falling(costs, line):
+    has_settled = reason in (StopReason.SETTLED, StopReason.NO_GAIN)
+    if ran_to_the_end and not has_settled and _is_still_falling(costs, line):
         return f"its cost was still falling ({figure(costs[-1], 3)} at the end). {remedy}"
-    if line is None or trainer.steps.alpha > _SLIGHT_ALPHA:
+    if line is None or trainer.config.alpha > _SLIGHT_ALPHA:
         return ""
-    against_constant = _loss_against_constant(method, trainer, line.rows)
-    if against_constant > 1.05 and method.settings.fit_intercept and monitor.kept_epoch:
+    against_constant = _loss_against_constant(plan.objective, trainer, line.rows)
+    if against_constant > 1.05 and plan.has_intercept and monitor.kept_epoch:
         return f"it fits its own rows worse than a constant would. {remedy}"
-    # Under another loss, that line is a fair rival only to a model that learned nothing.
+    # The line is fitted by least squares. Under another loss, it shows a failure only if the
+    # model has learned nothing.
     is_rival = _could_follow_a_line(trainer) or against_constant > 0.95
     if is_rival and line.sure_gain > 0.2 * line.cost + 0.02 * line.variance:
         return f"a straight line explains much of its remaining error. {remedy}"
     return ""
 
 
-def _loss_against_constant(method: Method, trainer: Trainer, rows: np.ndarray) -> float:
+def _loss_against_constant(objective: Objective, trainer: Trainer, rows: np.ndarray) -> float:
     loss, data = trainer.loss, trainer.data
-    constant = np.tile(best_constant(data, method).astype(float), (len(rows), 1))
+    best = objective.best_constant(data.y, data.weights if len(data.weights) else None)
+    constant = np.tile(best.astype(float), (len(rows), 1))
     own = summed_loss(loss, data, rows, outputs_for(trainer.network, data.X, rows))
     return own / max(summed_loss(loss, data, rows, constant), 1e-300)
+
+
+def _has_squared_loss(trainer: Trainer) -> bool:
+    return LOSSES[trainer.loss.kind] == DEFAULT_LOSS
 
 
 def _is_least_squares_line(trainer: Trainer) -> bool:
     network = trainer.network
     is_line = len(network.sizes) == 2 and network.output_activation == "linear"
-    return is_line and trainer.loss.kind == losses.SQUARED and network.embedding is None
+    return is_line and _has_squared_loss(trainer) and network.embedding is None
 
 
 def _could_follow_a_line(trainer: Trainer) -> bool:
     network = trainer.network
     is_flexible = len(network.sizes) > 2 or network.output_activation != "relu"
-    return is_flexible and trainer.loss.kind == losses.SQUARED
+    return is_flexible and _has_squared_loss(trainer)
 
 
 def _is_still_falling(costs: list[float], line: LineProbe | None) -> bool:

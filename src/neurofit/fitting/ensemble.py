@@ -1,148 +1,128 @@
-"""Setting a fit's trainers to work: their steps and their starting points."""
+"""The ensemble in training: a team for each config, with a member for each fold of the rows."""
 
 from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
 
-from neurofit.arguments import generator
-from neurofit.engine.nn.limits import check_blend
+from neurofit.engine.nn.examples import Examples
+from neurofit.engine.nn.limits import check_ensemble_size
 from neurofit.engine.nn.network import Network
-from neurofit.engine.nn.passes import Examples
 from neurofit.engine.parallel.partitions import OnProgress
 from neurofit.engine.training.learning_rate import stable_rate
+from neurofit.engine.training.member_view import LogTransform, MemberView
 from neurofit.engine.training.trainer import OptimizerConfig, OptimizerState, Trainer
+from neurofit.model.member import MemberConfig
 
 from . import presets
-from .folds import assign_rows
+from .examples import fold_splits
 from .initialization import new_network
-from .plan import TUNED
-from .presets import MemberConfig
-from .problem import Problem
+from .plan import DescentPlan, FitPlan
+from .solvers import TUNED
+
+_KNOTS_AT_FULL_RATE = 24  # an embedding with more knots learns each of them more slowly
 
 
 class Ensemble:
-    """A grid of trainers: a team for each recipe, with a member for each fold of the rows."""
-
-    def __init__(self, problem: Problem, on_progress: OnProgress) -> None:
+    def __init__(self, plan: FitPlan, descent: DescentPlan, on_progress: OnProgress) -> None:
         """`on_progress` follows the mixing of a table in parts."""
-        method, encoder, previous = problem.method, problem.encoder, problem.previous
-        self.problem, self.method, self.previous = problem, method, previous
-        self.settings, self.n_rows = method.settings, problem.data.n_rows
-        self.loss = problem.target.loss(method.settings)
-        self.seed = previous.memories[0].seed if previous else _seed_of(self.settings.random_state)
-        self.n_teams, n_folds = self._grid()
-        if not previous:
-            ends = encoder.n_features, len(problem.target.names)
-            check_blend(
-                [(ends[0], *self._recipe(team).hidden, ends[1]) for team in range(self.n_teams)]
-                * n_folds
-            )
-        dtype = previous.dtype if previous else np.float32 if method.may_round else np.float64
-        folds = assign_rows(problem, n_folds, self.seed, dtype, on_progress)
-        self.folds, self.held_out_from = folds.splits, folds.held_out_from
-        self.examples = self.folds[0].data
-        is_wide = method.is_neuron and encoder.n_features >= self.n_rows and not method.one_pass
-        self.alpha = float(
-            self.settings.given("alpha", 0.1 * (is_wide and not self.settings.stated("solver")))
-        )
+        self.plan, self.descent, self.alpha = plan, descent, plan.alpha or 0.0
+        if not plan.previous:
+            n_inputs, n_outputs = plan.encoder.n_features, len(plan.target.names)
+            sizes = [(n_inputs, *config.hidden, n_outputs) for config in descent.configs]
+            check_ensemble_size(sizes * descent.n_folds)
+        self.splits = fold_splits(plan, descent, on_progress)
+        self.examples = self.splits[0].data
+        self.views = [self._view(team) for team in range(len(descent.configs))]
 
     def trainers(self, rate: float | None) -> list[list[Trainer]]:
-        """Fresh trainers, stepping at `rate` if it is given and else at their recipe's own."""
+        """Fresh teams, stepping at `rate` if it is given and else at their config's own."""
+        is_alone = len(self.views) == len(self.splits) == 1 and not self.splits[0].blocks
         teams: list[list[Trainer]] = []
-        for team in range(self.n_teams):
-            recipe = self._recipe(team)
+        for team, (config, view) in enumerate(zip(self.descent.configs, self.views, strict=True)):
             teams.append([])
-            for fold, split in enumerate(self.folds):
-                network, memory = self._start(recipe, team * len(self.folds) + fold)
-                steps = self._steps(recipe, network, split.n_rows, rate)
-                is_alone = self.n_teams == len(self.folds) == 1 and not split.blocks
-                teams[-1].append(Trainer(network, memory, steps, self.loss, split, is_alone))
+            for fold, split in enumerate(self.splits):
+                network, optimizer = self._start(team, fold)
+                steps = self._optimizer_config(config, network, split.n_rows, rate)
+                teams[-1].append(
+                    Trainer(network, optimizer, steps, self.plan.loss, split, view, is_alone)
+                )
         return teams
 
     def default_rate(self) -> float:
         """The rate for a solver that was stated without one."""
-        recipe, n_at_hand = self.method.recipes[0], len(self.problem.data)
-        if self.method.solver in ("adam", TUNED, "lbfgs"):
+        plan, descent = self.plan, self.descent
+        training = Examples(*(array[: len(plan.data)] for array in self.examples))
+        if plan.solver in ("adam", TUNED, "lbfgs"):
             # Adam moves a weight by about the rate at each step, whatever the target's scale.
-            spread = self.examples.y[:n_at_hand].std() if self.method.is_neuron else 1
-            return float(f"{recipe.rate * (spread or 1):.2g}")
-        size, n_batches = self._batches(recipe, self.folds[0].n_rows)
-        training = Examples(*(part[:n_at_hand] for part in self.examples))
-        network = self._start(recipe, 0)[0]
-        batch_rows = size or max(1, self.n_rows // (n_batches or 1))
-        return stable_rate(network, self.loss, training, batch_rows, self.alpha)
+            spread = training.y.std() if plan.kind == "neuron" else 1
+            return float(f"{descent.configs[0].rate * (spread or 1):.2g}")
+        batch_rows = descent.batch_size or max(1, plan.data.n_rows // (descent.n_batches or 1))
+        network, own = self._start(0, 0)[0], self.views[0].examples(training)
+        return stable_rate(network, plan.objective, own, batch_rows, self.alpha)
 
-    def _grid(self) -> tuple[int, int]:
-        if self.previous:
-            return len(self.previous.networks) // self.previous.n_folds, self.previous.n_folds
-        n_recipes, n_folds = len(self.method.recipes), 1
-        if self.method.solver == TUNED and self.method.early_stopping:
-            n_folds = self.method.effort.folds(self.n_rows)
-        stated = getattr(self.settings, "n_members", "auto")
-        if isinstance(stated, str) or stated is None:
-            return n_recipes, n_folds
-        n_teams = max(n for n in range(1, n_recipes + 1) if stated % n == 0)
-        return n_teams, int(stated) // n_teams
+    def _view(self, team: int) -> MemberView:
+        plan, config = self.plan, self.descent.configs[team]
+        if plan.previous:
+            return plan.previous.members[team * self.descent.n_folds].view
+        features, transform, target = None, None, plan.target
+        if config.skipped_kinds:
+            is_read = ~np.isin(plan.encoder.feature_kinds(), config.skipped_kinds)
+            features = np.flatnonzero(is_read) if is_read.any() and not is_read.all() else None
+        # Only a positive target has a logarithm, and only a linear output can reach it.
+        if (
+            config.target_transform
+            and (target.lowest > 0).all()
+            and plan.output_activation == "linear"
+        ):
+            transform = LogTransform.fitted(
+                self.examples.y[: len(plan.data)], target.centre / target.unit
+            )
+        return MemberView(features, transform)
 
-    def _recipe(self, team: int) -> MemberConfig:
-        return self.method.recipes[team % len(self.method.recipes)]
-
-    def _start(self, recipe: MemberConfig, member: int) -> tuple[Network, OptimizerState]:
-        if self.previous:
-            network = self.previous.networks[member].copy()
-            memory = deepcopy(self.previous.memories[member])
+    def _start(self, team: int, fold: int) -> tuple[Network, OptimizerState]:
+        plan, number = self.plan, team * self.descent.n_folds + fold
+        if plan.previous:
+            network = plan.previous.members[number].network.copy()
+            optimizer = deepcopy(plan.previous.state.optimizers[number])
         else:
-            memory = OptimizerState(self.seed + member)
+            optimizer = OptimizerState(self.descent.seed + number)
+            config, view = self.descent.configs[team], self.views[team]
             network = new_network(
-                self.method, recipe, self.problem.encoder, self.examples, memory.seed
+                plan, config, view, self.examples, self.descent.init, optimizer.seed
             )
         network.alpha = self.alpha
-        return network, memory
+        return network, optimizer
 
-    def _batches(self, recipe: MemberConfig, n_rows: int) -> tuple[int | None, int | None]:
-        """The batch size or the number of batches."""
-        solver, settings = self.method.solver, self.settings
-        if solver in ("sgd", "bgd", "lbfgs"):
-            return (1, None) if solver == "sgd" else (None, 1)
-        if settings.stated("n_batches"):
-            return None, settings.n_batches
-        if solver == TUNED and not settings.stated("batch_size"):
-            return None, presets.batches_per_epoch(recipe, n_rows)
-        return settings.given("batch_size", 32 if n_rows < 10_000 else 128), None
-
-    def _steps(
-        self, recipe: MemberConfig, network: Network, n_rows: int, rate: float | None
+    def _optimizer_config(
+        self, config: MemberConfig, network: Network, n_rows: int, rate: float | None
     ) -> OptimizerConfig:
-        method, settings = self.method, self.settings
-        share = 1 if method.anneals else presets.CONSTANT_RATE_SHARE
-        steps = OptimizerConfig(
-            rate or presets.peak_rate(recipe, n_rows) * share,
-            method.solver in ("adam", TUNED),
-            *self._batches(recipe, n_rows),
-            shuffle=bool(settings.shuffle),
+        plan, descent, anneals = self.plan, self.descent, self.descent.schedule.anneals
+        own_rate = presets.peak_rate(config, n_rows) * (
+            1 if anneals else presets.CONSTANT_RATE_SHARE
+        )
+        plain = OptimizerConfig(
+            rate=rate or own_rate,
+            use_adam=plan.solver in ("adam", TUNED),
+            batch_size=descent.batch_size,
+            n_batches=descent.n_batches or presets.batches_per_epoch(config, n_rows),
+            shuffle=descent.shuffle,
             alpha=self.alpha,
-            train_biases=bool(settings.fit_intercept),
+            train_biases=plan.has_intercept,
             lookup_rates=tuple(
-                recipe.table_rate * np.sqrt(24 / lookup.slots)
+                config.table_rate * np.sqrt(_KNOTS_AT_FULL_RATE / lookup.slots)
                 if lookup.ordered
                 else presets.LABEL_TABLE_RATE
                 for lookup in (network.embedding.lookups if network.embedding else ())
             ),
         )
-        if method.solver != TUNED:
-            return steps
+        if plan.solver != TUNED:
+            return plain
         return replace(
-            steps,
+            plain,
             second_decay=presets.SECOND_DECAY,
-            averaging=presets.AVERAGING * method.anneals,
-            decay=recipe.decay,
-            gain_rate=recipe.gain_rate,
-            gain_decay=recipe.gain_decay,
+            averaging=presets.AVERAGING if anneals else 0.0,
+            decay=config.decay,
+            gain_rate=config.gain_rate,
+            gain_decay=config.gain_decay,
         )
-
-
-def _seed_of(random_state: object) -> int:
-    if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(2**31))
-    return int(generator(random_state).integers(2**62))

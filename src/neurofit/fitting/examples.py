@@ -1,4 +1,4 @@
-"""A dataset's rows as the engine takes them: encoded, scaled, and in blocks if they are many."""
+"""A dataset's rows as the engine takes them: encoded, scaled, split, and in blocks if many."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -8,13 +8,15 @@ import numpy as np
 
 from neurofit.data.dataset import Dataset
 from neurofit.data.holdout_filter import HoldoutFilter
-from neurofit.engine.nn.passes import Examples
+from neurofit.engine.nn.examples import Examples
 from neurofit.engine.parallel.partitions import OnProgress
 from neurofit.engine.training.blocks import IN_NO_FOLD, Block, Blocks, mixed
+from neurofit.engine.training.trainer import TrainValidationSplit
 from neurofit.model.target import Target
 from neurofit.tables.encoding.encoder import Encoder
+from neurofit.tables.splits import other_rows
 
-from .problem import Problem
+from .plan import DescentPlan, FitPlan
 
 
 @dataclass(frozen=True)
@@ -30,48 +32,65 @@ class _Encoding:
         return Examples(X, y, weights.astype(self.dtype))
 
 
-def examples_at_hand(problem: Problem, dtype: Any) -> Examples:
+def fold_splits(
+    plan: FitPlan, descent: DescentPlan, on_progress: OnProgress
+) -> list[TrainValidationSplit]:
+    """One for each fold. `on_progress` follows the mixing of a table in parts."""
+    examples, n_rows = _in_memory(plan, descent.dtype), len(plan.data)
+    blocks = _in_blocks(plan, descent, on_progress)
+    different = [
+        TrainValidationSplit(examples, other_rows(n_rows, rows), rows, blocks, fold)
+        for fold, rows in enumerate(descent.held_out)
+    ] or [
+        TrainValidationSplit(
+            examples, np.arange(n_rows), np.arange(n_rows, len(examples.X)), blocks
+        )
+    ]
+    return [different[fold % len(different)] for fold in range(descent.n_folds)]
+
+
+def _in_memory(plan: FitPlan, dtype: Any) -> Examples:
     """The training rows, and after them any validation rows."""
-    encoding = _Encoding(problem.encoder, problem.target, dtype, problem.settings.n_jobs)
-    parts = [part for part in (problem.data, problem.validation) if part is not None]
-    weights = [np.zeros(0)] * len(parts)
-    if any(part.weights is not None for part in parts):
+    encoding = _Encoding(plan.encoder, plan.target, dtype, plan.n_jobs)
+    datasets = [data for data in (plan.data, plan.validation) if data is not None]
+    weights = [np.zeros(0)] * len(datasets)
+    if any(data.weights is not None for data in datasets):
         weights = [
-            np.ones(len(part)) if part.weights is None else part.weights / part.weights.mean()
-            for part in parts
+            np.ones(len(data)) if data.weights is None else data.weights / data.weights.mean()
+            for data in datasets
         ]
-    encoded = list(map(encoding, parts, weights))
-    return (
-        encoded[0]
-        if len(parts) == 1
-        else Examples(*map(np.concatenate, zip(*encoded, strict=True)))
-    )
+    encoded = list(map(encoding, datasets, weights))
+    if len(encoded) == 1:
+        return encoded[0]
+    return Examples(*map(np.concatenate, zip(*encoded, strict=True)))
 
 
-def examples_in_blocks(
-    problem: Problem, dtype: Any, folds: list[np.ndarray], seed: int, on_progress: OnProgress
-) -> Blocks | None:
-    """All the rows, if only a sample is at hand. Each of the `folds` holds out rows of that."""
-    data, partitioned = problem.data, problem.data.partitioned
+def _in_blocks(plan: FitPlan, descent: DescentPlan, on_progress: OnProgress) -> Blocks | None:
+    """All the rows, if only a sample is in memory."""
+    data, partitioned = plan.data, plan.data.partitioned
     if partitioned is None:
         return None
-    encoding = _Encoding(problem.encoder, problem.target, dtype, partitioned.parts.jobs_each)
-    kin = [HoldoutFilter.of(data.take(rows)) for rows in folds]
-    as_block = partial(_as_block, encoding, partitioned.profile.weight / data.n_rows, kin)
+    filters = []
+    for rows in map(data.take, descent.held_out):
+        times = rows.times if descent.holds_out_periods else None
+        filters.append(
+            HoldoutFilter.of(rows, None if times is None else (times.min(), times.max()))
+        )
+    encoding = _Encoding(plan.encoder, plan.target, descent.dtype, partitioned.parts.jobs_each)
+    as_block = partial(_as_block, encoding, partitioned.profile.weight / data.n_rows, filters)
     parts = partitioned.parts.mapped(as_block)
-    if not problem.settings.shuffle and problem.method.solver not in ("bgd", "lbfgs"):
+    if not descent.shuffle and plan.solver not in ("bgd", "lbfgs"):
         return Blocks(parts, data.n_rows, are_mixed=False)
-    return mixed(parts, partitioned.sizes, as_block(data.sample(1)).data, seed, on_progress)
+    return mixed(parts, partitioned.sizes, as_block(data.sample(1)).data, descent.seed, on_progress)
 
 
 def _as_block(
-    encoding: _Encoding, mean_weight: float, kin: list[HoldoutFilter], part: Dataset
+    encoding: _Encoding, mean_weight: float, filters: list[HoldoutFilter], part: Dataset
 ) -> Block:
     folds = np.full(len(part), IN_NO_FOLD)
-    if kin:
-        fingerprints = part.fingerprints()
-        for fold, held_out in enumerate(kin):
-            folds[held_out.among(part, fingerprints)] = fold
-    return Block(
-        encoding(part, np.zeros(0) if part.weights is None else part.weights / mean_weight), folds
-    )
+    if filters:
+        hashes = part.fingerprints()
+        for fold, held_out in enumerate(filters):
+            folds[held_out.matches(part, hashes)] = fold
+    weights = np.zeros(0) if part.weights is None else part.weights / mean_weight
+    return Block(encoding(part, weights), folds)

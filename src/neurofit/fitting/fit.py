@@ -4,41 +4,33 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from neurofit.data.dataset import Dataset
-from neurofit.data.screen import screen_frame
 from neurofit.engine.parallel.threads import serial_blas
-from neurofit.engine.training.callbacks import Callbacks, Epoch
+from neurofit.engine.training.callbacks import Callbacks
 from neurofit.errors import NeurofitError
-from neurofit.findings import Finding, ranked
+from neurofit.findings import ranked
+from neurofit.fronts import spelled
 from neurofit.model.model import Model
-from neurofit.model.target import Target, checked_targets, fit_target
 from neurofit.settings import Settings
-from neurofit.tables.encoding.encoder import Encoder
-from neurofit.tables.encoding.features import check_finite, fit_encoder
+from neurofit.tables.encoding.features import check_finite
 from neurofit.tables.statistics import summarise
-from neurofit.tables.table import CATEGORICAL
-from neurofit.wording import listing, quoted
 
 from .gradient import fit_by_gradient
 from .least_squares import fit_exactly
-from .plan import Method, choose_method
-from .problem import Problem
+from .plan import FitPlan, plan_fit
+from .solvers import TUNED
 from .sufficiency import sampled, too_little_data
-
-# Settings that shape the networks or the encoder, so that training cannot continue across them.
-_STRUCTURE = (
-    *("activation", "output_activation", "hidden_layer_sizes", "n_members", "embedding"),
-    *("effort", "scale", "fit_intercept"),
-)
+from .trained import Trained
 
 
 @dataclass(frozen=True)
 class Fit:
     model: Model
-    interruption: BaseException | None = None  # to be raised once the model is in safe hands
+    interruption: BaseException | None = None  # to be raised once the model is saved or kept
 
 
 def fit_model(
@@ -52,37 +44,72 @@ def fit_model(
 ) -> Fit:
     """Train from the start, or onward from `previous`, which is left as it is."""
     started = time.monotonic()
-    method = choose_method(settings, one_pass)
-    deadline = started + (settings.time_limit or np.inf)
-    callbacks = replace(
-        callbacks, callback=settings.callback, deadline=deadline, n_jobs=settings.n_jobs
-    )
     with serial_blas(), _overflow_explained():
-        if previous is None:
-            data, findings = screen_frame(data, one_pass)
-            profile = data.profile(settings.n_jobs)
-            encoder, pooled = fit_encoder(profile, data.table, data.weights, method.style)
-            findings += pooled
-            target = fit_target(data, settings, method.output_activation)
-        else:
-            _check_continuable(previous, method)
-            encoder, target, findings = _widened(previous, data, settings)
+        plan = plan_fit(settings, data, validation, previous, one_pass)
+        deadline = min(callbacks.deadline, started + (settings.time_limit or np.inf))
+        callbacks = replace(
+            callbacks, callback=settings.callback, deadline=deadline, n_jobs=plan.n_jobs
+        )
         if validation is not None:
             check_finite(summarise(validation.table.values, None), validation.table.names)
-
-        problem = Problem(method, encoder, target, data, validation, previous)
-        if method.solver == "exact":
-            fit = Fit(_with_one_epoch(fit_exactly(problem, callbacks.on_progress), validation))
+        if plan.descent:
+            trained = fit_by_gradient(plan, plan.descent, callbacks)
         else:
-            fit = Fit(*fit_by_gradient(problem, callbacks))
-        model = fit.model if validation is None else fit.model.calibrated(validation)
+            trained = fit_exactly(plan, callbacks)
+        model = _calibrated(_model_of(trained, plan, settings), trained, plan)
         if not model.is_finite:
             raise FloatingPointError
-    findings += [*model.findings, *method.ignored_settings(), *too_little_data(model, method)]
-    named = previous.named if previous else model.named
-    return replace(
-        fit, model=replace(model, named=named, findings=ranked([*findings, *sampled(data)]))
+    findings = [*plan.findings, *trained.findings, *sampled(data)]
+    if not one_pass:
+        is_held_back = plan.solver == TUNED or bool(plan.descent and plan.descent.early_stopping)
+        findings += too_little_data(model, is_held_back)
+    return Fit(replace(model, findings=ranked(findings)), trained.interruption)
+
+
+def finished_fit(
+    data: Dataset, settings: Settings, validation: Dataset | None = None, **more: Any
+) -> Model:
+    """`fit_model`, for a caller that has no use for a model that was interrupted."""
+    fit = fit_model(data, settings, validation, **more)
+    if fit.interruption:
+        raise fit.interruption
+    return fit.model
+
+
+def _model_of(trained: Trained, plan: FitPlan, settings: Settings) -> Model:
+    is_never_negative = plan.target.lowest >= 0
+    has_floor = plan.solver == TUNED and is_never_negative.any()
+    return Model(
+        encoder=plan.encoder,
+        matching=plan.previous.matching if plan.previous else plan.data.table.matching,
+        target=plan.target,
+        members=trained.members,
+        floor=np.where(is_never_negative, 0, -np.inf) if has_floor else None,
+        intervals=None,
+        settings=settings,
+        solver=plan.solver,
+        history=trained.history,
+        n_rows=trained.n_rows,
+        alpha=trained.alpha,
+        learning_rate=trained.learning_rate,
+        kept_epoch=trained.kept_epoch,
+        findings=[],
+        equation=trained.equation,
+        state=trained.state,
     )
+
+
+def _calibrated(model: Model, trained: Trained, plan: FitPlan) -> Model:
+    if plan.validation is not None:
+        return model.calibrated(plan.validation)
+    if trained.unseen is None:
+        return model
+    rows, predicted = trained.unseen
+    # The exact solver forgets no chunk, so the residuals of earlier chunks still count.
+    earlier = (
+        plan.previous.intervals if plan.previous and plan.one_pass and not plan.descent else None
+    )
+    return model.calibrated(plan.data.take(rows), model.floored(predicted), earlier)
 
 
 @contextmanager
@@ -93,64 +120,5 @@ def _overflow_explained() -> Iterator[None]:
     except (np.linalg.LinAlgError, FloatingPointError) as error:
         raise NeurofitError(
             "The numbers are too large, too small or too far apart to compute with. Change the "
-            "columns' units or take logarithms, and leave scale='auto'."
+            f"columns' units or take logarithms, and leave {spelled('scale', 'auto')}."
         ) from error
-
-
-def _with_one_epoch(model: Model, validation: Dataset | None) -> Model:
-    """An exact solve counts as one epoch, for the history and for a callback."""
-    mse = None
-    if validation is not None:
-        mse = model.evaluate(validation)["mse"]
-        assert model.factor is not None
-        model.history["validation_mse"] = [
-            float(np.mean((validation.y - model.factor.y_centres) ** 2)),
-            mse,
-        ]
-    if model.settings.callback:
-        model.settings.callback(
-            Epoch(1, model.history["cost"][-1], mse, model.networks, model.shares)
-        )
-    return model
-
-
-def _check_continuable(previous: Model, method: Method) -> None:
-    before, now = previous.settings.as_dict(), method.settings.as_dict()
-    changed = [
-        name for name in _STRUCTURE if not np.array_equal(before.get(name, 0), now.get(name, 0))
-    ]
-    if not changed and method.output_activation != previous.networks[0].output_activation:
-        changed.append("loss")
-    if method.style.embedded != (previous.networks[0].embedding is not None):
-        changed.append("solver")
-    if method.solver == "exact" and method.one_pass and previous.factor is None:
-        changed.append("solver")
-    if changed:
-        raise NeurofitError(
-            f"Training cannot continue after a change of {listing(dict.fromkeys(changed))}. "
-            "Start afresh: call fit with warm_start=False."
-        )
-
-
-def _widened(
-    previous: Model, data: Dataset, settings: Settings
-) -> tuple[Encoder, Target, list[Finding]]:
-    """Scales and labels stay as they were first learned; the ranges seen so far grow."""
-    encoder, target, table = previous.encoder, previous.target, data.table
-    statistics = data.profile(settings.n_jobs).statistics
-    check_finite(statistics, table.names)
-    low, high = (
-        np.minimum(encoder.ranges[0], statistics.low),
-        np.maximum(encoder.ranges[1], statistics.high),
-    )
-    labels = [place for place, column in enumerate(table.columns) if column.kind == CATEGORICAL]
-    new = [table.names[place] for place in labels if statistics.low[place] < 0]
-    message = (
-        f"There are labels in {quoted(new)} that the first rows did not have. Labels are "
-        "fixed by the first fit, so these all count as unknown."
-    )
-    return (
-        replace(encoder, ranges=np.array([low, high])),
-        replace(target, lowest=np.minimum(target.lowest, checked_targets(data, settings).low)),
-        [Finding("new_labels", message, tuple(new))] if new else [],
-    )

@@ -1,79 +1,145 @@
-"""Fitting neurons and networks by following the gradient."""
+"""Fitting by following the gradient, and again at a lower rate if that diverges."""
+
+import hashlib
+from dataclasses import replace
 
 import numpy as np
 
 from neurofit.engine.training.callbacks import Callbacks
-from neurofit.model.model import Model
+from neurofit.engine.training.early_stopping import EarlyStopping
+from neurofit.engine.training.lbfgs import minimise
+from neurofit.engine.training.loop import Schedule, train
+from neurofit.engine.training.monitor import Monitor, Stop
+from neurofit.errors import DivergenceError
+from neurofit.fronts import spelled
+from neurofit.model.member import Member
+from neurofit.model.model import TrainingState
+from neurofit.wording import count, figure
 
 from . import convergence
 from .ensemble import Ensemble
-from .least_squares import equation_of, more_columns_than_rows
-from .plan import TUNED
-from .problem import Problem
-from .run import Run
+from .least_squares import equation_of
+from .plan import DescentPlan, FitPlan
+from .solvers import TUNED
+from .trained import Trained
 
 _MIXING_SHARE = 0.05  # of the progress, for a table in parts
-
-Unseen = tuple[np.ndarray, np.ndarray]  # rows, and predictions that did not rest on them
-
-
-def fit_by_gradient(problem: Problem, callbacks: Callbacks) -> tuple[Model, BaseException | None]:
-    """The model, and the interruption that ended its training, if one did."""
-    model, interruption, unseen = _trained(problem, callbacks)
-    if unseen:  # only now that the examples are gone, since calibrating takes memory too
-        rows, predicted = unseen
-        model = model.calibrated(problem.data.take(rows), predicted)
-    return model, interruption
+_RETRIES = 12
+_TRIAL_EPOCHS = 30
+_TRIAL_ROWS = 3_000_000  # row visits that finding a rate for an error message may spend per try
+_LEAST_GAIN = 1e-4  # the share by which the training cost must fall for an epoch to count
 
 
-def _trained(
-    problem: Problem, callbacks: Callbacks
-) -> tuple[Model, BaseException | None, Unseen | None]:
-    method, encoder, target = problem.method, problem.encoder, problem.target
-    data, validation, previous = problem.data, problem.validation, problem.previous
-    mixing = _MIXING_SHARE * bool(data.partitioned)
-    teams = Ensemble(problem, callbacks.between(0, mixing).on_progress)
-    run = Run(teams)
-    monitor, rate = run.until_stable(callbacks.between(mixing, 1))
+def fit_by_gradient(plan: FitPlan, descent: DescentPlan, callbacks: Callbacks) -> Trained:
+    mixing, previous = _MIXING_SHARE if plan.data.partitioned else 0, plan.previous
+    ensemble = Ensemble(plan, descent, callbacks.between(0, mixing).on_progress)
+    monitor, stop, rate = _train_until_stable(ensemble, callbacks.between(mixing, 1))
     monitor.restore_best()
 
-    trainers, settings = monitor.trainers, method.settings
-    leader = trainers[int(monitor.shares.argmax())]
+    leader, line = monitor.leader, None
     findings = convergence.dead_units(leader)
-    is_untouched = method.anneals and not any(
-        map(settings.stated, ("learning_rate", "max_iter", "init"))
+    if not plan.one_pass:
+        if descent.checks_convergence and not stop.interruption:
+            line = convergence.probe(leader, plan.has_intercept)
+        findings = findings or convergence.shortfall(plan, descent, monitor, stop.reason, line)
+
+    held_out_from, unseen = _mark_of_unseen_rows(plan, descent), None
+    if held_out_from and len(monitor.validation_outputs):  # none, if they all overflowed
+        unseen = monitor.validation_rows, plan.target.unscaled(monitor.validation_outputs)
+    elif plan.kind == "neuron" and line:
+        unseen = line.rows, plan.target.unscaled(line.left_out)
+
+    shares = monitor.shares.tolist()
+    if previous and not (monitor.keeps_best and (plan.validation is not None or held_out_from)):
+        shares = [member.share for member in previous.members]  # no fresh rows could judge them
+    members = tuple(
+        Member(trainer.network, share, descent.configs[number // descent.n_folds], trainer.view)
+        for number, (trainer, share) in enumerate(zip(monitor.trainers, shares, strict=True))
     )
-    is_probed = not method.one_pass and not is_untouched and monitor.interruption is None
-    line = convergence.probe(leader, settings.fit_intercept) if is_probed else None
-    if not findings and not method.one_pass:
-        findings = convergence.shortfall(method, monitor, line)
-    if teams.alpha and not settings.stated("alpha"):
-        findings.append(more_columns_than_rows(encoder.n_features, data.n_rows, teams.alpha))
-    is_judged_fairly = monitor.early_stopping and (validation is not None or teams.held_out_from)
-    is_floored = method.solver == TUNED and (target.lowest >= 0).any()
-    model = Model(
-        settings=settings,
-        solver=method.solver,
-        encoder=encoder,
-        named=data.table.named,
-        target=target,
-        networks=[trainer.network for trainer in trainers],
-        shares=previous.shares if previous and not is_judged_fairly else monitor.shares,
-        floor=np.where(target.lowest >= 0, 0, -np.inf) if is_floored else None,
-        history=run.whole_history(monitor),
-        n_rows=data.n_rows + (previous.n_rows if previous and method.one_pass else 0),
-        alpha=teams.alpha,
-        kept_epoch=monitor.kept_epoch,
+    optimizers = tuple(trainer.optimizer for trainer in monitor.trainers)
+    return Trained(
+        members=members,
+        state=TrainingState(optimizers, descent.n_folds, held_out_from),
+        history=monitor.history.curves(previous.history if previous else None),
+        n_rows=plan.data.n_rows + (previous.n_rows if previous and plan.one_pass else 0),
+        alpha=ensemble.alpha,
         findings=findings,
-        equation=equation_of(leader.network, encoder, target) if method.is_neuron else None,
-        memories=[trainer.memory for trainer in trainers],
-        n_folds=len(teams.folds),
-        held_out_from=teams.held_out_from,
+        equation=equation_of(leader.network, plan.encoder, plan.target)
+        if plan.kind == "neuron"
+        else None,
+        kept_epoch=monitor.kept_epoch,
         learning_rate=rate,
+        unseen=unseen,
+        interruption=stop.interruption,
     )
-    unseen = None
-    if teams.held_out_from and len(monitor.validation_outputs):  # none, if they all overflowed
-        unseen = monitor.validation_rows, model.in_user_units(monitor.validation_outputs)
-    elif method.is_neuron and line:
-        unseen = line.rows, target.unscaled(line.left_out)
-    return model, monitor.interruption, unseen
+
+
+def _mark_of_unseen_rows(plan: FitPlan, descent: DescentPlan) -> str | None:
+    """Identifies the held-out rows. None if there are none, or an earlier fit trained on them."""
+    if not descent.held_out:
+        return None
+    hashes = plan.data.fingerprints(plan.n_jobs)
+    mark = hashlib.sha256(hashes.tobytes() + descent.held_out[0].tobytes()).hexdigest()
+    return mark if plan.previous is None or plan.previous.state.held_out_from == mark else None
+
+
+def _train_until_stable(
+    ensemble: Ensemble, callbacks: Callbacks
+) -> tuple[Monitor, Stop, float | None]:
+    """A rate of our own choosing is lowered until it works; a stated one is not."""
+    descent, rate = ensemble.descent, ensemble.descent.learning_rate
+    if rate is None and ensemble.plan.solver not in (TUNED, "lbfgs"):
+        rate = ensemble.default_rate()
+    for retries_left in reversed(range(_RETRIES)):
+        monitor, stop = _train_once(ensemble, rate, descent.schedule, callbacks)
+        if not convergence.has_diverged(monitor, ensemble.plan.previous):
+            return monitor, stop, rate
+        if stop.interruption:
+            raise stop.interruption
+        if descent.is_rate_stated or not retries_left:
+            break
+        rate = (rate or ensemble.default_rate()) / 4
+    raise _divergence(ensemble, monitor, rate or ensemble.default_rate())
+
+
+def _train_once(
+    ensemble: Ensemble, rate: float | None, schedule: Schedule, callbacks: Callbacks
+) -> tuple[Monitor, Stop]:
+    plan, descent, stopping = ensemble.plan, ensemble.descent, None
+    if descent.early_stopping:
+        stopping = EarlyStopping(descent.patience, descent.slack)
+    elif descent.patience < np.inf:
+        stopping = EarlyStopping(descent.patience, -_LEAST_GAIN)
+    monitor = Monitor(
+        ensemble.trainers(rate), plan.target.unit, stopping, descent.early_stopping, callbacks
+    )
+    if plan.solver == "lbfgs":
+        return monitor, minimise(monitor, schedule.epochs, plan.objective.has_kink)
+    return monitor, train(monitor, schedule)
+
+
+def _divergence(ensemble: Ensemble, monitor: Monitor, rate: float) -> DivergenceError:
+    """The error, with a rate that was tried and worked."""
+    plan, schedule, history = ensemble.plan, ensemble.descent.schedule, monitor.history
+    quiet = Callbacks(deadline=monitor.callbacks.deadline, n_jobs=plan.n_jobs)
+    most_epochs = np.clip(_TRIAL_ROWS // plan.data.n_rows, 1, max(_TRIAL_EPOCHS, history.n_epochs))
+    trial = replace(schedule, epochs=min(schedule.epochs, int(most_epochs)))
+    suggested = min(ensemble.default_rate(), rate / 2)
+    for _ in range(_RETRIES):
+        suggested = float(f"{suggested:.2g}")
+        if not convergence.has_diverged(
+            _train_once(ensemble, suggested, trial, quiet)[0], plan.previous
+        ):
+            break
+        suggested /= 4
+    end = figure(history.cost[-1], 3) if np.isfinite(history.cost[-1]) else "overflow"
+    message = (
+        f"Training diverged at a learning rate of {rate:g}: the cost went from "
+        f"{figure(history.cost[0], 3)} to {end} in {count(history.n_epochs, 'epoch')}. "
+        f"A learning rate of {suggested:g} works."
+    )
+    if plan.style.scale is None:
+        message += f" Scaling the data ({spelled('scale', 'auto')}) allows a higher one."
+    return DivergenceError(
+        message, history.curves(plan.previous.history if plan.previous else None), suggested
+    )

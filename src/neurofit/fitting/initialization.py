@@ -6,31 +6,32 @@ from typing import Any
 
 import numpy as np
 
+from neurofit.engine.nn.examples import Examples
 from neurofit.engine.nn.layout import embedding_views
 from neurofit.engine.nn.network import Network
-from neurofit.engine.nn.passes import Examples
+from neurofit.engine.training.member_view import MemberView
 from neurofit.errors import NeurofitError
-from neurofit.model.target import ROBUST_LOSSES
-from neurofit.tables.encoding.encoder import Encoder
+from neurofit.model.member import MemberConfig
 
-from .plan import TUNED, Method
-from .presets import MemberConfig
+from .plan import FitPlan
+from .solvers import TUNED
 
 
 def new_network(
-    method: Method, recipe: MemberConfig, encoder: Encoder, data: Examples, seed: int
+    plan: FitPlan, config: MemberConfig, view: MemberView, shared: Examples, init: Any, seed: int
 ) -> Network:
-    embedding, n_inputs = None, encoder.n_features
-    if method.style.embedded:
-        lookups = encoder.embedding.lookups
-        used = tuple(lookup for lookup in lookups if recipe.table_rate or not lookup.ordered)
-        embedding = replace(encoder.embedding, lookups=used)
+    data = view.examples(shared)
+    embedding, n_inputs = None, data.X.shape[1]
+    if plan.style.embedded:
+        embedding = plan.encoder.embedding(view.features)
+        used = tuple(one for one in embedding.lookups if config.table_rate or not one.ordered)
+        embedding = replace(embedding, lookups=used)
         n_inputs = embedding.n_outputs
     random = np.random.default_rng(seed)
     network = Network(
-        [n_inputs, *recipe.hidden, data.y.shape[1]],
-        recipe.activation,
-        method.output_activation,
+        [n_inputs, *config.hidden, data.y.shape[1]],
+        config.activation,
+        plan.output_activation,
         random_state=random,
         embedding=embedding,
         dtype=data.X.dtype,
@@ -39,13 +40,15 @@ def new_network(
         gains, *tables = embedding_views(network.net, network.net.parameters)
         gains[:] = 1
         for lookup, table in zip(embedding.lookups, tables, strict=True):
-            spread = recipe.table_spread / np.sqrt(lookup.slots) if lookup.ordered else 0
+            spread = config.table_spread / np.sqrt(lookup.slots) if lookup.ordered else 0
             # With no hidden layer, a table of zeros behind weights of zero would never move.
-            table[:] = random.normal(0, spread if recipe.hidden else 0.01, table.shape)
+            table[:] = random.normal(0, spread if config.hidden else 0.01, table.shape)
 
-    init = method.settings.init
     if isinstance(init, str) and init == "auto":
-        _start_at_the_mean(network, method, encoder, data, random)
+        _start_at_the_baseline(network, plan, data, random)
+        # What never varied in training must not move predictions when it does.
+        is_constant = view.inputs(plan.encoder.constant_features()[np.newaxis])[0]
+        network.weights[0][:, np.flatnonzero(is_constant)] = 0
     else:
         for values in (*network.weights, *network.biases):
             values[:] = 0
@@ -54,19 +57,19 @@ def new_network(
     return network
 
 
-def _start_at_the_mean(
-    network: Network, method: Method, encoder: Encoder, data: Examples, random: np.random.Generator
+def _start_at_the_baseline(
+    network: Network, plan: FitPlan, data: Examples, random: np.random.Generator
 ) -> None:
-    """Predict the target's mean, where the output is alive, and leave hidden neurons unlike."""
-    has_biases = method.settings.fit_intercept
+    """Predict the objective's best constant, with hidden neurons that differ from each other."""
+    has_biases = plan.has_intercept
     *hidden_biases, output_bias = network.biases
     for biases in hidden_biases:
         biases[:] = random.normal(0.05, 0.1, len(biases)) * has_biases
-    mean = best_constant(data, method)
-    output_bias[:] = _weighted_sum_for(method.output_activation, mean) * has_biases
+    mean = plan.objective.best_constant(data.y, data.weights if len(data.weights) else None)
+    output_bias[:] = _weighted_sum_for(plan.output_activation, mean) * has_biases
 
     is_constant = (data.y[:1000] == data.y[0]).all(axis=0) & (data.y[-1] == data.y[0])
-    if method.solver == TUNED or not hidden_biases:
+    if plan.solver == TUNED or not hidden_biases:
         network.weights[-1][:] = 0
     else:
         network.weights[-1][:] *= ~is_constant[:, np.newaxis]
@@ -76,22 +79,11 @@ def _start_at_the_mean(
         ):  # a start this much smaller than He's learns sooner
             for depth, weights in enumerate(network.weights[:-1]):
                 weights *= 0.7 if depth else 0.5
-    if method.output_activation == "relu" and not has_biases:
-        # With no bias to lift it, a ReLU output is alive only if it starts out leaning to y.
+    if plan.output_activation == "relu" and not has_biases:
+        # With no bias, a ReLU output is positive only if its weights start in y's direction.
         feeding = network.trace(data.X[:1000])[-2].outputs if hidden_biases else data.X[:1000]
         lean = data.y[:1000].T @ feeding[:, : network.sizes[-2]]
         network.weights[-1][:, : lean.shape[1]] = 0.1 * lean / max((feeding**2).sum(), 1e-300)
-    # What never varied in training must not move predictions when it does.
-    network.weights[0][:, encoder.constant_features()] = 0
-
-
-def best_constant(data: Examples, method: Method) -> np.ndarray:
-    """The constant that the loss likes best."""
-    weights = data.weights if len(data.weights) else None
-    if method.settings.loss_name not in ROBUST_LOSSES:
-        return np.average(data.y, axis=0, weights=weights)
-    share = method.settings.quantile
-    return np.quantile(data.y, share, axis=0, method="inverted_cdf", weights=weights)
 
 
 def _weighted_sum_for(activation: str, output: np.ndarray) -> np.ndarray:

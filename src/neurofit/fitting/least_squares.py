@@ -6,68 +6,71 @@ from functools import partial
 import numpy as np
 
 from neurofit.data.dataset import Dataset
-from neurofit.engine.least_squares import solve, standard_errors
 from neurofit.engine.least_squares.qr import Design, QRFactor, factorise, merged_factors
 from neurofit.engine.least_squares.refinement import needs_refinement, refine
-from neurofit.engine.least_squares.solve import Solution
+from neurofit.engine.least_squares.solve import Solution, choose_alpha, solve
+from neurofit.engine.least_squares.standard_errors import (
+    classical_errors,
+    hc3_errors,
+    left_out_residuals,
+    residual_squares,
+)
 from neurofit.engine.nn.network import Network
-from neurofit.engine.parallel.partitions import OnProgress, Partitions
+from neurofit.engine.parallel.partitions import Partitions
 from neurofit.engine.parallel.threads import serial_blas
+from neurofit.engine.training.callbacks import Callbacks, Epoch
+from neurofit.engine.training.history import History
 from neurofit.engine.training.trainer import OptimizerState
 from neurofit.errors import NeurofitError
 from neurofit.findings import Finding
 from neurofit.model.intervals import calibration_size
-from neurofit.model.model import Equation, Model
+from neurofit.model.member import Member
+from neurofit.model.metrics import error_figures
+from neurofit.model.model import Equation, Model, TrainingState
 from neurofit.model.target import Target
-from neurofit.settings import Settings
 from neurofit.tables.encoding.encoder import VALUE, Encoder
+from neurofit.tables.splits import sample_rows
 from neurofit.tables.table import used_names
-from neurofit.wording import count, figure, quote, quoted
+from neurofit.wording import count, quote, quoted
 
-from .problem import Problem
+from .plan import FitPlan
+from .presets import PLAIN_NEURON
+from .sufficiency import more_columns_than_rows
+from .trained import Trained
 
 MAX_TERMS = 20_000
+_SAME_GRAM = 1e-9
 _ROUNDING = 1e-14  # residuals this small beside the target are no noise
 _MOST_CELLS_FOR_HC3 = 5_000_000  # it triples the work of a fit, so beyond this it waits to be asked
 
 
-def fit_exactly(problem: Problem, on_progress: OnProgress) -> Model:
+def fit_exactly(plan: FitPlan, callbacks: Callbacks) -> Trained:
     """Solve for these rows and, in `partial_fit`, those of the previous model."""
-    settings, encoder, target, data = (
-        problem.settings,
-        problem.encoder,
-        problem.target,
-        problem.data,
-    )
-    previous = problem.previous if problem.method.one_pass else None
-    earlier, features = previous.factor if previous else None, encoder.plan.features
-    centres = features["fill"] * settings.fit_intercept
-    y_centres = earlier.y_centres if earlier else data.target_means() * settings.fit_intercept
+    encoder, target, data = plan.encoder, plan.target, plan.data
+    earlier = plan.previous.state.factor if plan.previous and plan.one_pass else None
+    features = encoder.plan.features
+    centres = features["fill"] * plan.has_intercept
+    y_centres = earlier.y_centres if earlier else data.target_means() * plan.has_intercept
 
     _check_size(data.n_rows, len(features))
-    designs = partial(_designs, encoder, settings, y_centres)
-    if factor := _scanned_factor(problem):
+    designs = partial(_designs, encoder, plan.has_intercept, plan.n_jobs, y_centres)
+    if factor := _scanned_factor(plan):
         factor = factor.about(centres, y_centres)
     else:
-        factor = designs(centres, data).fold(factorise, merged_factors, on_progress)
+        factor = designs(centres, data).fold(factorise, merged_factors, callbacks.on_progress)
     factor = merged_factors([earlier, factor]) if earlier else factor
-    units, findings = 1 / features["factor"], []
-    alpha = float(settings.given("alpha", 0))
+    units, findings, alpha = 1 / features["factor"], [], plan.alpha or 0.0
     n_rows = max(factor.n_rows, factor.weight)
-    if (
-        factor.n_terms > n_rows > 1
-        and not settings.stated("alpha")
-        and not settings.stated("solver")
-    ):
-        alpha = solve.choose_alpha(factor, units, n_rows)
+    if plan.alpha is None and factor.n_terms > n_rows > 1:
+        alpha = choose_alpha(factor, units, n_rows)
         findings.append(more_columns_than_rows(len(units), factor.n_rows, alpha))
-    solution = solve.solve(factor, alpha, units, np.finfo(data.table.values.dtype).eps)
+    solution = solve(factor, alpha, units, np.finfo(data.table.values.dtype).eps)
     findings += _dependence(solution, encoder, is_penalised=alpha > 0)
 
     if not alpha and not earlier and needs_refinement(factor, solution):
         solution, squares = refine(designs(0 * centres, data), factor, solution)
     else:
-        squares = standard_errors.residual_squares(factor, solution)
+        squares = residual_squares(factor, solution)
     equation = Equation(solution.coefficients, solution.intercepts)
     at_start = (factor.r[:, factor.n_terms :] ** 2).sum(axis=0)
     freedom = factor.n_rows - len(solution.kept)
@@ -75,64 +78,84 @@ def fit_exactly(problem: Problem, on_progress: OnProgress) -> Model:
         equation = equation.without_errors("the fit is perfect, so nothing shows the noise")
     elif not alpha:
         is_quick = not earlier and data.n_rows * factor.n_terms <= _MOST_CELLS_FOR_HC3
-        hc3 = (
-            standard_errors.hc3_errors(designs(centres, data), factor, solution)
-            if is_quick
-            else None
-        )
-        errors = standard_errors.classical_errors(factor, solution, squares)
+        hc3 = hc3_errors(designs(centres, data), factor, solution) if is_quick else None
+        errors = classical_errors(factor, solution, squares)
         equation = replace(equation, errors=errors, hc3_errors=hc3, degrees_of_freedom=freedom)
 
-    network = _as_network(equation, encoder, target, alpha)
+    member = Member(_as_network(equation, encoder, target, alpha), 1.0, PLAIN_NEURON)
     costs = [
         float((sums / target.unit**2).sum() / (2 * factor.weight)) for sums in (at_start, squares)
     ]
-    costs[1] += alpha / 2 * float((network.weights[0] ** 2).sum())
-    model = Model(
-        settings=settings,
-        solver="exact",
-        encoder=encoder,
-        named=data.table.named,
-        target=target,
-        networks=[network],
-        shares=np.ones(1),
-        floor=None,
-        history={"cost": costs},
-        n_rows=factor.n_rows,
-        alpha=alpha,
-        findings=findings,
-        equation=equation,
-        memories=[OptimizerState(seed=0, epoch=1)],
-        factor=factor,
-    )
-    sample = data.sample(calibration_size(len(units)))
+    costs[1] += alpha / 2 * float((member.network.weights[0] ** 2).sum())
+    history = _as_one_epoch(plan, member, costs, y_centres, callbacks)
+
+    rows = sample_rows(len(data), calibration_size(len(units)))
+    sample = data.take(rows)
     (design,) = designs(centres, sample).each()
-    left_out = standard_errors.left_out_residuals(design, factor, solution)
-    return model.calibrated(sample, sample.y - left_out, previous.intervals if previous else None)
+    unseen = rows, sample.y - left_out_residuals(design, factor, solution)
+    state = TrainingState((OptimizerState(seed=0, epoch=1),), factor=factor)
+    return Trained(
+        (member,), state, history.curves(), factor.n_rows, alpha, findings, equation, unseen=unseen
+    )
+
+
+def _as_one_epoch(
+    plan: FitPlan, member: Member, costs: list[float], y_centres: np.ndarray, callbacks: Callbacks
+) -> History:
+    """An exact solve counts as one epoch, for the history and for a callback."""
+    history, mse = History(costs), None
+    if (rows := plan.validation) is not None:
+        outputs = member.network.forward(plan.encoder.encode(rows.table.values, float))
+        before, mse = (
+            error_figures(rows.y, predicted, rows.weights)["mse"]
+            for predicted in (y_centres, plan.target.unscaled(outputs))
+        )
+        history.validation_mse = [before, mse]
+    callbacks.asks_to_stop(Epoch(1, costs[-1], mse, [member.network], np.ones(1)))
+    return history
+
+
+def lacks_hc3(model: Model) -> bool:
+    """Whether HC3 errors would be valid, and the fit left them out."""
+    equation = model.equation
+    return bool(equation and equation.errors is not None and equation.hc3_errors is None)
+
+
+def require_training_rows(model: Model, data: Dataset) -> None:
+    """Other rows would give another factor, unless least squares cannot tell them apart."""
+    factor = model.state.factor
+    assert factor is not None
+    with serial_blas():
+        theirs = _designs_like(model, factor, data).fold(factorise, merged_factors)
+    gram, their_gram = factor.r.T @ factor.r, theirs.r.T @ theirs.r
+    sizes = np.sqrt(np.outer(np.diag(gram), np.diag(gram)))
+    if theirs.n_rows != factor.n_rows or (np.abs(their_gram - gram) > _SAME_GRAM * sizes).any():
+        raise NeurofitError(
+            f"HC3 errors need the {count(factor.n_rows, 'row')} and the weights that the "
+            "model was fitted to, and these are others."
+        )
 
 
 def with_hc3(model: Model, data: Dataset) -> Model:
-    """With HC3 errors, where they are valid and the fit left them out. `data` is all its rows."""
-    equation, factor = model.equation, model.factor
-    if not (equation and factor) or equation.errors is None or equation.hc3_errors is not None:
-        return model
-    weight = len(data) if data.weights is None else data.weights.sum()
-    weight = data.partitioned.profile.weight if data.partitioned else weight
-    if data.n_rows != factor.n_rows or not np.isclose(weight, factor.weight):
-        raise NeurofitError(
-            f"HC3 errors need the {count(factor.n_rows, 'row')} and the weights that the "
-            "model was fitted to."
-        )
-    designs = _designs(model.encoder, model.settings, factor.y_centres, factor.centres, data)
+    """For a model that `lacks_hc3`. `data` is all its training rows."""
+    equation, factor = model.equation, model.state.factor
+    assert equation is not None and factor is not None
     with serial_blas():
-        solution = solve.solve(
+        solution = solve(
             factor, 0, np.ones(len(factor.centres)), np.finfo(data.table.values.dtype).eps
         )
         solution = replace(
             solution, coefficients=equation.coefficients, intercepts=equation.intercepts
         )
-        hc3 = standard_errors.hc3_errors(designs, factor, solution)
+        hc3 = hc3_errors(_designs_like(model, factor, data), factor, solution)
     return replace(model, equation=replace(equation, hc3_errors=hc3))
+
+
+def _designs_like(model: Model, factor: QRFactor, data: Dataset) -> Partitions[Design]:
+    n_jobs = model.settings.n_jobs
+    return _designs(
+        model.encoder, factor.has_intercept, n_jobs, factor.y_centres, factor.centres, data
+    )
 
 
 def _check_size(n_rows: int, n_terms: int) -> None:
@@ -143,10 +166,10 @@ def _check_size(n_rows: int, n_terms: int) -> None:
         )
 
 
-def _scanned_factor(problem: Problem) -> QRFactor | None:
+def _scanned_factor(plan: FitPlan) -> QRFactor | None:
     """The factor that came with a table in parts, if its inputs are the encoder's features."""
-    partitioned, encoder = problem.data.partitioned, problem.encoder
-    if not (partitioned and partitioned.factor and problem.settings.fit_intercept):
+    partitioned, encoder = plan.data.partitioned, plan.encoder
+    if not (partitioned and partitioned.factor and plan.has_intercept):
         return None
     features = encoder.plan.features
     if (features["operation"] != VALUE).any():
@@ -158,12 +181,15 @@ def _scanned_factor(problem: Problem) -> QRFactor | None:
 
 
 def _designs(
-    encoder: Encoder, settings: Settings, y_centres: np.ndarray, centres: np.ndarray, data: Dataset
+    encoder: Encoder,
+    has_intercept: bool,
+    n_jobs: int | None,
+    y_centres: np.ndarray,
+    centres: np.ndarray,
+    data: Dataset,
 ) -> Partitions[Design]:
-    parts, writer = data.parts(settings.n_jobs), encoder.in_own_units(centres)
-    return parts.mapped(
-        partial(_design, writer, y_centres, bool(settings.fit_intercept), parts.jobs_each)
-    )
+    parts, writer = data.parts(n_jobs), encoder.in_own_units(centres)
+    return parts.mapped(partial(_design, writer, y_centres, has_intercept, parts.jobs_each))
 
 
 def _design(
@@ -174,14 +200,6 @@ def _design(
 
     centres = writer.plan.features["centre"]
     return Design(write_inputs, centres, part.y, y_centres, part.weights, has_intercept, n_jobs)
-
-
-def more_columns_than_rows(n_columns: int, n_rows: int, alpha: float) -> Finding:
-    return Finding(
-        "more_columns_than_rows",
-        f"{count(n_columns, 'weight')} cannot be told apart with {count(n_rows, 'row')}, so they "
-        f"are held back by a penalty (alpha = {figure(alpha, 2)}).",
-    )
 
 
 def _as_network(equation: Equation, encoder: Encoder, target: Target, alpha: float) -> Network:
@@ -220,6 +238,6 @@ def _dependence(solution: Solution, encoder: Encoder, is_penalised: bool) -> lis
     ]
     outcome = "the penalty shares out their effect" if is_penalised else "their coefficients are 0"
     columns = dict.fromkeys(encoder.sources[sources[j]].name for j in solution.dependent)
-    more = f"; and {len(reasons) - 3:,} more" * (len(reasons) > 3)
+    more = f"; and {len(reasons) - 3:,} more" if len(reasons) > 3 else ""
     message = f"Some inputs add nothing, so {outcome}: {'; '.join(reasons[:3])}{more}."
     return [Finding("dependent_columns", message, tuple(columns))]

@@ -1,22 +1,13 @@
-"""The default network: teams of small networks that differ, so that one suits any table."""
+"""The members of the default network. They differ, so that one suits any table.
 
-from dataclasses import dataclass
+A new kind of member is a `MemberConfig` here, added to the efforts that should train it.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-
-@dataclass(frozen=True)
-class MemberConfig:
-    hidden: tuple[int, ...]
-    activation: str
-    rate: float
-    decay: float
-    table_rate: float  # how fast an ordered column's embedding learns; 0 leaves it out
-    table_spread: float  # how rough that embedding starts
-    batch_factor: float = 1.4  # a batch is this times the root of the rows
-    gain_rate: float = 1.0
-    gain_decay: float = 0.0
-
+from neurofit.model.member import MemberConfig
 
 SHARP = MemberConfig((64, 64, 64, 64), "silu", 0.025, 0.03, table_rate=1.0, table_spread=1.5)
 # Decaying gains switch off the columns that do not matter.
@@ -29,18 +20,22 @@ ROUGH = MemberConfig((64, 64, 64), "silu", 0.03, 0.1, 0.5, 4.0, gain_rate=2.0, g
 LARGE = MemberConfig((128, 128, 128), "relu", 0.02, 0.05, 1.0, 3.0)
 CALM = MemberConfig((128, 128), "relu", 0.02, 0.1, 0.1, 2.0)
 
+# For a stated solver:
+PLAIN_NETWORK = MemberConfig((64, 64), "relu", 1e-3, 0.0, table_rate=0.5, table_spread=0.3)
+PLAIN_NEURON = replace(PLAIN_NETWORK, hidden=(), rate=3e-3)
+
 LABEL_TABLE_RATE = 3.0
 SECOND_DECAY = 0.95
 AVERAGING = 0.05
 # Validation sees one member of a team, but predictions average them all, which forgives a little
 # overfitting. So a later epoch that validates almost as well is the better one.
 SLACK = 0.02
-CONSTANT_RATE_SHARE = 0.15  # of a recipe's peak rate, where there is no schedule
+CONSTANT_RATE_SHARE = 0.15  # of a member's peak rate, where there is no schedule
 
 
 @dataclass(frozen=True)
 class Effort:
-    recipes: tuple[MemberConfig, ...]
+    members: tuple[MemberConfig, ...]
     epoch_factor: float
     fold_factor: float
 
@@ -66,11 +61,11 @@ def validation_share(n_rows: int) -> float:
     return 1 / 8 if n_rows < 1500 else 0.08 if n_rows < 5000 else min(0.06, 10_000 / n_rows)
 
 
-def batches_per_epoch(recipe: MemberConfig, n_rows: int) -> int:
-    size = np.clip(recipe.batch_factor * np.sqrt(n_rows) // 8 * 8, 16, 1024)
+def batches_per_epoch(config: MemberConfig, n_rows: int) -> int:
+    size = np.clip(config.batch_factor * np.sqrt(n_rows) // 8 * 8, 16, 1024)
     return max(1, n_rows // int(size))
 
 
-def peak_rate(recipe: MemberConfig, n_rows: int) -> float:
-    """Few rows make small, noisy batches, on which a high rate now and then throws a member."""
-    return min(recipe.rate, 0.01 * (n_rows / 300) ** 0.35)
+def peak_rate(config: MemberConfig, n_rows: int) -> float:
+    """Few rows make small, noisy batches, on which a high rate now and then ruins a member."""
+    return min(config.rate, 0.01 * (n_rows / 300) ** 0.35)

@@ -2,10 +2,9 @@
 
 from neurofit.data.dataset import Dataset
 from neurofit.findings import Finding
+from neurofit.fronts import option_name
 from neurofit.model.model import Model
-from neurofit.wording import count, quoted
-
-from .plan import TUNED, Method
+from neurofit.wording import count, figure, quoted
 
 _ROWS_PER_WEIGHT = {"network": 10, "neuron": 1.5}
 
@@ -21,10 +20,9 @@ def sampled(data: Dataset) -> list[Finding]:
     return [Finding("sampled", message)]
 
 
-def too_little_data(model: Model, method: Method) -> list[Finding]:
-    findings, target = [], model.target
-    if method.one_pass:
-        return []
+def too_little_data(model: Model, is_held_back: bool) -> list[Finding]:
+    """A model `is_held_back` by early stopping or weight decay."""
+    findings, target, is_neuron = [], model.target, model.settings.kind == "neuron"
     if constant := [
         name for name, spread in zip(target.names, target.spread, strict=True) if not spread
     ]:
@@ -32,15 +30,23 @@ def too_little_data(model: Model, method: Method) -> list[Finding]:
         findings.append(Finding("constant_target", message, tuple(constant)))
     network = model.networks[0]
     n_weights = sum(layer.size for layer in (*network.weights, *network.biases))
-    n_weights //= len(target.names) if method.is_neuron else 1
-    is_held_back = model.alpha or method.early_stopping or method.solver == TUNED
-    if not is_held_back and model.n_rows < _ROWS_PER_WEIGHT[model.settings.kind] * n_weights:
-        remedy = (
-            "Use fewer columns" if method.is_neuron else "Use a smaller network, early stopping"
-        )
+    n_weights //= len(target.names) if is_neuron else 1
+    if (
+        not (is_held_back or model.alpha)
+        and model.n_rows < _ROWS_PER_WEIGHT[model.settings.kind] * n_weights
+    ):
+        remedy = "Use fewer columns" if is_neuron else "Use a smaller network, early stopping"
         message = (
             f"Too few rows: {count(model.n_rows, 'row')} for {count(n_weights, 'weight')}, so the "
-            f"model can memorise them. {remedy} or a penalty (alpha)."
+            f"model can memorise them. {remedy} or a penalty ({option_name('alpha')})."
         )
         findings.append(Finding("too_few_rows", message))
     return findings
+
+
+def more_columns_than_rows(n_columns: int, n_rows: int, alpha: float) -> Finding:
+    return Finding(
+        "more_columns_than_rows",
+        f"{count(n_columns, 'weight')} cannot be told apart with {count(n_rows, 'row')}, so they "
+        f"are held back by a penalty (alpha = {figure(alpha, 2)}).",
+    )

@@ -11,6 +11,7 @@ from neurofit.evaluation.study import Study
 from neurofit.model.model import Model
 from neurofit.tables.names import Names
 from neurofit.tables.splits import sample_rows
+from neurofit.tables.table import DATE, NUMBER, UNUSED
 
 MOST_ROWS = 1500
 
@@ -34,7 +35,7 @@ class Evidence:
     def of_study(cls, study: Study) -> Self:
         """Held-out rows with the fits that did not see them, or else the training rows."""
         if (measurement := study.measurement) is None:
-            return cls.of_model(study.model, study.job.data)
+            return cls.of_model(study.model, study.data)
         test, fits = measurement.test, list(measurement.fits[measurement.kind])
         return cls(study.model, test.data, fits, test.fold_of_row).thinned(MOST_ROWS)
 
@@ -56,6 +57,13 @@ class Evidence:
     @property
     def truth(self) -> np.ndarray:
         return self.data.y[:, self.target]
+
+    @property
+    def drawable_inputs(self) -> list[int]:
+        """The places of the model's inputs, if they are one or two numbers or dates."""
+        used = {j: c for j, c in enumerate(self.data.table.columns) if c.kind != UNUSED}
+        is_drawable = len(used) <= 2 and all(c.kind in (NUMBER, DATE) for c in used.values())
+        return list(used) if is_drawable else []
 
     @cached_property
     def predicted(self) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Training again with a camera on: the model as it was along the way."""
+"""Training again while recording: the model as it was along the way."""
 
 from dataclasses import replace
 
@@ -7,44 +7,60 @@ import numpy as np
 from neurofit.data.dataset import Dataset
 from neurofit.engine.nn.network import Network
 from neurofit.engine.training.callbacks import Callbacks, Epoch
-from neurofit.fitting.fit import fit_model
-from neurofit.fitting.plan import choose_method
+from neurofit.fitting.fit import finished_fit
+from neurofit.fitting.solvers import choose_solver
 from neurofit.model.model import Model
 from neurofit.settings import Settings
 
-MOST_ROWS = 5000
-_GENTLE = 0.15  # of the default rate, which may arrive in a single step
+_MOST_ROWS = 5000
+_GENTLE = 0.15  # of batch descent's default rate, which may arrive in a single step
+_EPOCHS = 80
+_ARRIVED = 1e-4  # of the whole fall in cost; what is left then cannot be seen
 
 
 def replay(data: Dataset, settings: Settings, spacing: float = 1.15) -> list[Model]:
-    """Models from the start to the end of a fit, each `spacing` times as many epochs in.
-
-    An exact solve has no way to show, so gradient descent stands in for it.
-    """
-    data, settings = data.sample(MOST_ROWS), replace(settings, callback=None)
-    if choose_method(settings, one_pass=False).solver == "exact":
-        settings = replace(settings, solver="bgd", max_iter=settings.given("max_iter", 80))
-        safe_rate = fit_model(
-            data, replace(settings, max_iter=1, learning_rate="auto")
-        ).model.learning_rate
-        settings = replace(settings, learning_rate=_GENTLE * (safe_rate or 1))
+    """Models from the start to the end of a fit, each `spacing` times as many epochs in."""
+    data, settings = data.sample(_MOST_ROWS), replace(settings, callback=None)
+    if settings.kind == "neuron" and not settings.stated("learning_rate"):
+        settings = _slowed_down(data, settings)
     stills: list[tuple[int, list[Network], np.ndarray]] = []
 
-    def photograph(epoch: Epoch) -> None:
+    def keep_still(epoch: Epoch) -> None:
         if epoch.epoch == 0:  # a default rate that diverges is tried again, lower
             stills.clear()
         if not stills or epoch.epoch >= spacing * stills[-1][0]:
-            used = np.flatnonzero(epoch.shares).tolist()
-            stills.append(
-                (epoch.epoch, [epoch.networks[i].copy() for i in used], epoch.shares[used])
-            )
+            pairs = zip(epoch.networks, epoch.shares, strict=True)
+            networks = [network.copy() if share else network for network, share in pairs]
+            stills.append((epoch.epoch, networks, epoch.shares))
 
-    fit = fit_model(data, settings, callbacks=Callbacks(observer=photograph))
-    if fit.interruption:
-        raise fit.interruption
-    earlier = [
-        replace(fit.model, networks=networks, shares=shares, kept_epoch=epoch, intervals=None)
-        for epoch, networks, shares in stills
-        if epoch < fit.model.kept_epoch
-    ]
-    return [*earlier, fit.model]
+    final = finished_fit(data, settings, callbacks=Callbacks(observer=keep_still))
+
+    def model_at(epoch: int, networks: list[Network], shares: np.ndarray) -> Model:
+        members = tuple(
+            replace(member, network=network, share=share)
+            for member, network, share in zip(final.members, networks, shares, strict=True)
+        )
+        return replace(final, members=members, kept_epoch=epoch, intervals=None)
+
+    return [*(model_at(*still) for still in stills if still[0] < final.kept_epoch), final]
+
+
+def _slowed_down(data: Dataset, settings: Settings) -> Settings:
+    """A neuron's default solvers and rates arrive at once, which shows nothing. This descends in
+    many small steps, and ends on arrival. Batch descent stands in for a solver with no rate."""
+    solver = choose_solver(settings)
+    if solver == "adam":  # its steps are small anyway
+        return settings
+    settings = replace(settings, solver="bgd" if solver in ("exact", "lbfgs") else solver)
+    one_step = finished_fit(data, replace(settings, solver="bgd", max_iter=1))
+    one_epoch = finished_fit(data, replace(settings, max_iter=1))
+    steps_per_epoch = one_epoch.state.optimizers[0].step
+    rate = min(
+        _GENTLE * (one_step.learning_rate or 1) / steps_per_epoch, one_epoch.learning_rate or 1
+    )
+    if settings.stated("max_iter"):
+        return replace(settings, learning_rate=rate)
+    settings = replace(settings, learning_rate=rate, max_iter=_EPOCHS)
+    costs = np.array(finished_fit(data, settings).history["cost"])
+    has_arrived = costs - costs.min() <= _ARRIVED * (costs[0] - costs.min())
+    return replace(settings, max_iter=max(1, int(has_arrived.argmax())))

@@ -1,7 +1,7 @@
 """A fitted model: all that the estimators, the command and the model file share."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -9,9 +9,9 @@ import numpy as np
 
 from neurofit.data.dataset import Dataset
 from neurofit.engine.least_squares.qr import QRFactor
-from neurofit.engine.nn.network import Network, outputs_for
+from neurofit.engine.nn.network import Network
+from neurofit.engine.nn.objective import Objective
 from neurofit.engine.parallel.threads import for_each, spans
-from neurofit.engine.training.monitor import History
 from neurofit.engine.training.trainer import OptimizerState
 from neurofit.errors import NeurofitError
 from neurofit.findings import Finding
@@ -21,9 +21,10 @@ from neurofit.tables.encoding.encoder import Encoder
 from neurofit.tables.encoding.features import check_finite
 from neurofit.tables.splits import sample_rows
 from neurofit.tables.statistics import summarise
-from neurofit.tables.table import Table, are_plain
+from neurofit.tables.table import BY_POSITION, Schema, Table, are_plain
 
 from .intervals import Intervals, calibrate, calibration_size
+from .member import Member
 from .metrics import error_figures, figures_from_means
 from .target import Target
 
@@ -49,28 +50,48 @@ class Equation:
 
 
 @dataclass(frozen=True)
-class Model:
-    settings: Settings
-    solver: str
-    encoder: Encoder
-    named: bool  # whether the training table's columns had names
-    target: Target
-    networks: list[Network]
-    shares: np.ndarray  # of each network in the prediction
-    floor: np.ndarray | None  # no prediction is lower
-    history: History
-    n_rows: int
-    alpha: float
-    kept_epoch: int = 1
-    findings: list[Finding] = field(default_factory=list)
-    intervals: Intervals | None = None
-    equation: Equation | None = None
-    # For training further:
-    memories: list[OptimizerState] = field(default_factory=list)
+class TrainingState:
+    """What continued training needs, and prediction does not."""
+
+    optimizers: tuple[OptimizerState, ...]  # one for each member
     n_folds: int = 1
     held_out_from: str | None = None  # identifies the rows and folds that validation relied on
-    learning_rate: float | None = None
-    factor: QRFactor | None = None
+    factor: QRFactor | None = None  # the exact solver's summary of all rows so far
+
+
+@dataclass(frozen=True)
+class Model:
+    # For predicting:
+    encoder: Encoder
+    matching: str  # how new columns are lined up with the encoder's
+    target: Target
+    members: tuple[Member, ...]
+    floor: np.ndarray | None  # no prediction is lower
+    intervals: Intervals | None
+    # The record of its fit:
+    settings: Settings
+    solver: str
+    history: dict[str, list[float]]
+    n_rows: int
+    alpha: float
+    learning_rate: float | None
+    kept_epoch: int
+    findings: list[Finding]
+    equation: Equation | None
+    # For training further:
+    state: TrainingState
+
+    @cached_property
+    def schema(self) -> Schema:
+        return Schema(self.encoder.columns, self.matching, self.target.names)
+
+    @cached_property
+    def objective(self) -> Objective:
+        return self.settings.objective()
+
+    @property
+    def networks(self) -> list[Network]:
+        return [member.network for member in self.members]
 
     def table_of(self, X: Any) -> Table:
         """Read an array or frame as the columns that the model was trained on."""
@@ -80,8 +101,8 @@ class Model:
             and X.dtype.char in "fd"
             and len(X)
         ):
-            return Table(self.encoder.columns, X, False)
-        return to_table(X, self.encoder.columns, self.named)
+            return Table(self.encoder.columns, X, BY_POSITION)
+        return to_table(X, self.schema)
 
     def predict(self, table: Table) -> np.ndarray:
         """Rows × targets, in the user's units."""
@@ -104,13 +125,17 @@ class Model:
         if data.partitioned is None:
             return error_figures(data.y, self.predict(data.table), data.weights)
         means = data.means_of(
-            partial(_error_sizes, self.on_threads(data.partitioned.parts.jobs_each))
+            partial(_error_sizes, self.for_workers(data.partitioned.parts.jobs_each))
         )
         squared, absolute = np.split(means, 2)
         return figures_from_means(squared, absolute, data.partitioned.targets.variance)
 
     def on_threads(self, n_jobs: int | None) -> Self:
         return replace(self, settings=replace(self.settings, n_jobs=n_jobs))
+
+    def for_workers(self, n_jobs: int | None) -> Self:
+        """Without the training state, which is twice the size of the weights."""
+        return replace(self.on_threads(n_jobs), state=TrainingState(()))
 
     def calibrated(
         self, data: Dataset, predicted: np.ndarray | None = None, earlier: Intervals | None = None
@@ -124,17 +149,16 @@ class Model:
 
     @cached_property
     def dtype(self) -> np.dtype:
-        return self.networks[0].net.parameters.dtype
+        return self.members[0].network.net.parameters.dtype
 
     @property
     def is_finite(self) -> bool:
         equation, arrays = self.equation, [network.net.parameters for network in self.networks]
         arrays += [equation.coefficients, equation.intercepts] if equation else []
-        arrays += [self.factor.r] if self.factor else []
+        arrays += [self.state.factor.r] if self.state.factor else []
         return all(np.isfinite(array).all() for array in arrays)
 
-    def in_user_units(self, outputs: np.ndarray) -> np.ndarray:
-        predicted = self.target.unscaled(outputs)
+    def floored(self, predicted: np.ndarray) -> np.ndarray:
         return predicted if self.floor is None else np.maximum(predicted, self.floor)
 
     def _in_blocks(self, table: Table, extra_shape: tuple[int, ...], finish: Any) -> np.ndarray:
@@ -142,13 +166,13 @@ class Model:
             X = np.empty((span.stop - span.start, self.encoder.n_features), self.dtype)
             is_tame = self.encoder.encode_into(X, table.values, span.start)
             rows = np.arange(len(X))
-            first, *others = self._members
-            outputs = outputs_for(first[1], X, rows)
+            first, *others = self.active_members
+            outputs = first.outputs(X, rows)
             if others:
-                outputs *= first[0]
-                for share, network in others:
-                    outputs += share * outputs_for(network, X, rows)
-            predicted = self.in_user_units(outputs)
+                outputs *= first.share
+                for member in others:
+                    outputs += member.share * member.outputs(X, rows)
+            predicted = self.floored(self.target.unscaled(outputs))
             if not (is_tame and math.isfinite(predicted.sum())):
                 _refuse_wild_rows(table.values[span], table.names, predicted)
             return finish(predicted, X)
@@ -167,9 +191,9 @@ class Model:
         return (len(self.encoder.columns),) if are_plain(self.encoder.columns) else None
 
     @cached_property
-    def _members(self) -> list[tuple[float, Network]]:
-        """The networks that have a say, with their shares."""
-        return [pair for pair in zip(self.shares.tolist(), self.networks, strict=True) if pair[0]]
+    def active_members(self) -> list[Member]:
+        """Those with a share in the prediction."""
+        return [member for member in self.members if member.share]
 
 
 def _error_sizes(model: Model, part: Dataset) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Notes on single predictions: where the model is guessing."""
+"""What is said of each predicted row: its numbers, and notes on where the model is guessing."""
 
 from collections.abc import Iterator
 
@@ -7,10 +7,31 @@ import numpy as np
 from neurofit.tables.encoding.encoder import Encoder
 from neurofit.tables.table import CATEGORICAL, UNUSED, Table
 
+from .model import Model
+
+RESULT_PARTS = ("prediction", "lower", "upper")
 _MARGIN = 0.25  # of a column's range in training
 
 
-def doubts(encoder: Encoder, table: Table) -> Iterator[tuple[str, np.ndarray]]:
+def row_notes(encoder: Encoder, table: Table) -> tuple[list[str], np.ndarray]:
+    """The different notes that rows get, the first of them empty, and each row's place in those."""
+    notes, places = [""], np.zeros(len(table), int)
+    for doubt, rows in _doubts(encoder, table):
+        earlier, of_row = np.unique(places[rows], return_inverse=True)
+        places[rows] = len(notes) + of_row
+        notes += [f"{notes[place]}; {doubt}" if place else doubt for place in earlier]
+    return notes, places
+
+
+def result_columns(model: Model, table: Table, level: float) -> dict[str, np.ndarray]:
+    """Each target's prediction, lower bound and upper bound. Bounds that are not known are NaN."""
+    names = model.target.result_names(RESULT_PARTS)
+    values = model.predict_with_interval(table, level).reshape(len(table), len(names))
+    values[np.isinf(values)] = np.nan
+    return dict(zip(names, values.T, strict=True))
+
+
+def _doubts(encoder: Encoder, table: Table) -> Iterator[tuple[str, np.ndarray]]:
     """Each note that some row needs, with a mask of those rows."""
     for place, (column, values) in enumerate(zip(encoder.columns, table.values.T, strict=True)):
         if column.kind == UNUSED:

@@ -39,7 +39,7 @@ class Summary(str):
     def __new__(cls, facts: list[str], coefficients: list[Term]) -> Self:
         table = aligned(coefficient_cells(coefficients)) if coefficients else []
         summary = super().__new__(
-            cls, "\n".join(map(printable, [*facts, *[""][: len(table)], *table]))
+            cls, "\n".join(map(printable, [*facts, "", *table] if table else facts))
         )
         summary.facts, summary.coefficients = facts, coefficients
         return summary
@@ -83,7 +83,7 @@ def describe(model: Model) -> str:
     if model.equation:
         activation = model.networks[0].output_activation
         return f"A {activation} neuron" if activation != "exp" else "A log-linear neuron"
-    used = [network for network, share in zip(model.networks, model.shares, strict=True) if share]
+    used = [member.network for member in model.active_members]
     layouts = Counter(
         f"{'-'.join(map(str, network.sizes[1:-1]))} {network.activation}"
         if len(network.sizes) > 2
@@ -93,7 +93,7 @@ def describe(model: Model) -> str:
     if len(used) == 1:
         return f"A network ({listing(layouts)})"
     return (
-        f"A blend of {len(used)} networks "
+        f"An ensemble of {len(used)} networks "
         f"({listing(f'{n} × {name}' for name, n in layouts.items())})"
     )
 
@@ -105,8 +105,8 @@ def describe_training(model: Model) -> str:
     epochs = len(model.history["cost"]) - 1
     rate = f", learning rate {model.learning_rate:g}" if model.learning_rate else ""
     kept = f"; kept epoch {model.kept_epoch:,}" if model.kept_epoch != epochs else ""
-    loss = model.settings.loss_name.replace("_", " ")
-    loss += f" {model.settings.quantile:g}" if loss == "quantile" else ""
+    parameters = (f"{value:g}" for value in vars(model.objective).values() if value is not None)
+    loss = " ".join([model.objective.name.replace("_", " "), *parameters])
     return (
         f"Trained by {model.solver} for {count(epochs, 'epoch')} (loss: "
         f"{loss}{rate}{penalty}){kept}."
@@ -127,7 +127,9 @@ def equations(model: Model) -> list[str]:
             for value, term in zip(model.equation.coefficients[:, k], terms, strict=True)
             if value
         ]
-        shown = [*parts[:_MOST_TERMS_WRITTEN], *["+ …"][: len(parts) > _MOST_TERMS_WRITTEN]]
+        shown = (
+            parts if len(parts) <= _MOST_TERMS_WRITTEN else [*parts[:_MOST_TERMS_WRITTEN], "+ …"]
+        )
         total = " ".join([figure(model.equation.intercepts[k], 6), *shown])
         centre, unit = figure(target.centre[k], 6), figure(target.unit[k], 6)
         forms = {"linear": total, "relu": f"max({centre}, {total})", "exp": f"exp({total})"}
@@ -142,7 +144,7 @@ def equation_notes(model: Model) -> list[str]:
     because = model.equation.no_errors_because
     notes = [f"No standard errors: {because}."] if model.equation.errors is None else []
     has_dates = any(column.kind == DATE for column in model.encoder.columns)
-    return notes + ["A date counts in days since 1970-01-01."] * has_dates
+    return [*notes, "A date counts in days since 1970-01-01."] if has_dates else notes
 
 
 def coefficient_table(model: Model) -> list[Term]:
@@ -204,6 +206,7 @@ def coefficient_cells(terms: list[Term]) -> list[list[str]]:
 
     rows = [list(shown.values())]
     for target, own in groupby(terms, itemgetter("target")):
-        rows += [[f"For {shortened(target, 39)}:", *[""] * (len(shown) - 1)]] * has_targets
+        if has_targets:
+            rows.append([f"For {shortened(target, 39)}:", *[""] * (len(shown) - 1)])
         rows += [[cell(key, term[key]) for key in shown] for term in own]
     return rows

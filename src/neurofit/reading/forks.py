@@ -12,6 +12,8 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from neurofit.fronts import in_this_front
+
 
 class _Helper:
     def __init__(self) -> None:
@@ -22,7 +24,7 @@ class _Helper:
         self.process: Any = None
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        request = pickle.dumps((function, arguments))
+        request = pickle.dumps((in_this_front(function), arguments))
         with self.lock:
             process, self.process = self.process or _start(), None  # lost if this is interrupted
             process.stdin.write(request)

@@ -3,16 +3,31 @@
 import math
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from neurofit.errors import NeurofitError
 from neurofit.tables.names import Names, distinct, label_key
-from neurofit.tables.table import ANY_CATEGORY, NUMBER, UNUSED, Column, Table, are_plain
+from neurofit.tables.table import (
+    ANY_CATEGORY,
+    BY_NAME,
+    BY_NUMBER,
+    BY_POSITION,
+    NUMBER,
+    UNUSED,
+    Column,
+    Schema,
+    Table,
+    are_plain,
+    used_names,
+)
 from neurofit.wording import quoted
 
 from .forks import helper
+
+if TYPE_CHECKING:
+    from .layout.sheet import Sheet
 
 _FEW_ROWS = 16
 
@@ -30,43 +45,82 @@ def is_lazy(data: Any) -> bool:
     return hasattr(data, "__dask_graph__")
 
 
-def to_table(data: Any, known: Sequence[Column] | None = None, by_name: bool = True) -> Table:
-    """Type the columns of an array or frame, or read them as the `known` columns.
+def to_table(data: Any, schema: Schema | None = None) -> Table:
+    """Type the columns of an array or frame, or read them as those of the `schema`.
 
     Columns are matched by name where both sides have names, and otherwise by position.
     """
-    if is_frame(data):
-        if known and by_name and (table := _from_few_plain_rows(data, known)) is not None:
-            return table
-        if helper.is_needed:
-            return helper.call(to_table, data, known, by_name)
-        series = _frame_series(data)
-        named = list(series) != list(range(len(series)))  # pandas counts columns that have no names
-        if named and (known is None or by_name):
-            return _from_series(
-                dict(zip(distinct(map(str, series)), series.values(), strict=True)),
-                known,
-                named=True,
+    known = schema.columns if schema else None
+    if not is_frame(data):
+        data = _as_matrix(data)
+        _check_shape(data.shape, known)
+        if data.dtype.kind == "f" and are_plain(known or ()):
+            return Table(
+                known or tuple(map(Column, _names(data.shape[1], None))), data, BY_POSITION
             )
-        _check_shape((len(data), len(series)), known)
+    elif schema and (table := _from_few_plain_rows(data, schema)) is not None:
+        return table
+    if helper.is_needed:
+        return helper.call(to_table, data, schema)
+    if not is_frame(data):
         return _from_series(
-            dict(zip(_names(len(series), known), series.values(), strict=True)), known
+            dict(zip(_names(data.shape[1], known), data.T, strict=True)), known, BY_POSITION
         )
 
-    array = _as_matrix(data)
-    _check_shape(array.shape, known)
-    if array.dtype.kind == "f" and are_plain(known or ()):
-        return Table(tuple(known or map(Column, _names(array.shape[1], None))), array, named=False)
-    if helper.is_needed:
-        return helper.call(to_table, array, known, by_name)
-    names = _names(array.shape[1], known)
-    return _from_series(dict(zip(names, array.T, strict=True)), known)
+    series = _frame_series(data)
+    matching = _matching(list(series), schema)
+    if matching == BY_NAME:
+        names, cells = distinct(map(str, series)), list(series.values())
+    else:
+        cells = (
+            [series[j] for j in range(len(known or series))]
+            if matching == BY_NUMBER
+            else list(series.values())
+        )
+        _check_shape((len(data), len(cells)), known)
+        names = _names(len(cells), known)
+    return _from_series(dict(zip(names, cells, strict=True)), known, matching)
 
 
-def _from_few_plain_rows(data: Any, known: Sequence[Column]) -> Table | None:
+def frame_sheet(frame: Any) -> "Sheet":
+    """A frame's cells as a file's would come. Its rows are counted from 0, as Python counts."""
+    import polars as pl
+
+    from .layout.sheet import Sheet
+
+    def cells_of(series: Any) -> pl.Series:
+        try:
+            return _to_polars(series)
+        except InputTypeError:  # refused later, and only if the column is used
+            return pl.Series([[0]] * len(series))
+
+    series = _frame_series(frame)
+    cells = pl.DataFrame(
+        dict(zip(distinct(map(str, series)), map(cells_of, series.values()), strict=True))
+    )
+    return Sheet(cells, Names(cells.columns), np.arange(cells.height))
+
+
+def _matching(labels: list[Any], schema: Schema | None) -> str:
+    """How a frame with these column labels is lined up with the schema."""
+    is_counted = labels == list(range(len(labels)))  # as pandas does for columns with no names
+    if schema is None:
+        return BY_NUMBER if is_counted else BY_NAME
+    if schema.matching == BY_NUMBER and set(labels) >= set(range(len(schema.columns))):
+        return BY_NUMBER
+    has_names = not is_counted or set(used_names(schema.columns)) <= set(map(str, labels))
+    return BY_NAME if schema.matching == BY_NAME and has_names else BY_POSITION
+
+
+def _from_few_plain_rows(data: Any, schema: Schema) -> Table | None:
     """Requests for a row or two should not pay for the reader, which takes milliseconds to set
     up. This takes cells that need no interpreting, and gives None if there is any other."""
-    if not hasattr(data, "to_numpy") or not 0 < len(data) <= _FEW_ROWS:
+    known = schema.columns
+    if (
+        schema.matching != BY_NAME
+        or not hasattr(data, "to_numpy")
+        or not 0 < len(data) <= _FEW_ROWS
+    ):
         return None
     names = data.columns.tolist() if hasattr(data, "iloc") else data.columns
     place_of = dict(zip(names, range(len(names)), strict=True))
@@ -144,9 +198,7 @@ def _frame_series(data: Any) -> dict[Any, Any]:
     return {series.name: series for series in frame.iter_columns()}
 
 
-def _from_series(
-    series: dict[str, Any], known: Sequence[Column] | None, named: bool = False
-) -> Table:
+def _from_series(series: dict[str, Any], known: Sequence[Column] | None, matching: str) -> Table:
     import polars as pl
 
     from .layout.sheet import Sheet
@@ -161,7 +213,7 @@ def _from_series(
     if known is not None:
         return conform_sheet(sheet, ReadOptions(), known).table
     reader = ColumnReader(sheet, ReadOptions())
-    return as_table(map(reader.infer, cells.columns), cells.shape, named)
+    return as_table(map(reader.infer, cells.columns), cells.shape, matching)
 
 
 def _to_polars(series: Any) -> Any:

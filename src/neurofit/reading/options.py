@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from neurofit.errors import NeurofitError, require_choice
-from neurofit.options import text_option
+from neurofit.options import as_names, text_option
 from neurofit.wording import quote
 
 
@@ -33,6 +33,4 @@ class ReadOptions:
                 raise NeurofitError(f"The separator must be one character, not {quote(separator)}.")
             object.__setattr__(self, "separator", separator)
         for name in ("missing", "categorical", "numeric"):
-            given = getattr(self, name)
-            several = [given] if isinstance(given, str | int | float) else given
-            object.__setattr__(self, name, tuple(map(str, several)))
+            object.__setattr__(self, name, as_names(getattr(self, name)))

@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from neurofit.errors import NeurofitError, require_choice
+from neurofit.errors import NeurofitError, require_known
+from neurofit.fronts import Front, entered_through, spelled
+from neurofit.options import declared_options, with_parameters
 from neurofit.tables.labels import united, with_common_labels
 from neurofit.tables.table import CATEGORICAL, DATE, NUMBER, UNUSED, Column, Table, used_names
 from neurofit.wording import figure, first_few, listing, quote, quoted
@@ -31,6 +33,7 @@ class Reading:
     lost: list[str]  # about rows that were skipped and cells that could not be read
 
 
+@entered_through(Front.READ_TABLE)
 def read_table(
     path: str | os.PathLike[str], *, target: str | None = None, **options: Any
 ) -> pl.DataFrame:
@@ -39,11 +42,9 @@ def read_table(
 
     Numbers come back as Float64, dates as Date or Datetime, and labels as Enum. Naming the
     `target` picks the sheet that has it, and refuses a target with a suspect code such as -200.
-    The options are `sheet`, `encoding`, `separator`, `decimal`, `dates`, `missing`, `categorical`
-    and `numeric`, each like the command's option of that name.
     """
     for name in options:
-        require_choice("hint", name, [field.name for field in fields(ReadOptions)])
+        require_known("option", name, declared_options(ReadOptions))
     told, wanted = ReadOptions(**options), [] if target is None else [str(target)]
     opened = TableFiles([path], told).open(wanted)
     sheets, names = opened.sheets, opened.names
@@ -55,6 +56,9 @@ def read_table(
         typed = zip(table.columns, table.values.T, strict=True)
     targets = list(map(names.find, wanted))
     return pl.DataFrame([_as_series(_with_codes(*one, told, targets), one[1]) for one in typed])
+
+
+read_table.__doc__ = with_parameters(read_table.__doc__, ReadOptions)
 
 
 def type_sheets(
@@ -122,7 +126,8 @@ def described_codes(columns: Sequence[Column], options: ReadOptions) -> list[str
         for code in column.missing_codes[n_stated:]:
             guessed.setdefault(code, []).append(column.name)
     return [
-        f"Read {figure(code, 10)} as missing in {quoted(names)}; --missing none keeps it."
+        f"Read {figure(code, 10)} as missing in {quoted(names)}; {spelled('missing', 'none')} "
+        "keeps it."
         for code, names in guessed.items()
     ]
 
@@ -174,8 +179,9 @@ def suspect_codes(
         raise NeurofitError(
             f"The target {quote(name)} is {code:.10g} again and again, "
             f"far from its other values ({figure(np.nanmin(others))} to "
-            f"{figure(np.nanmax(others))}). If that means 'missing', add --missing={code:.10g}. "
-            "If it is real, add --missing none."
+            f"{figure(np.nanmax(others))}). If that means 'missing', add "
+            f"{spelled('missing', code)}. "
+            f"If it is real, add {spelled('missing', 'none')}."
         )
     return found
 

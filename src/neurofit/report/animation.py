@@ -3,22 +3,19 @@
 import base64
 import io
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from PIL import Image
 
 from neurofit.data.dataset import Dataset
-from neurofit.data.sources.arrays import to_dataset
 from neurofit.files import written_atomically
 from neurofit.inspection.evidence import Evidence
-from neurofit.inspection.replay import replay
-from neurofit.reading.frames import to_table
-from neurofit.settings import Settings, settings_of
+from neurofit.model.model import Model
 
 from .accuracy import predicted_vs_actual
 from .canvas import offscreen, rendered
-from .fits import drawable_inputs, fit
+from .fits import fit
 from .learning import learning_curve
 
 _FRAME_MILLISECONDS, _LAST_FRAME_MILLISECONDS = 160, 2000
@@ -39,22 +36,15 @@ class Animation:
         return f'<img alt="The fit as it learns" src="data:image/gif;base64,{encoded}">'
 
 
-def animate(model: Any, X: Any, y: Any, path: str | os.PathLike[str] | None = None) -> Animation:
-    """Train with an estimator's settings, and film it. The estimator itself is left as it is."""
-    animation = film(to_dataset(to_table(X), y), settings_of(model))
-    if path is not None:
-        animation.save(path)
-    return animation
-
-
-def film(data: Dataset, settings: Settings) -> Animation:
+def film(stills: Sequence[Model], data: Dataset) -> Animation:
+    """A frame for each of the models that a fit went through."""
     figure, frames, limits = offscreen((8.4, 3.4)), [], None
     left, right = figure.subplots(1, 2)
-    for still in reversed(replay(data, settings)):  # the last frame sets the axes for all
+    for still in reversed(stills):  # the last frame sets the axes for all
         evidence = Evidence.of_model(still, data)
         left.clear()
         right.clear()
-        if len(drawable_inputs(evidence)) == 1:
+        if len(evidence.drawable_inputs) == 1:
             fit(evidence, level=None, ax=left)
         else:
             predicted_vs_actual(evidence, ax=left)

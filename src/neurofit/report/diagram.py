@@ -18,7 +18,8 @@ _MOST_DRAWN = 7
 def network(model: Any, *, ax: Axes | None = None) -> Axes:
     """Neurons and weights: blue is positive, orange negative, and thick is large.
 
-    It takes a `Network` or a fitted estimator; of a blend, it draws the member with most say.
+    It takes a `Network` or a fitted estimator; of an ensemble, it draws the member with the
+    largest share.
     """
     inputs: list[str] = []
     outputs: list[str] = []
@@ -26,10 +27,10 @@ def network(model: Any, *, ax: Axes | None = None) -> Axes:
         drawn = model
     else:
         fitted = model_of(model)
-        drawn = fitted.networks[int(fitted.shares.argmax())]
-        inputs = fitted.encoder.feature_names()[
-            : drawn.embedding.n_direct if drawn.embedding else None
-        ]
+        member = max(fitted.members, key=lambda one: one.share)
+        drawn, names_read = member.network, np.array([fitted.encoder.feature_names()], object)
+        inputs = member.view.inputs(names_read)[0].tolist()
+        inputs = inputs[: drawn.embedding.n_direct] if drawn.embedding else inputs
         outputs = list(fitted.target.names)
     ax = axes(ax)
     heights = [

@@ -6,7 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-from neurofit.inspection.importance import Effect, Importance, importances
+from neurofit.inspection.importance import Importance, importances
+from neurofit.inspection.partial_dependence import Effect
 
 from .canvas import BLUE, Target, axes, evidence_of, label_axes, plain
 
@@ -26,7 +27,8 @@ def importance(
     )
     shown, ax = found[:most], axes(ax)
     names = [
-        plain(one.columns[0], 22) + f" + {len(one.columns) - 1} related" * (len(one.columns) > 1)
+        plain(one.columns[0], 22)
+        + (f" + {len(one.columns) - 1} related" if len(one.columns) > 1 else "")
         for one in shown
     ]
     ax.barh(range(len(shown)), [one.rise for one in shown], height=0.65, color=BLUE)

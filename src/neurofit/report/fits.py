@@ -7,25 +7,17 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from neurofit.data.sources.arrays import to_dataset
+from neurofit.data.sources.arrays import dataset_of
 from neurofit.errors import NeurofitError
-from neurofit.inspection.evidence import MOST_ROWS, Evidence
-from neurofit.reading.frames import to_table
+from neurofit.inspection.evidence import MOST_ROWS
 from neurofit.tables.encoding.calendar import as_moments
-from neurofit.tables.table import CATEGORICAL, DATE, UNUSED, Column
+from neurofit.tables.table import CATEGORICAL, DATE, Column
 
 from .accuracy import dots
 from .canvas import BLUE, ORANGE, Target, axes, evidence_of, label_axes, plain
 from .drivers import shorten_dates
 
 _MOST_PANELS, _MOST_LABELS = 12, 8
-
-
-def drawable_inputs(evidence: Evidence) -> list[int]:
-    """The places of the model's inputs, if they are one or two and none is a label."""
-    used = {j: c for j, c in enumerate(evidence.data.table.columns) if c.kind != UNUSED}
-    is_drawable = len(used) <= 2 and all(column.kind != CATEGORICAL for column in used.values())
-    return list(used) if is_drawable else []
 
 
 def fit(
@@ -39,7 +31,7 @@ def fit(
 ) -> Axes:
     """The data with the fitted curve and its band, or for two features the fitted surface."""
     evidence = evidence_of(model, X, y, target)
-    table, places = evidence.data.table, drawable_inputs(evidence)
+    table, places = evidence.data.table, evidence.drawable_inputs
     if not places:
         raise NeurofitError(
             "A fit can be drawn for one or two numeric features. For more, use plot.effect."
@@ -91,7 +83,7 @@ def fit(
 
 def features(X: Any, y: Any, *, ax: Sequence[Axes] | None = None) -> list[Axes]:
     """Each feature against the target: the first 12, or one for each `ax`."""
-    data = to_dataset(to_table(X), y).sample(MOST_ROWS)
+    data = dataset_of(X, y).sample(MOST_ROWS)
     if ax is None:
         from matplotlib import pyplot
 
@@ -109,7 +101,7 @@ def features(X: Any, y: Any, *, ax: Sequence[Axes] | None = None) -> list[Axes]:
             jitter = np.random.default_rng(0).uniform(-0.2, 0.2, rows.sum())
             dots(panel, np.searchsorted(commonest, x[rows]) + jitter, data.y[rows, 0])
             labels = [plain(column.levels[code], 12) for code in commonest]
-            panel.set_xticks(range(len(labels)), labels, rotation=40 * (len(labels) > 3))
+            panel.set_xticks(range(len(labels)), labels, rotation=40 if len(labels) > 3 else 0)
             panel.set_xlabel(plain(column.name))
         else:
             dots(panel, _shown(column, x), data.y[:, 0])

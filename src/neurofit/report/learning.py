@@ -8,12 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from neurofit import activations as functions
-from neurofit.engine.nn.network import Network
 from neurofit.errors import require_choice
 from neurofit.evaluation.comparison import Comparison
-from neurofit.inspection.cost_surface import surface_of_fit, surface_of_network
+from neurofit.inspection.cost_surface import Surface
 
-from .canvas import BLUE, GREY, ORANGE, PALETTE, axes, evidence_of, model_of, plain
+from .canvas import BLUE, GREY, ORANGE, PALETTE, axes, model_of, plain
 
 _MOST_POINTS = 600
 
@@ -39,7 +38,7 @@ def comparison(result: Comparison, *, ax: Axes | None = None) -> Axes:
     top = 4 * max(run.held_out_mse[0] for run in result.runs)
     for number, run in enumerate(result.runs):
         errors = np.nan_to_num(run.held_out_mse, nan=np.inf).clip(1e-300, 1e3 * top)
-        label = plain(run.name) + " (diverged)" * run.diverged
+        label = plain(run.name) + (" (diverged)" if run.diverged else "")
         ax.plot(
             errors,
             color=PALETTE[number % len(PALETTE)],
@@ -81,16 +80,7 @@ def activations(
     return ax
 
 
-def cost_surface(model: Any, X: Any, y: Any, *, path: Any = None, ax: Axes | None = None) -> Axes:
-    """The cost over a neuron's weight and bias (with more inputs, its first two weights).
-
-    For a `NeuronRegressor` its descent is replayed, in scaled units. For a `Network`, `path` may
-    give the pairs that it went through.
-    """
-    if isinstance(model, Network):
-        surface = surface_of_network(model, X, y, path)
-    else:
-        surface = surface_of_fit(model_of(model).settings, evidence_of(model, X, y, None).data)
+def cost_contours(surface: Surface, *, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
     levels = np.unique(np.quantile(surface.costs, np.linspace(0, 1, 15) ** 2))
     filled = ax.contourf(

@@ -1,7 +1,7 @@
 """The report: one HTML page that needs nothing else."""
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,8 +10,7 @@ import numpy as np
 
 from neurofit.evaluation import summary as verdict
 from neurofit.evaluation.study import Study
-from neurofit.inspection.evidence import Evidence
-from neurofit.inspection.importance import effect_of, importances
+from neurofit.inspection.overview import Overview
 from neurofit.model import summary
 from neurofit.tables.encoding.calendar import as_moments
 from neurofit.tables.table import CATEGORICAL, DATE, Column
@@ -21,39 +20,28 @@ from .accuracy import coverage, predicted_vs_actual, residuals
 from .canvas import offscreen, rendered
 from .diagram import network
 from .drivers import effect, importance
-from .fits import drawable_inputs, fit
+from .fits import fit
 from .learning import learning_curve
 
 # These keep the page small, whatever the table.
-_MOST_TARGETS, _MOST_EFFECTS, _MOST_TABLE_ROWS, _WORST_ROWS, _LONGEST_TEXT = 3, 5, 300, 8, 2000
+_MOST_TABLE_ROWS, _WORST_ROWS, _LONGEST_TEXT = 300, 8, 2000
 
 
-def report_page(study: Study, source: str, command: str) -> str:
-    model, data = study.model, study.job.data
-    evidence = Evidence.of_study(study)
+def report_body(study: Study, overviews: Sequence[Overview], source: str, command: str) -> str:
+    """HTML that can stand in a notebook. There is an overview for each target that is pictured."""
+    model, data = study.model, study.data
     terms = summary.coefficient_table(model)
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("neurofit.report", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=lambda value: printable(value[:_LONGEST_TEXT]) if type(value) is str else value,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.get_template("page.html").render(
-        title=f"Predicting {listing(data.target_names, 3)}",
+    return _template("body.html").render(
+        title=_title(study),
         source=source,
         data_in_words=verdict.data_in_words(study),
         headlines=verdict.headlines(study),
         comparison=verdict.comparison(study),
         findings=[finding.message for finding in model.findings],
         is_held_out=study.measurement is not None,
-        targets=[
-            _about_target(study, evidence.about(k))
-            for k in range(len(data.targets))[:_MOST_TARGETS]
-        ],
-        other_targets=listing(data.target_names[_MOST_TARGETS:]),
-        equations=summary.equations(model)[:_MOST_TARGETS] if terms else [],
+        targets=[_about_target(study, one) for one in overviews],
+        other_targets=listing(data.target_names[len(overviews) :]),
+        equations=summary.equations(model)[: len(overviews)] if terms else [],
         equation_notes=summary.equation_notes(model) if terms else [],
         coefficients=summary.coefficient_cells(terms[:_MOST_TABLE_ROWS]) if terms else [],
         n_more_terms=max(0, len(terms) - _MOST_TABLE_ROWS),
@@ -63,11 +51,32 @@ def report_page(study: Study, source: str, command: str) -> str:
         if model.solver == "exact"
         else _picture(partial(learning_curve, model)),
         diagram=_picture(partial(network, model)),
-        assumed=study.job.assumed,
+        assumed=study.table.assumed,
         columns=_columns(study),
         n_more_columns=max(0, len(data.table.columns) - _MOST_TABLE_ROWS),
         command=command,
     )
+
+
+def report_page(study: Study, body: str) -> str:
+    """The body as a page of its own."""
+    return _template("page.html").render(title=_title(study), body=body.encode(errors="replace"))
+
+
+def _title(study: Study) -> str:
+    return f"Predicting {listing(study.data.target_names, 3)}"
+
+
+def _template(name: str) -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("neurofit.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: printable(value[:_LONGEST_TEXT]) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template(name)
 
 
 def _picture(draw: Callable[..., Any]) -> Any:
@@ -76,61 +85,45 @@ def _picture(draw: Callable[..., Any]) -> Any:
     return base64.b64encode(rendered(canvas, "svg"))
 
 
-def _about_target(study: Study, evidence: Evidence) -> dict[str, Any]:
-    ranking = importances(evidence)
-    main = [one for one in ranking[:_MOST_EFFECTS] if one.rise > max(0, 0.03 * ranking[0].rise)]
-    is_curve = len(drawable_inputs(evidence)) == 1
-    effects = (
-        []
-        if is_curve
-        else [
-            effect_of(evidence, one.columns[0])
-            for one in main
-            if _has_values(evidence, one.columns[0])
-        ]
-    )
-    covered = evidence.coverage(0.9)
+def _about_target(study: Study, seen: Overview) -> dict[str, Any]:
+    evidence = seen.evidence
     return {
         "name": evidence.name,
         "n_rows": count(len(evidence.data), "row"),
         "predicted": _picture(partial(predicted_vs_actual, evidence)),
         "residuals": _picture(partial(residuals, evidence)),
-        "covered": f"{covered:.0%}",
-        "coverage": None if np.isnan(covered) else _picture(partial(coverage, evidence)),
-        "worst": _worst_rows(study, evidence.target, [one.columns[0] for one in main[:1]]),
-        "importance": _picture(partial(importance, ranking)),
-        "drivers": listing((one.columns[0] for one in main), _MOST_EFFECTS),
-        "groups": [listing(one.columns, 8) for one in ranking[:12] if len(one.columns) > 1],
-        "curve": _picture(partial(fit, evidence)) if is_curve else None,
+        "covered": f"{seen.coverage:.0%}",
+        "coverage": None if np.isnan(seen.coverage) else _picture(partial(coverage, evidence)),
+        "worst": _worst_rows(study, evidence.target, seen.drivers[:1]),
+        "importance": _picture(partial(importance, seen.ranking)),
+        "drivers": listing(seen.drivers),
+        "groups": [listing(one.columns, 8) for one in seen.ranking[:12] if len(one.columns) > 1],
+        "curve": _picture(partial(fit, evidence)) if len(evidence.drawable_inputs) == 1 else None,
         "effects": [
             (one.column, listing(one.moved_along), _picture(partial(effect, one)))
-            for one in effects
+            for one in seen.effects
         ],
     }
-
-
-def _has_values(evidence: Evidence, name: str) -> bool:
-    return not np.isnan(evidence.data.table.column(name)).all()
 
 
 def _worst_rows(study: Study, target: int, drivers: list[str]) -> list[list[str]]:
     if (measurement := study.measurement) is None:
         return []
-    test, column = measurement.test.data, study.job.data.targets[target]
+    test, column = measurement.test.data, study.data.targets[target]
     truth, predicted = test.y[:, target], measurement.by_candidate[measurement.kind][:, target]
     assert test.places is not None
     shown = test.table.select(drivers)
     rows = [["", "actual", "predicted", *drivers]]
     for row in np.argsort(-np.abs(truth - predicted), kind="stable")[:_WORST_ROWS]:
-        is_own = measurement.test.is_from_job
-        place = study.job.place_of(test.places[row]) if is_own else f"test row {row + 1}"
+        is_own = measurement.test.is_from_table
+        place = study.table.place_of(test.places[row]) if is_own else f"test row {row + 1}"
         amounts = [verdict.amount(values[row], column) for values in (truth, predicted)]
         rows.append([place, *amounts, *map(_cell, shown.columns, shown.values[row])])
     return rows
 
 
 def _columns(study: Study) -> list[list[str]]:
-    profile, rows = study.job.data.profile(), [["column", "read as", "values", "blank"]]
+    profile, rows = study.data.profile(), [["column", "read as", "values", "blank"]]
     known = profile.statistics
     for column, low, high, n_blank in zip(
         profile.columns[:_MOST_TABLE_ROWS], known.low, known.high, known.n_missing, strict=False

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -12,8 +12,10 @@ from neurofit.engine.parallel.threads import for_each
 from .names import label_key
 
 NUMBER, DATE, CATEGORICAL = "number", "date", "label"
-UNUSED = "unused"  # an id: it keeps its place, but is never read
-ANY_CATEGORY = "any label"  # for reading a part of a table: labels, whichever that part has
+UNUSED = "unused"  # left out, as an id is: it keeps its place, but is never read
+ANY_CATEGORY = "any label"  # for reading one part of a table, with whatever labels it has
+# How a table's columns are told apart: by name, by pandas' 0, 1, 2 and so on, or by position.
+BY_NAME, BY_NUMBER, BY_POSITION = "name", "number", "position"
 _CELLS_WORTH_THREADS = 1 << 20
 
 
@@ -45,7 +47,12 @@ class Table:
 
     columns: tuple[Column, ...]
     values: np.ndarray
-    named: bool = True  # whether the names are the user's, and not made up for an array
+    matching: str = BY_NAME
+
+    @property
+    def named(self) -> bool:
+        """Whether the names are the user's, and not made up for an array."""
+        return self.matching == BY_NAME
 
     def __len__(self) -> int:
         return len(self.values)
@@ -82,6 +89,14 @@ class Table:
         is_run = places == list(range(places[0], places[-1] + 1)) if places else False
         values = self.values[:, places[0] : places[-1] + 1] if is_run else self.values.T[places].T
         return replace(self, columns=columns, values=values)
+
+
+class Schema(NamedTuple):
+    """The columns that new rows must be read as."""
+
+    columns: tuple[Column, ...]
+    matching: str = BY_NAME
+    target_names: tuple[str, ...] = ()
 
 
 def are_plain(columns: Sequence[Column]) -> bool:

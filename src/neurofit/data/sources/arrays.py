@@ -1,37 +1,54 @@
-"""Checking the targets and weights that a caller gives with a table."""
+"""The X, y, weights and groups that a caller gives to an estimator, as a dataset."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from neurofit.data.dataset import Dataset
 from neurofit.errors import NeurofitError
-from neurofit.reading.frames import is_frame, to_table
+from neurofit.reading.frames import is_frame, is_lazy, to_table
 from neurofit.tables.names import Names
-from neurofit.tables.table import NUMBER, Column, Table
+from neurofit.tables.splits import fingerprints, group_keys
+from neurofit.tables.table import ANY_CATEGORY, BY_POSITION, NUMBER, Column, Schema, Table
 from neurofit.wording import count, quoted
 
 ALL_WEIGHTS_ZERO = "All sample weights are zero, so there is nothing to learn from."
 
 
-class Schema(NamedTuple):
-    """The columns that new rows must be read as."""
+def dataset_of(
+    X: Any,
+    y: Any,
+    weights: Any = None,
+    groups: Any = None,
+    schema: Schema | None = None,
+    *,
+    with_factor: bool = False,
+) -> Dataset:
+    """Rows of weight 0 are left out. A Dask collection is scanned, as `with_factor` says."""
+    if is_lazy(X):
+        from .dask import lazy_dataset  # an optional extra
 
-    columns: tuple[Column, ...] | None
-    by_name: bool
-    target_names: tuple[str, ...]
+        return lazy_dataset(X, y, weights, groups, schema, with_factor)
+    y, weights, groups = (one.compute() if is_lazy(one) else one for one in (y, weights, groups))
+    if not len(data := dataset_in_memory(X, y, weights, groups, schema)):
+        raise NeurofitError(ALL_WEIGHTS_ZERO)
+    return data
 
 
-NO_SCHEMA = Schema(None, True, ())
+def rows_in_memory(X: Any) -> Any:
+    """X itself, or rows from all over a Dask collection."""
+    if not is_lazy(X):
+        return X
+    from .dask import probe_of
+
+    return probe_of(X)[1]
 
 
-def to_dataset(table: Table, y: Any, weights: Any = None, names: tuple[str, ...] = ()) -> Dataset:
-    """Check a caller's targets and weights. Rows of weight 0 are left out.
-
-    A frame of targets is matched by name to the `names` that a fitted model has.
-    """
-    targets, names, is_vector = _as_targets(y, names)
+def dataset_in_memory(X: Any, y: Any, weights: Any, groups: Any, schema: Schema | None) -> Dataset:
+    """A frame of targets is matched by name to those of the `schema`."""
+    table = to_table(X, schema)
+    targets, names, is_vector = _as_targets(y, schema.target_names if schema else ())
     if len(targets) != len(table):
         raise NeurofitError(
             f"X and y have inconsistent numbers of samples: {len(table)} and {len(targets)}."
@@ -42,10 +59,29 @@ def to_dataset(table: Table, y: Any, weights: Any = None, names: tuple[str, ...]
             f"y contains NaN or infinity in {count(len(bad), 'row')}, first at position {bad[0]}. "
             "Leave those rows out."
         )
-    data = Dataset(table, targets, tuple(map(Column, names)), is_vector)
-    if not len(data := with_weights(data, weights)):
-        raise NeurofitError(ALL_WEIGHTS_ZERO)
-    return data
+    keys = None if groups is None else _as_group_keys(groups, table, targets)
+    return with_weights(
+        Dataset(table, targets, tuple(map(Column, names)), is_vector, groups=keys), weights
+    )
+
+
+def _as_group_keys(groups: Any, table: Table, targets: np.ndarray) -> np.ndarray:
+    values = np.asarray(groups)
+    if values.shape not in ((len(table),), (len(table), 1)):
+        raise NeurofitError(
+            f"groups needs a value for each of the {count(len(table), 'row')}, as X['patient'] "
+            f"would give, but has shape {values.shape}."
+        )
+    values = values.ravel()
+    if values.dtype.kind in "biu":  # as floats, long ids would be rounded together
+        return values.astype(np.uint64)
+    column = to_table(
+        values[:, np.newaxis],
+        Schema(
+            (Column("groups", NUMBER if values.dtype.kind == "f" else ANY_CATEGORY),), BY_POSITION
+        ),
+    )
+    return group_keys(column, fingerprints(table.values, targets))
 
 
 def with_weights(data: Dataset, given: Any) -> Dataset:

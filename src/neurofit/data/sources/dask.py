@@ -1,6 +1,7 @@
 """Dask frames and arrays, as datasets."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,34 +11,51 @@ from neurofit.data.dataset import Dataset
 from neurofit.data.scan import ReadPart, scan_table
 from neurofit.engine.parallel.cluster import DaskPartitions, dask
 from neurofit.errors import NeurofitError
-from neurofit.reading.frames import is_frame, is_lazy, to_table
+from neurofit.reading.frames import frame_sheet, is_frame, is_lazy, to_table
+from neurofit.reading.layout.sheet import Sheet
+from neurofit.reading.open_table import OpenTable
+from neurofit.reading.options import ReadOptions
 from neurofit.tables.checks.ids import find_text_ids
 from neurofit.tables.labels import opened
-from neurofit.tables.table import CATEGORICAL, Column, Table
+from neurofit.tables.table import CATEGORICAL, Column, Schema, Table
 
-from .arrays import ALL_WEIGHTS_ZERO, Schema, to_dataset, with_weights
+from .arrays import ALL_WEIGHTS_ZERO, dataset_in_memory
 
 _PROBE_ROWS, _FEWEST_PROBE_ROWS = 40_000, 10
 _SHUFFLES = ("diskshuffle-", "p2pshuffle-", "hashjoinp2p-")
 _SHUFFLE_STEPS = ("shuffle-partition-", "shuffle-barrier-")
 
 
-def lazy_dataset(X: Any, y: Any, weights: Any, known: Schema, with_factor: bool) -> Dataset:
-    """A sample of the rows, which stands for them all."""
-    _require_one_order(X, y=y, sample_weight=weights)
+def lazy_dataset(
+    X: Any, y: Any, weights: Any, groups: Any, schema: Schema | None, with_factor: bool
+) -> Dataset:
+    """A sample of the rows, and what a scan of them all showed."""
+    beside = {"y": y, "sample_weight": weights, "groups": groups}
+    _require_one_order(X, **beside)
     sizes, rows = probe_of(X)
-    probe = to_table(rows, known.columns, known.by_name)
-    known = known._replace(
-        columns=known.columns or _columns_for_parts(probe, rows), by_name=probe.named
+    probe = to_table(rows, schema)
+    schema = schema or Schema(_columns_for_parts(probe, rows), probe.matching)
+    cut = [_cut_like(values, name, sizes) for name, values in beside.items()]
+    parts = DaskPartitions[Any](delayed_parts(X)).mapped(
+        partial(_read_part, schema), *cut, range(len(sizes))
     )
-    beside = _cut_like(y, "y", sizes), _cut_like(weights, "sample_weight", sizes)
-    chunks = DaskPartitions[Any](delayed_parts(X)).mapped(
-        partial(_chunk, known), *beside, range(len(sizes))
-    )
-    data = scan_table(chunks, (sum(sizes), len(probe.columns) + 1), with_factor=with_factor).data
+    data = scan_table(parts, (sum(sizes), len(probe.columns) + 1), with_factor=with_factor).data
     if data is None:
         raise NeurofitError(ALL_WEIGHTS_ZERO)
     return data
+
+
+def open_dask_frame(frame: Any, options: ReadOptions) -> OpenTable:
+    sizes, rows = probe_of(frame)
+    first_rows = np.cumsum([0, *sizes[:-1]]).tolist()
+    sheets = DaskPartitions[Any](delayed_parts(frame)).mapped(_part_sheet, first_rows)
+    return OpenTable([frame_sheet(rows)], options, parts=lambda *_: sheets, n_rows=sum(sizes))
+
+
+def _part_sheet(frame: Any, first_row: int) -> Sheet | None:
+    if not len(frame):
+        return None
+    return replace(frame_sheet(frame), lines=first_row + np.arange(len(frame)), is_part=True)
 
 
 def probe_of(X: Any) -> tuple[Sequence[int], Any]:
@@ -113,7 +131,7 @@ def _columns_for_parts(probe: Table, rows: Any) -> tuple[Column, ...]:
 
 
 def _cut_like(values: Any, name: str, sizes: Sequence[int]) -> list[Any]:
-    """Targets or weights, in the same parts as X."""
+    """Targets, weights or groups, in the same parts as X."""
     if not is_lazy(values) and not hasattr(values, "__len__"):
         return [values] * len(sizes)
     has_length = not is_lazy(values) or (
@@ -137,11 +155,10 @@ def _cut_like(values: Any, name: str, sizes: Sequence[int]) -> list[Any]:
     return parts
 
 
-def _chunk(known: Schema, X: Any, y: Any, weights: Any, number: int) -> ReadPart:
+def _read_part(schema: Schema, X: Any, y: Any, weights: Any, groups: Any, number: int) -> ReadPart:
     if not len(X) and not (hasattr(y, "__len__") and len(y)):
         return ReadPart(None, 0)
     try:
-        data = to_dataset(to_table(X, known.columns, known.by_name), y, names=known.target_names)
-        return ReadPart(with_weights(data, weights), len(X))
+        return ReadPart(dataset_in_memory(X, y, weights, groups, schema), len(X))
     except NeurofitError as error:
         raise NeurofitError(f"In partition {number}: {error}") from error

@@ -1,4 +1,4 @@
-"""A meeting point for the threads that share one network's batches."""
+"""A barrier for the threads that share one network's batches."""
 
 import os
 from typing import Any
@@ -39,7 +39,7 @@ def read_atomically(typing: Any, array: Any, index: Any) -> Any:
 def barrier_wait(arrivals: np.ndarray, n_threads: int, stop: np.ndarray) -> bool:
     """Wait until all threads have arrived, and return True; or False if told to stop.
 
-    A step takes microseconds, too few to sleep for.
+    It spins, because a step takes less time than waking a sleeping thread.
     """
     if n_threads > 1:
         everyone = (_add_atomically(arrivals, 0) // n_threads + 1) * n_threads

@@ -79,7 +79,7 @@ def pasted(function: Function) -> Function:
 
 
 def view(function: Function) -> Function:
-    """Like `inline`, for a function that returns a view made by `products.matrix`."""
+    """Like `inline`, for a function that returns a view made by `matmul.matrix`."""
     # Numba lets a function return an array only with reference counts on; such a view has none.
     options = {"no_cpython_wrapper": True, "forceinline": True, **_OPTIONS, "_nrt": True}
     return cast(Function, numba.njit(**options)(function))

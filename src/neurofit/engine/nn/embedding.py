@@ -26,6 +26,11 @@ def _unfolded(net: Net, tables: np.ndarray, lookup: Any) -> np.ndarray:
 
 
 @inline
+def has_embedding(net: Net) -> bool:
+    return net.gains < len(net.parameters)
+
+
+@inline
 def _row(table: np.ndarray, slot: int) -> Vector:
     return load_short(table[slot], 0)
 

@@ -24,7 +24,8 @@ def record_type(whole: str, real: str = "") -> np.dtype:
     return np.dtype(fields + [(name, np.float64) for name in real.split()])
 
 
-# weights, biases and weights_t are offsets into their vectors; source and cells count buffer columns.
+# weights, biases and weights_t are offsets into their vectors; source and cells count buffer
+# columns.
 LAYER = record_type(
     "inputs neurons activation input_width width weights biases weights_t source cells"
 )
@@ -78,7 +79,7 @@ class Net(NamedTuple):
 class Workspace(NamedTuple):
     """One thread's buffers for a chunk of rows."""
 
-    weights_t: np.ndarray  # the hidden layers' weights transposed, as the forward pass wants them
+    weights_t: np.ndarray  # the hidden layers' weights transposed, for the forward pass
     tables: np.ndarray  # the embedding's tables, unfolded
     sums: np.ndarray  # weighted sums going forward, and the cost's slope in them going back
     outputs: np.ndarray

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from neurofit.errors import NeurofitError
+from neurofit.fronts import option_name
 
-MAX_WEIGHTS, MAX_WEIGHTS_IN_A_BLEND = 50_000_000, 250_000_000
+MAX_WEIGHTS, MAX_ENSEMBLE_WEIGHTS = 50_000_000, 250_000_000
 MAX_NEURONS, MAX_LAYERS = 1_000_000, 1000
 
 
@@ -38,11 +39,12 @@ def checked_sizes(sizes: Any) -> tuple[int, ...]:
     return counts
 
 
-def check_blend(members: Iterable[Sequence[int]]) -> None:
+def check_ensemble_size(members: Iterable[Sequence[int]]) -> None:
     if (
         n_weights := sum(count_weights(checked_sizes(sizes)) for sizes in members)
-    ) > MAX_WEIGHTS_IN_A_BLEND:
+    ) > MAX_ENSEMBLE_WEIGHTS:
         raise NeurofitError(
             f"The members have {n_weights:,} weights between them, and the limit is "
-            f"{MAX_WEIGHTS_IN_A_BLEND:,}. Use fewer members (n_members), or narrower layers."
+            f"{MAX_ENSEMBLE_WEIGHTS:,}. Use fewer members ({option_name('n_members')}), or "
+            "narrower layers."
         )

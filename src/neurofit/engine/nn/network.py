@@ -12,9 +12,10 @@ from neurofit.engine.jit.simd import aligned_zeros
 from neurofit.errors import NeurofitError, require_choice
 
 from . import optimizers, passes
+from .examples import Examples, summed_loss
 from .layout import Embedding, Net, Workspace, lay_out, new_workspace
 from .limits import MAX_WEIGHTS, checked_sizes
-from .losses import squared_loss
+from .losses.squared_error import squared_loss
 from .names import ACTIVATIONS
 from .parameters import Gradients, Parameters
 
@@ -126,7 +127,7 @@ class Network(Parameters):
     def cost(self, X: ArrayLike, y: ArrayLike) -> float:
         data = self._examples(X, y)
         rows = np.arange(len(data.X))
-        loss = passes.summed_loss(
+        loss = summed_loss(
             squared_loss(self.sizes[-1]), data, rows, outputs_for(self, data.X, rows)
         )
         groups = optimizers.parameter_groups(self.net, self.alpha)
@@ -170,11 +171,11 @@ class Network(Parameters):
     def _inputs(self, X: ArrayLike) -> np.ndarray:
         return self._as_rows(X, self._n_inputs, "X", "input")
 
-    def _examples(self, X: ArrayLike, y: ArrayLike) -> passes.Examples:
+    def _examples(self, X: ArrayLike, y: ArrayLike) -> Examples:
         inputs, targets = self._inputs(X), self._as_rows(y, self.sizes[-1], "y", "output")
         if len(inputs) != len(targets):
             raise NeurofitError(f"X has {len(inputs)} rows, but y has {len(targets)}.")
-        return passes.Examples(inputs, targets, inputs[0, :0])
+        return Examples(inputs, targets, inputs[0, :0])
 
     def _as_rows(self, values: ArrayLike, width: int, name: str, per: str) -> np.ndarray:
         array = as_floats(values, name, self.net.parameters.dtype)

@@ -1,4 +1,4 @@
-"""Update rules: how a gradient becomes a step."""
+"""Optimizers: gradient descent and Adam, applied to all of a network's parameters."""
 
 from functools import cache
 
@@ -8,6 +8,7 @@ from neurofit.engine.jit.compile import inline, kernel, routine
 from neurofit.engine.jit.simd import Vector, by_precision, lanes, load, splat, store, total
 
 from .layout import Net, record_type
+from .passes import sgd_step
 
 # A stretch of parameters that is treated alike. `rate` multiplies the learning rate; `alpha` is
 # the L2 penalty in the cost; `decay` shrinks weights outside the cost, as AdamW does.
@@ -16,11 +17,6 @@ WEIGHTS, BIASES, GAINS, TABLES = 0, 1, 2, slice(3, None)
 
 FIRST_MOMENT_DECAY = 0.9
 _EPSILON = 1e-8
-
-
-@inline
-def sgd_step(weights: Vector, gradient: Vector, rate: float, alpha: float) -> Vector:
-    return weights - rate * (gradient + alpha * weights)
 
 
 @inline

@@ -11,6 +11,7 @@ from uuid import uuid4
 import numpy as np
 
 from neurofit.errors import NeurofitError, missing_extra
+from neurofit.fronts import in_this_front, option_name
 
 from .partitions import (
     Merge,
@@ -125,7 +126,7 @@ def connected(address: str) -> Iterator[None]:
         except (distributed.KilledWorker, distributed.CancelledError) as error:
             raise NeurofitError(
                 f"The cluster could not finish the work ({error}). If workers run out of "
-                "memory, lower --chunk-rows."
+                f"memory, lower {option_name('chunk_rows')}."
             ) from error
 
 
@@ -136,6 +137,7 @@ def _task(function: Callable[..., Any], is_shared: bool = False) -> Callable[...
     scheduler need not send it with every task.
     """
     name = dask.utils.funcname(function).strip("_")
+    function = in_this_front(function)
     run = dask.delayed(_run if is_shared else partial(_run, function))
     shared = [_task(partial(_same, function))()] if is_shared else []
     return lambda *arguments: run(*shared, *arguments, dask_key_name=f"{name}-{uuid4().hex}")

@@ -11,6 +11,8 @@ from functools import cache
 from itertools import islice
 from typing import Any, TypeVar
 
+from neurofit.fronts import in_this_front
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -47,7 +49,7 @@ def _on_threads(
     function: Callable[[Item], Result], items: Sequence[Item], n_threads: int, ahead: int
 ) -> Iterator[Result]:
     # A pool of its own each time: a shared one would not survive a fork.
-    pool = ThreadPoolExecutor(n_threads)
+    pool, function = ThreadPoolExecutor(n_threads), in_this_front(function)
     try:
         submitted = (pool.submit(function, item) for item in items)
         for future in looking_ahead(submitted, ahead):
@@ -57,7 +59,7 @@ def _on_threads(
 
 
 def looking_ahead(tasks: Iterator[Item], ahead: int) -> Iterator[Item]:
-    """Drawing a task starts it, so this keeps `ahead` more running than have been given out."""
+    """A task starts when it is taken from `tasks`. Take each `ahead` of handing it on."""
     pending = deque(islice(tasks, ahead))
     while pending:
         pending.extend(islice(tasks, 1))

@@ -1,21 +1,24 @@
-"""Advancing trainers through blocks of rows, wherever those are kept.
+"""Running epochs over blocks of rows, wherever those are kept.
 
-In a round, each trainer steps through a block. On a very large table it steps through several
-side by side, from the same start, and the outcomes are averaged.
+In a round, each member steps through a block. On a very large table it steps through several
+side by side, from the same start, and the outcomes are averaged (local SGD).
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from neurofit.engine.nn.losses import Loss
 from neurofit.engine.nn.network import Network
+from neurofit.engine.nn.objective import Loss
 from neurofit.engine.parallel.partitions import added
 
 from .blocks import Block, Blocks
-from .monitor import Monitor
-from .thread_runner import Rounds
+from .callbacks import Callbacks
+from .member_view import MemberView
+from .monitor import Stop, StopReason
+from .runner import EpochResults, Epochs, largest_first
 from .trainer import OptimizerConfig, OptimizerState, Snapshot, Trainer, TrainValidationSplit
 
 # Averaging leaves fewer steps that build on each other. An epoch keeps at least this many.
@@ -23,13 +26,14 @@ _STEPS_IN_SEQUENCE, _ROUNDS_IN_SEQUENCE = 5000, 20
 
 
 @dataclass(frozen=True)
-class _Turn:
-    """A trainer's part in a round."""
+class _Task:
+    """All that a worker needs to train one member on one block."""
 
     network: Network
     snapshot: Snapshot
-    steps: OptimizerConfig
+    config: OptimizerConfig
     loss: Loss
+    view: MemberView
     seed: int
     fold: int
     n_rows: int  # in all the blocks
@@ -44,62 +48,63 @@ class _Outcome:
     n_rows: int
 
 
-class BlockRounds(Rounds):
-    def __init__(self, monitor: Monitor, blocks: Blocks, anneal: bool) -> None:
-        super().__init__(monitor)
-        self.blocks, self.anneal = blocks, anneal
+class BlockRunner:
+    runs_several_epochs = False
+
+    def __init__(
+        self, trainers: Sequence[Trainer], callbacks: Callbacks, blocks: Blocks, anneals: bool
+    ) -> None:
+        self.trainers, self.callbacks, self.order = trainers, callbacks, largest_first(trainers)
+        self.blocks, self.anneals = blocks, anneals
         self.n_done = 0  # rounds of this epoch
-        self.totals = np.zeros((len(self.trainers), 2))  # each one's summed cost in them, and rows
+        self.totals = np.zeros((len(trainers), 2))  # each one's summed cost in them, and its rows
 
-    def snapshot(self) -> Snapshot:
-        return super().snapshot() | {
-            "rounds": np.array([self.n_done]),
-            "totals": self.totals.copy(),
-        }
-
-    def restore(self, snapshot: Snapshot) -> None:
-        super().restore(snapshot)
-        self.n_done, self.totals[:] = int(snapshot["rounds"][0]), snapshot["totals"]
-
-    def advance(self, costs: np.ndarray, epochs: int) -> list[np.ndarray]:
-        """Train for one epoch."""
-        monitor, rounds = self.monitor, self._rounds()
+    def advance(self, epochs: Epochs, checkpoint: Callable[[], None]) -> EpochResults:
+        rounds, no_costs = self._rounds(), np.zeros((len(self.trainers), 0))
+        cycle = epochs.total * len(rounds) if self.anneals else 0
         try:
             while self.n_done < len(rounds) and not self._has_blown_up():
-                if monitor.callbacks.seconds_left <= 0 and self.n_done:
-                    return []
-                monitor.callbacks.offer(self.snapshot)
-                number = monitor.n_epochs * len(rounds) + self.n_done
-                self._play(rounds[self.n_done], number, epochs * len(rounds) * self.anneal)
+                if self.callbacks.seconds_left <= 0 and self.n_done:
+                    return EpochResults(no_costs, [], Stop(StopReason.TIME_LIMIT))
+                checkpoint()
+                self._run_round(rounds[self.n_done], epochs.done * len(rounds) + self.n_done, cycle)
                 self.n_done += 1
-                self.report_progress(epochs, self.n_done / len(rounds))
+                self.callbacks.report((epochs.done + self.n_done / len(rounds)) / epochs.total)
         except KeyboardInterrupt as interruption:
-            monitor.ending, monitor.interruption = "interrupted", interruption
-            return []
-        costs[:, 0] = self.totals[:, 0] / self.totals[:, 1]
+            return EpochResults(no_costs, [], Stop(StopReason.INTERRUPTED, interruption))
+        costs = self.totals[:, :1] / self.totals[:, 1:]
         self.n_done, self.totals[:] = 0, 0
         for trainer in self.trainers:
             trainer.state["epoch"] += 1
-        return []
+        return EpochResults(costs, [], None)
+
+    def snapshot(self) -> Snapshot:
+        return {"rounds": np.array([self.n_done]), "totals": self.totals.copy()}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.n_done, self.totals[:] = int(snapshot["rounds"][0]), snapshot["totals"]
+
+    def close(self) -> None:
+        pass
 
     def _rounds(self) -> list[np.ndarray]:
-        """This epoch's blocks, round by round. The workers have no say in it."""
+        """This epoch's blocks, round by round. They do not depend on the number of workers."""
         trainer, n_blocks = self.trainers[0], len(self.blocks.parts)
         n_steps, order = int(trainer.state["n_batches"]), np.arange(n_blocks)
         if not self.blocks.are_mixed:
             return np.array_split(order, min(n_blocks, n_steps))
         width = max(1, min(n_steps // _STEPS_IN_SEQUENCE, n_blocks // _ROUNDS_IN_SEQUENCE))
-        np.random.default_rng([trainer.memory.seed, trainer.epoch]).shuffle(order)
+        np.random.default_rng([trainer.optimizer.seed, trainer.epoch]).shuffle(order)
         # A batch may span blocks. Averaging their steps is exact for descent, and near for Adam.
         return np.array_split(order, min(n_blocks // width, n_steps))
 
-    def _play(self, chosen: np.ndarray, number: int, cycle: int) -> None:
-        turns = [
-            partial(_take_turn, self._turn_of(self.trainers[index], number, cycle))
-            for index in self.largest_first
+    def _run_round(self, chosen: np.ndarray, number: int, cycle: int) -> None:
+        tasks = [
+            partial(_train_on_block, self._task_of(self.trainers[index], number, cycle))
+            for index in self.order
         ]
-        outcomes = self.blocks.parts.take(chosen).fold_each(turns, _averaged)
-        for index, outcome in zip(self.largest_first, outcomes, strict=True):
+        outcomes = self.blocks.parts.take(chosen).fold_each(tasks, _averaged)
+        for index, outcome in zip(self.order, outcomes, strict=True):
             trainer, epoch = self.trainers[index], self.trainers[index].epoch
             trainer.restore(outcome.snapshot)
             trainer.state["epoch"] = epoch
@@ -109,25 +114,30 @@ class BlockRounds(Rounds):
         costs, rows = self.totals.sum(axis=0)
         return not costs <= self.trainers[0].state["ceiling"] * rows
 
-    def _turn_of(self, trainer: Trainer, number: int, cycle: int) -> _Turn:
-        own = trainer.network, trainer.snapshot(), trainer.steps, trainer.loss
-        seed = trainer.memory.seed + (self.n_done << 32)
-        return _Turn(*own, seed, trainer.split.fold, trainer.n_rows, number, cycle)
+    def _task_of(self, trainer: Trainer, number: int, cycle: int) -> _Task:
+        own = trainer.network, trainer.snapshot(), trainer.config, trainer.loss, trainer.view
+        seed = trainer.optimizer.seed + (self.n_done << 32)
+        return _Task(*own, seed, trainer.split.fold, trainer.n_rows, number, cycle)
 
 
-def _take_turn(turn: _Turn, block: Block) -> _Outcome:
-    rows, steps = block.training_rows(turn.fold), turn.steps
+def _train_on_block(task: _Task, block: Block) -> _Outcome:
+    rows, config = block.training_rows(task.fold), task.config
     if not len(rows):
-        return _Outcome(turn.snapshot, 0.0, 0)
-    if steps.n_batches:
-        steps = replace(steps, n_batches=max(1, round(steps.n_batches * len(rows) / turn.n_rows)))
-    loss = turn.loss._replace(bends=turn.loss.bends.copy())
+        return _Outcome(task.snapshot, 0.0, 0)
+    if config.n_batches:
+        config = replace(
+            config, n_batches=max(1, round(config.n_batches * len(rows) / task.n_rows))
+        )
+    loss = task.loss._replace(bends=task.loss.bends.copy())  # a copy is never read-only
     split = TrainValidationSplit(block.for_kernels(), rows, rows[:0])
-    trainer = Trainer(turn.network.copy(), OptimizerState(turn.seed), steps, loss, split)
-    trainer.restore(turn.snapshot)
-    trainer.anneal_over(turn.cycle, done=turn.number)
+    trainer = Trainer(
+        task.network.copy(), OptimizerState(task.seed), config, loss, split, task.view
+    )
+    trainer.restore(task.snapshot)
+    trainer.anneal_over(task.cycle, done=task.number)
     cost = np.zeros(1)
-    trainer.jobs(cost, 1)[0]()
+    (job,) = trainer.jobs(cost, 1)
+    job()
     return _Outcome(trainer.snapshot(), float(cost[0]), len(rows))
 
 

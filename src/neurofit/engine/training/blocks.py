@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurofit.engine.nn.passes import Examples
+from neurofit.engine.nn.examples import Examples
 from neurofit.engine.parallel.partitions import OnProgress, Partitions
 from neurofit.errors import NeurofitError
 
@@ -27,7 +27,7 @@ class Block(NamedTuple):
         return np.flatnonzero(self.folds != fold)
 
     def for_kernels(self) -> Examples:
-        """Arrays that came from another process may be read-only, and be compiled for anew."""
+        """Arrays from another process may be read-only, which would make Numba compile again."""
         return Examples(*(np.require(array, requirements=["C", "W"]) for array in self.data))
 
 
@@ -51,9 +51,9 @@ def mixed(
     n_columns = sum(widths) + 1
     n_blocks = -(-n_rows * n_columns * dtype.itemsize // _BLOCK_BYTES)
     shapes = [(n_blocks, -(-size // n_blocks), n_columns) for size in sizes]
-    hands = parts.mapped(_dealt, shapes, [(seed, number) for number in range(len(parts))])
+    dealt = parts.mapped(_dealt, shapes, [(seed, number) for number in range(len(parts))])
     return Blocks(
-        hands.regrouped(shapes, dtype, partial(_gathered, widths), on_progress), n_rows, True
+        dealt.regrouped(shapes, dtype, partial(_gathered, widths), on_progress), n_rows, True
     )
 
 

@@ -1,4 +1,4 @@
-"""Who follows a run, and what limits it."""
+"""What follows a run from outside: callbacks, progress, checkpoints and the time limit."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -21,7 +21,7 @@ class Epoch:
     cost: float
     validation_mse: float | None
     networks: Sequence[Network]
-    shares: np.ndarray  # of each network in the best blend so far
+    shares: np.ndarray  # of each network in the best ensemble so far
 
 
 class Checkpointer(Protocol):
@@ -47,8 +47,25 @@ class Callbacks:
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()
 
+    @property
+    def are_listening(self) -> bool:
+        return bool(self.callback or self.observer or self.checkpointer)
+
+    def observe(self, epoch: Epoch) -> None:
+        if self.observer:
+            self.observer(epoch)
+
+    def asks_to_stop(self, epoch: Epoch) -> bool:
+        """Only True stops a run, so that a callback may return whatever its last call gave."""
+        answer = self.callback(epoch) if self.callback else None
+        return isinstance(answer, bool | np.bool_) and bool(answer)
+
+    def report(self, done: float) -> None:
+        if self.on_progress:
+            self.on_progress(done)
+
     def between(self, start: float, stop: float) -> Self:
-        """The callbacks for a stage that takes the progress from `start` to `stop`."""
+        """The same, for a stage that takes the progress from `start` to `stop`."""
         if (tell := self.on_progress) is None:
             return self
         return replace(self, on_progress=lambda share: tell(start + share * (stop - start)))

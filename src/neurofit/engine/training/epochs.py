@@ -1,4 +1,4 @@
-"""The training loop: whole epochs without a return to Python."""
+"""The inner loop: batch after batch, for whole epochs, without a return to Python."""
 
 from typing import Any, NamedTuple
 
@@ -6,10 +6,11 @@ import numpy as np
 
 from neurofit.engine.jit.barrier import barrier_wait
 from neurofit.engine.jit.compile import inline, kernel, routine
+from neurofit.engine.nn.examples import Examples
 from neurofit.engine.nn.layout import Net, Workspace, record_type
-from neurofit.engine.nn.losses import Loss
+from neurofit.engine.nn.objective import Loss
 from neurofit.engine.nn.optimizers import adam, descend, penalty, update_average
-from neurofit.engine.nn.passes import Examples, loss_and_gradient
+from neurofit.engine.nn.passes import loss_and_gradient
 
 # The first `long_batches` batches have one row more than `batch_size`. The rate rises and then
 # falls to zero over `cycle_steps`, or is constant if that is 0.
@@ -86,8 +87,8 @@ def run_epochs(
                 and state.averaging
                 and (state.n_batches - batch) % _STEPS_PER_AVERAGE == 1
             ):
-                memory = state.averaging * (state.cycle_step + batch) / _STEPS_PER_AVERAGE
-                update_average(training.average, net.parameters, 1 / (1 + memory))
+                span = state.averaging * (state.cycle_step + batch) / _STEPS_PER_AVERAGE
+                update_average(training.average, net.parameters, 1 / (1 + span))
         if thread == 0:
             end_epoch(state)
             costs[epoch] += summed / len(order)

@@ -3,9 +3,11 @@
 import numpy as np
 
 from neurofit.engine.nn import passes
+from neurofit.engine.nn.examples import Examples
 from neurofit.engine.nn.layout import new_workspace
-from neurofit.engine.nn.losses import ABSOLUTE, QUANTILE, Loss, squared_loss
+from neurofit.engine.nn.losses.squared_error import squared_loss
 from neurofit.engine.nn.network import Network
+from neurofit.engine.nn.objective import Objective
 
 _NOISE_SHARE = 0.01  # how far above its minimum the jitter of small batches may hold the cost
 _STEEPEST_SLOPE = {"sigmoid": 0.25}
@@ -13,7 +15,7 @@ _NEURON_SAMPLE, _NETWORK_SAMPLE = 5000, 64
 
 
 def stable_rate(
-    network: Network, loss: Loss, data: passes.Examples, batch_rows: int, alpha: float
+    network: Network, objective: Objective, data: Examples, batch_rows: int, alpha: float
 ) -> float:
     """Descent is stable below 2 / the cost's largest curvature. This is half of that, or less
     where batches are small enough for their noise to matter."""
@@ -37,7 +39,7 @@ def stable_rate(
         limit = max(limit, noise * row_curvatures.mean() / (2 * _NOISE_SHARE))
     else:  # curvature grows as hidden layers learn
         limit = max(2 * limit, 10 * noise * row_curvatures.mean())
-    if loss.kind in (ABSOLUTE, QUANTILE):  # their slope does not fade near the minimum
+    if objective.has_kink:  # its slope does not fade near the minimum
         limit *= 10
     return float(f"{1 / limit:.2g}") if limit > 0 else 1.0
 
@@ -46,10 +48,10 @@ def _neuron_slopes(network: Network, X: np.ndarray) -> np.ndarray:
     return _STEEPEST_SLOPE.get(network.output_activation, 1) * np.column_stack([X, np.ones(len(X))])
 
 
-def _output_slopes(network: Network, data: passes.Examples, sample: np.ndarray) -> np.ndarray:
+def _output_slopes(network: Network, data: Examples, sample: np.ndarray) -> np.ndarray:
     """Each row's slope of the outputs in the parameters: its gradient for an error of 1."""
     net, X = network.net, data.X[sample]
-    unit_errors = passes.Examples(X, (network.forward(X) - 1).astype(X.dtype), data.weights[:0])
+    unit_errors = Examples(X, (network.forward(X) - 1).astype(X.dtype), data.weights[:0])
     work, loss = new_workspace(net, 1), squared_loss(network.sizes[-1])
     slopes = np.empty((len(X), len(net.parameters)), X.dtype)
     for row, out in enumerate(slopes):

@@ -15,11 +15,13 @@ from neurofit.engine.jit.simd import (
     store,
     total,
 )
-from neurofit.engine.nn import activations, losses
+from neurofit.engine.nn import activations
+from neurofit.engine.nn.examples import Examples, row_weight
 from neurofit.engine.nn.layout import Net
-from neurofit.engine.nn.losses import Loss
-from neurofit.engine.nn.optimizers import BIASES, WEIGHTS, penalty, sgd_step
-from neurofit.engine.nn.passes import Examples, row_weight
+from neurofit.engine.nn.losses import loss_and_slope
+from neurofit.engine.nn.objective import Loss
+from neurofit.engine.nn.optimizers import BIASES, WEIGHTS, penalty
+from neurofit.engine.nn.passes import sgd_step
 
 from .epochs import Training, begin_epoch, end_epoch
 
@@ -85,7 +87,7 @@ def _step_through(
         if activation != activations.LINEAR:
             outputs, slopes = activations.value_and_slope(activation, splat(w, output))
             output, slope = first_lane(outputs), weight * first_lane(slopes)
-        value, error = losses.value_and_slope(loss, neuron, output, data.y[row][np.uint64(neuron)])
+        value, error = loss_and_slope(loss, neuron, output, data.y[row][np.uint64(neuron)])
         last_x, delta, due_rate, summed = x, slope * error, rate, summed + weight * value
 
     for j in range(0, len(last_x), lanes(w)):

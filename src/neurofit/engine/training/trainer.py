@@ -1,4 +1,4 @@
-"""One network in training: its optimiser's memory, its rows, and its calls into the kernels."""
+"""One network in training: its optimizer's state, its rows, and its calls into the kernels."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,29 +7,29 @@ from functools import partial
 import numpy as np
 
 from neurofit.engine.jit.simd import aligned_zeros, padded
-from neurofit.engine.nn import passes
+from neurofit.engine.nn.examples import Examples, summed_loss
 from neurofit.engine.nn.layout import Net, Workspace, new_workspace
-from neurofit.engine.nn.losses import Loss
 from neurofit.engine.nn.network import Network, outputs_for
+from neurofit.engine.nn.objective import Loss
 from neurofit.engine.nn.optimizers import BIASES, GAINS, TABLES, WEIGHTS, parameter_groups, penalty
-from neurofit.engine.nn.passes import Examples
 from neurofit.engine.parallel.threads import in_parallel, spans
 
 from .blocks import Blocks
 from .epochs import STATE, Training, run_epochs
+from .member_view import MemberView
 from .row_steps import run_rows
 
 ROWS_PER_TASK = 16_384
-_FLOPS_PER_SHARD = 2e5  # below this, meeting costs the threads more than sharing gains
+_FLOPS_PER_SHARD = 2e5  # below this, waiting for each other costs threads more than they gain
 _ROWS_PER_SHARD = 16
-_MOST_SHARDS = 8
+_MOST_SHARDS, _ROWS_FOR_MOST_SHARDS = 8, 2048
 
 Snapshot = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
 class OptimizerConfig:
-    """How a network is stepped. Give `batch_size` or `n_batches`."""
+    """How a network is stepped. `n_batches` counts only if there is no `batch_size`."""
 
     rate: float
     use_adam: bool = False
@@ -58,7 +58,7 @@ class OptimizerState:
 
 @dataclass(frozen=True)
 class TrainValidationSplit:
-    """The rows that a trainer trains on, and those that it is watched on.
+    """The rows that a trainer trains on, and those that it is validated on.
 
     With `blocks`, it trains on all their rows outside its `fold`, and `rows` are a sample of those.
     """
@@ -80,15 +80,17 @@ class Trainer:
     def __init__(
         self,
         network: Network,
-        memory: OptimizerState,
-        steps: OptimizerConfig,
+        optimizer: OptimizerState,
+        config: OptimizerConfig,
         loss: Loss,
         split: TrainValidationSplit,
+        view: MemberView,
         may_shard: bool = False,
     ) -> None:
-        self.network, self.memory, self.steps = network, memory, steps
+        self.network, self.optimizer, self.config = network, optimizer, config
         self.loss, self.split, self.n_rows = loss, split, split.n_rows
-        self.data, self.validation_rows = split.data, split.validation_rows
+        self.view, self.data = view, view.examples(split.data)
+        self.validation_rows = split.validation_rows
         self.rows = rows = split.rows
         net = network.net
         size, dtype = len(net.parameters), net.parameters.dtype
@@ -96,26 +98,26 @@ class Trainer:
         def vectors(count: int, length: int = size) -> np.ndarray:
             return aligned_zeros(count * length, dtype).reshape(count, length)
 
-        state = _initial_state(steps, memory, self.n_rows)
+        state = _initial_state(config, optimizer, self.n_rows)
         self.state = state[0]
         batch_rows = int(self.state["batch_size"] + (self.state["long_batches"] > 0))
         self.n_shards = _shard_count(size, batch_rows) if may_shard else 1
-        self._by_rows = batch_rows == 1 and len(net.layers) == 1 and not steps.use_adam
+        self._by_rows = batch_rows == 1 and len(net.layers) == 1 and not config.use_adam
         self._by_rows &= network.embedding is None and dtype == np.float64
         self._workspaces: list[Workspace] = []
 
-        moments = vectors(2, size if steps.use_adam else 0)
-        if memory.moments.shape == moments.shape:
-            moments[:] = memory.moments
+        moments = vectors(2, size if config.use_adam else 0)
+        if optimizer.moments.shape == moments.shape:
+            moments[:] = optimizer.moments
         else:
             self.state["step"] = 0
-        memory.moments = moments
-        # With averaging, the network shows the average, and the optimiser steps a copy.
-        self._stepped = network.copy().net if steps.averaging else net
-        groups = parameter_groups(net, steps.alpha)
-        groups["rate"][BIASES], groups["rate"][GAINS] = steps.train_biases, steps.gain_rate
-        groups["rate"][TABLES], groups["decay"][GAINS] = steps.lookup_rates, steps.gain_decay
-        groups["decay"][WEIGHTS] = groups["decay"][TABLES] = steps.decay
+        optimizer.moments = moments
+        # With averaging, the network shows the average, and the optimizer steps a copy.
+        self._stepped = network.copy().net if config.averaging else net
+        groups = parameter_groups(net, config.alpha)
+        groups["rate"][BIASES], groups["rate"][GAINS] = config.train_biases, config.gain_rate
+        groups["rate"][TABLES], groups["decay"][GAINS] = config.lookup_rates, config.gain_decay
+        groups["decay"][WEIGHTS] = groups["decay"][TABLES] = config.decay
         self.training = Training(
             state,
             groups,
@@ -124,7 +126,7 @@ class Trainer:
             vectors(self.n_shards),
             np.zeros(self.n_shards),
             moments,
-            net.parameters if steps.averaging else net.parameters[:0],
+            net.parameters if config.averaging else net.parameters[:0],
             np.zeros(1, np.int64),
             np.zeros(1, np.int64),
         )
@@ -183,12 +185,14 @@ class Trainer:
     def halt(self) -> None:
         self.training.stop[0] = 1
 
-    def remember(self) -> None:
-        self.memory.epoch, self.memory.step = self.epoch, int(self.state["step"])
+    def store_counts(self) -> None:
+        """Bring the optimizer's state up to date, for continued training."""
+        self.optimizer.epoch, self.optimizer.step = self.epoch, int(self.state["step"])
 
     def validation_outputs(self) -> np.ndarray:
         work = self._workspaces[0] if self._workspaces else None
-        return outputs_for(self.network, self.data.X, self.validation_rows, work)
+        outputs = outputs_for(self.network, self.data.X, self.validation_rows, work)
+        return self.view.shared_outputs(outputs)
 
     def cost(self, n_jobs: int | None = 1) -> float:
         """The exact cost on the training rows, or on the sample of them."""
@@ -199,35 +203,36 @@ class Trainer:
             work = new_workspace(network.net)
             outputs = outputs_for(network, self.data.X, rows[:1] if is_constant else rows, work)
             outputs = outputs.repeat(len(rows), axis=0) if is_constant else outputs
-            return passes.summed_loss(self.loss, self.data, rows, outputs)
+            return summed_loss(self.loss, self.data, rows, outputs)
 
         loss = sum(in_parallel(summed, spans(len(self.rows), ROWS_PER_TASK), n_jobs))
         return loss / len(self.rows) + penalty(network.net.parameters, self.training.groups)
 
 
-def _initial_state(steps: OptimizerConfig, memory: OptimizerState, n_rows: int) -> np.ndarray:
+def _initial_state(config: OptimizerConfig, optimizer: OptimizerState, n_rows: int) -> np.ndarray:
     state = np.zeros(1, STATE)
-    if steps.batch_size:
-        state["batch_size"] = min(steps.batch_size, n_rows)
-        state["n_batches"] = -(-n_rows // steps.batch_size)
+    if config.batch_size:
+        state["batch_size"] = min(config.batch_size, n_rows)
+        state["n_batches"] = -(-n_rows // config.batch_size)
     else:
-        state["n_batches"] = n_batches = min(steps.n_batches or 1, n_rows)
+        state["n_batches"] = n_batches = min(config.n_batches or 1, n_rows)
         state["batch_size"], state["long_batches"] = divmod(n_rows, n_batches)
-    state["shuffle"] = steps.shuffle and state["n_batches"][0] > 1
+    state["shuffle"] = config.shuffle and state["n_batches"][0] > 1
     state["ceiling"] = np.inf
     for name in ("rate", "use_adam", "second_decay", "averaging"):
-        state[name] = getattr(steps, name)
+        state[name] = getattr(config, name)
     for name in ("seed", "epoch", "step"):
-        state[name] = getattr(memory, name)
+        state[name] = getattr(optimizer, name)
     return state
 
 
 def _shard_count(n_parameters: int, batch_rows: int) -> int:
-    """Into how many parts a batch is cut. It changes the rounding, so the cores have no say."""
+    """Into how many parts a batch is cut. This changes the rounding, so it must not
+    depend on the number of cores."""
     affordable = min(6 * n_parameters * batch_rows / _FLOPS_PER_SHARD, batch_rows / _ROWS_PER_SHARD)
     if affordable < 2:
         return 1
-    return 2 if batch_rows < 2048 or affordable < _MOST_SHARDS else _MOST_SHARDS
+    return 2 if batch_rows < _ROWS_FOR_MOST_SHARDS or affordable < _MOST_SHARDS else _MOST_SHARDS
 
 
 def _divide(net: Net, groups: np.ndarray, n_parts: int) -> list[np.ndarray]:

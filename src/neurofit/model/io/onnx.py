@@ -1,4 +1,4 @@
-"""The whole model as an ONNX graph: encoding, networks and their blend."""
+"""The whole model as an ONNX graph: encoding, networks and their weighted mean."""
 
 import os
 from typing import Any
@@ -10,6 +10,7 @@ from neurofit.engine.nn.layout import embedding_views
 from neurofit.engine.nn.network import Network
 from neurofit.errors import missing_extra
 from neurofit.files import written_atomically
+from neurofit.model.member import Member
 from neurofit.model.model import Model
 from neurofit.reading.values.cells import MISSING_MARKERS
 from neurofit.tables.encoding import encoder as operations
@@ -81,14 +82,13 @@ def _as_onnx(model: Model) -> onnx.ModelProto:
         sources[number] = _calendar(graph, sources[part.source], part)
     direct, looked_up = _features(graph, model.encoder, sources, precision)
 
-    blend: Any = model.target.centre
-    for share, network in zip(model.shares, model.networks, strict=True):
-        if share:
-            outputs = graph.Cast(_network(graph, network, direct, looked_up), to=TensorProto.DOUBLE)
-            blend = graph.Add(blend, graph.Mul(outputs, share * model.target.unit))
-    blend = blend if model.floor is None else graph.Max(blend, model.floor)
+    total: Any = model.target.centre
+    for member in model.active_members:
+        outputs = _member(graph, member, direct, looked_up)
+        total = graph.Add(total, graph.Mul(outputs, member.share * model.target.unit))
+    total = total if model.floor is None else graph.Max(total, model.floor)
     shape: list[Any] = ["rows"] if model.target.is_vector else ["rows", len(model.target.names)]
-    graph.Reshape(blend, [-1, *shape[1:]])
+    graph.Reshape(total, [-1, *shape[1:]])
     graph.nodes[-1].output[0] = output
 
     kinds = [
@@ -181,7 +181,8 @@ def _features(
             looked_up[place] = graph.Cast(ramps, to=precision)
             continue
         made = graph.Mul(graph.Sub(made, centre), factor)
-        values += [made] * (operation == operations.VALUE)
+        if operation == operations.VALUE:
+            values.append(made)
         if softened and operation != operations.IS_MISSING:
             made = graph.Clip(made, -1e6, 1e6)
             made = graph.Div(
@@ -189,6 +190,20 @@ def _features(
             )
         direct.append(made)
     return graph.Cast(graph.Concat(*direct, axis=1), to=precision) if direct else None, looked_up
+
+
+def _member(graph: _Graph, member: Member, direct: str | None, looked_up: dict[int, str]) -> str:
+    if (features := member.view.features) is not None:
+        own_direct = [place for place in features.tolist() if place not in looked_up]
+        direct = graph.Gather(direct, own_direct, axis=1) if own_direct else None
+        looked_up = {
+            own: looked_up[place] for own, place in enumerate(features) if place in looked_up
+        }
+    outputs = graph.Cast(_network(graph, member.network, direct, looked_up), to=TensorProto.DOUBLE)
+    if transform := member.view.transform:
+        logs = graph.Add(graph.Mul(outputs, transform.unit), transform.centre)
+        outputs = graph.Sub(graph.Exp(logs), transform.shift)
+    return outputs
 
 
 def _network(graph: _Graph, network: Network, direct: str | None, looked_up: dict[int, str]) -> str:

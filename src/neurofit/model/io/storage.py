@@ -11,26 +11,26 @@ from neurofit.engine.least_squares.qr import QRFactor
 from neurofit.engine.nn.layout import Embedding, Lookup, all_views
 from neurofit.engine.nn.limits import checked_sizes, count_weights
 from neurofit.engine.nn.network import Network
+from neurofit.engine.training.member_view import LogTransform, MemberView
 from neurofit.engine.training.trainer import OptimizerState
 from neurofit.errors import NeurofitError
 from neurofit.findings import Finding
 from neurofit.model.intervals import Intervals, Spread
-from neurofit.model.model import Equation, Model
+from neurofit.model.member import Member, MemberConfig
+from neurofit.model.model import Equation, Model, TrainingState
 from neurofit.model.target import Target
 from neurofit.settings import SETTINGS_BY_KIND, Settings
 from neurofit.tables.encoding.calendar import CalendarPart
 from neurofit.tables.encoding.encoder import FEATURE, Encoder, FeaturePlan
 from neurofit.tables.table import Column
 
+from .migrations import migrated
 from .tensor_file import Format, Tensors
 from .validation import check_consistent, require
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUFFIX = ".neurofit"
-_PLAIN_FIELDS = (
-    *("solver", "named", "shares", "floor", "n_rows", "alpha"),
-    *("kept_epoch", "n_folds", "held_out_from", "learning_rate"),
-)
+_PLAIN_FIELDS = ("solver", "matching", "floor", "n_rows", "alpha", "kept_epoch", "learning_rate")
 
 MODEL_FILE = Format("neurofit", FORMAT_VERSION, "model")
 
@@ -41,9 +41,9 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    description, tensors = MODEL_FILE.read(path)
+    description, tensors, version = MODEL_FILE.read(path)
     try:
-        model = _rebuild(_with_arrays(json.loads(description), tensors))
+        model = _rebuild(migrated(_with_arrays(json.loads(description), tensors), version))
         check_consistent(model)
     except (
         LookupError,
@@ -91,19 +91,20 @@ def _describe(model: Model) -> dict[str, Any]:
         "features": {name: plan.features[name] for name in FEATURE.names or ()},
         "pool": plan.pool,
         "softened": plan.softened,
-        "members": list(map(_describe_member, model.networks, model.memories)),
+        "members": list(map(_describe_member, model.members, model.state.optimizers)),
         "history": {name: np.array(values) for name, values in model.history.items()},
         "findings": list(map(asdict, model.findings)),
-        **{
-            name: part and asdict(part)
-            for name in ("target", "intervals", "equation", "factor")
-            for part in [getattr(model, name)]
-        },
+        "target": asdict(model.target),
+        "intervals": model.intervals and asdict(model.intervals),
+        "equation": model.equation and asdict(model.equation),
+        "n_folds": model.state.n_folds,
+        "held_out_from": model.state.held_out_from,
+        "factor": model.state.factor and asdict(model.state.factor),
     }
 
 
 def _describe_settings(settings: Settings) -> dict[str, Any]:
-    """Code, generators and starting weights have done their work, and are not kept."""
+    """A callback, a generator and starting weights are not saved."""
     values: dict[str, Any] = settings.as_dict() | {"callback": None}
     if not isinstance(values["init"], str):
         values["init"] = "auto"
@@ -116,20 +117,25 @@ def _describe_settings(settings: Settings) -> dict[str, Any]:
     return values
 
 
-def _describe_member(network: Network, memory: OptimizerState) -> dict[str, Any]:
+def _describe_member(member: Member, optimizer: OptimizerState) -> dict[str, Any]:
+    network = member.network
+
     def packed(flat: np.ndarray) -> np.ndarray:
         return np.concatenate([view.ravel() for view in all_views(network.net, flat)])
 
     return {
+        "share": member.share,
+        "config": asdict(member.config),
+        **asdict(member.view),
         "sizes": network.sizes,
         "activation": network.activation,
         "output_activation": network.output_activation,
         "embedding": network.embedding and asdict(network.embedding),
         "parameters": packed(network.net.parameters),
-        "moments": [packed(moment) for moment in memory.moments if len(moment)],
-        "seed": memory.seed,
-        "epoch": memory.epoch,
-        "step": memory.step,
+        "moments": [packed(moment) for moment in optimizer.moments if len(moment)],
+        "seed": optimizer.seed,
+        "epoch": optimizer.epoch,
+        "step": optimizer.step,
     }
 
 
@@ -149,14 +155,18 @@ def _rebuild(saved: dict[str, Any]) -> Model:
         settings=SETTINGS_BY_KIND[saved["kind"]](**saved["settings"]),
         encoder=encoder,
         target=Target(**saved["target"] | {"columns": _columns(saved["target"]["columns"])}),
-        networks=[network for network, _ in members],
-        memories=[memory for _, memory in members],
+        members=tuple(member for member, _ in members),
         history={name: values.tolist() for name, values in saved["history"].items()},
         findings=[Finding(**finding) for finding in saved["findings"]],
         intervals=intervals
         and Intervals(tuple(Spread(**s) for s in intervals["spreads"]), intervals["scores"]),
         equation=saved["equation"] and Equation(**saved["equation"]),
-        factor=saved["factor"] and QRFactor(**saved["factor"]),
+        state=TrainingState(
+            tuple(optimizer for _, optimizer in members),
+            saved["n_folds"],
+            saved["held_out_from"],
+            saved["factor"] and QRFactor(**saved["factor"]),
+        ),
         **{name: saved[name] for name in _PLAIN_FIELDS},
     )
 
@@ -165,12 +175,12 @@ def _columns(saved: list[dict[str, Any]]) -> tuple[Column, ...]:
     return tuple(Column(**column) for column in saved)
 
 
-def _rebuild_member(saved: dict[str, Any], alpha: float) -> tuple[Network, OptimizerState]:
+def _rebuild_member(saved: dict[str, Any], alpha: float) -> tuple[Member, OptimizerState]:
     embedding = saved["embedding"] and Embedding(
         **saved["embedding"]
         | {"lookups": tuple(Lookup(**one) for one in saved["embedding"]["lookups"])}
     )
-    # A small file must not make room for a large network.
+    # Check the size first, or a small file could make us allocate a huge network.
     n_entries = count_weights(checked_sizes(saved["sizes"]))
     n_entries += sum(one.slots for one in embedding.lookups) if embedding else 0
     require(n_entries <= saved["parameters"].size and len(saved["moments"]) in (0, 2), "weights")
@@ -191,9 +201,10 @@ def _rebuild_member(saved: dict[str, Any], alpha: float) -> tuple[Network, Optim
         return flat
 
     parameters = unpack(saved["parameters"], network.net.parameters)
-    memory = OptimizerState(int(saved["seed"]), int(saved["epoch"]), int(saved["step"]))
+    optimizer = OptimizerState(int(saved["seed"]), int(saved["epoch"]), int(saved["step"]))
     if saved["moments"]:
-        memory.moments = np.array(
+        optimizer.moments = np.array(
             [unpack(one, np.zeros_like(parameters)) for one in saved["moments"]]
         )
-    return network, memory
+    view = MemberView(saved["features"], saved["transform"] and LogTransform(**saved["transform"]))
+    return Member(network, saved["share"], MemberConfig(**saved["config"]), view), optimizer

@@ -32,7 +32,8 @@ class Format:
         with written_atomically(path) as file:
             file.write(content)
 
-    def read(self, path: str | os.PathLike[str]) -> tuple[str, Tensors]:
+    def read(self, path: str | os.PathLike[str]) -> tuple[str, Tensors, int]:
+        """The description, the tensors, and the format's version, which may be an earlier one."""
         if not (file := as_path(path)).is_file():
             raise NeurofitError(f"Cannot read {path}: there is no such file.")
         try:
@@ -47,14 +48,16 @@ class Format:
         description = metadata.get(self.noun, "")
         if metadata.get("sha256") != _digest(description, tensors):
             raise NeurofitError(f"{path} is damaged or was altered: its checksum does not match.")
-        return description, tensors
+        return description, tensors, int(metadata["format_version"])
 
     def _check(self, path: object, metadata: dict[str, str]) -> None:
         if metadata.get("format") != self.name:
             raise NeurofitError(f"{path} is a safetensors file, but not a neurofit {self.noun}.")
-        if (version := metadata.get("format_version")) != str(self.version):
+        if (version := metadata.get("format_version", "")) not in map(
+            str, range(1, self.version + 1)
+        ):
             raise NeurofitError(
-                f"{path} has format version {version}, and this neurofit reads version "
+                f"{path} has format version {version}, and this neurofit reads up to "
                 f"{self.version}. Upgrade neurofit to open it."
             )
 

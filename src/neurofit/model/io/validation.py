@@ -12,7 +12,7 @@ from neurofit.findings import KINDS
 from neurofit.model.model import Model
 from neurofit.tables.encoding.calendar import CYCLES, MOST_DAYS
 from neurofit.tables.encoding.encoder import IS_LEVEL, POSITION, PROJECTION, SLOT, VALUE, Encoder
-from neurofit.tables.table import CATEGORICAL, DATE, NUMBER, UNUSED
+from neurofit.tables.table import BY_NAME, BY_NUMBER, BY_POSITION, CATEGORICAL, DATE, NUMBER, UNUSED
 
 _LARGEST_COUNT = 2**62
 _annotations = cache(get_type_hints)
@@ -26,6 +26,7 @@ def require(holds: object, what: str) -> None:
 def check_consistent(model: Model) -> None:
     model.settings.check()
     require(_is_of_type(model, Model), "fields and their types")
+    require(model.matching in (BY_NAME, BY_NUMBER, BY_POSITION), "columns")
     _check_encoder(model.encoder)
     _check_members(model)
     n_features, n_targets, target = model.encoder.n_features, len(model.target.names), model.target
@@ -57,7 +58,7 @@ def check_consistent(model: Model) -> None:
         require(equation.intercepts.shape == (n_targets,), "coefficients")
         for errors in (equation.errors, equation.hc3_errors):
             require(errors is None or errors.shape == (n_terms, n_targets), "standard errors")
-    if factor := model.factor:
+    if factor := model.state.factor:
         _require_numbers([factor.centres], (n_features,), "factor and columns")
         _require_numbers([factor.y_centres], (n_targets,), "factor and targets")
         _require_numbers([factor.r], (len(factor.r), n_terms + n_targets), "factor and columns")
@@ -91,16 +92,24 @@ def _require_numbers(arrays: Iterable[np.ndarray], shape: tuple[int, ...], what:
 
 
 def _check_members(model: Model) -> None:
-    ends = model.encoder.n_features, len(model.target.names)
-    for network, memory in zip(model.networks, model.memories, strict=True):
+    n_features, n_targets = model.encoder.n_features, len(model.target.names)
+    for member, optimizer in zip(model.members, model.state.optimizers, strict=True):
+        network, config, features = member.network, member.config, member.view.features
+        if features is not None:
+            require(features.dtype.kind == "i" and features.ndim == 1, "members and features")
+            require((features >= 0) & (features < n_features), "members and features")
+        if transform := member.view.transform:
+            _require_numbers(vars(transform).values(), (n_targets,), "members and targets")
         n_inputs = network.embedding.n_columns if network.embedding else network.sizes[0]
-        require((n_inputs, network.sizes[-1]) == ends, "networks and columns")
+        n_read = n_features if features is None else len(features)
+        require((n_inputs, network.sizes[-1]) == (n_read, n_targets), "networks and columns")
         require(network.net.parameters.dtype == model.dtype, "networks")
         require(np.isfinite(network.net.parameters), "weights")
-        require(max(memory.epoch, memory.step) < _LARGEST_COUNT, "epochs")
-    _require_numbers([model.shares], (len(model.networks),), "networks' shares")
-    require(abs(model.shares.sum() - 1) < 1e-6, "networks' shares")
-    require(len(model.networks) % model.n_folds == 0, "networks and folds")
+        numbers = [value for value in vars(config).values() if isinstance(value, int | float)]
+        require(all(0 <= value < np.inf for value in numbers), "members' settings")
+        require(max(optimizer.epoch, optimizer.step) < _LARGEST_COUNT, "epochs")
+    require(abs(sum(member.share for member in model.members) - 1) < 1e-6, "networks' shares")
+    require(len(model.members) % model.state.n_folds == 0, "networks and folds")
 
 
 def _check_encoder(encoder: Encoder) -> None:
@@ -121,7 +130,9 @@ def _check_encoder(encoder: Encoder) -> None:
     require((start >= 0) & (length >= 0) & (length <= len(pool) - start), "features")
     require(length[np.isin(operation, (IS_LEVEL, POSITION, SLOT))] >= 1, "features")
     require(length[operation == POSITION] >= 2, "knots")
-    require(length[operation == PROJECTION] <= np.flatnonzero(operation == PROJECTION), "blends")
+    require(
+        length[operation == PROJECTION] <= np.flatnonzero(operation == PROJECTION), "projections"
+    )
     require([np.isfinite(features[name]).all() for name in ("centre", "factor", "fill")], "scales")
     require(features["factor"] != 0, "scales")
     for source, _, level, _, n_entries, *_ in features[

@@ -56,7 +56,9 @@ def files_of(paths: Sequence[Path], wanted: Collection[str]) -> list[SetFile]:
     used = [name for name in names if name in wanted or len({own.get(name) for own in keys}) > 1]
     return [
         SetFile(
-            number, str(path) * (len(paths) > 1), {name: keys[number].get(name) for name in used}
+            number,
+            str(path) if len(paths) > 1 else "",
+            {name: keys[number].get(name) for name in used},
         )
         for number, path in enumerate(paths)
     ]

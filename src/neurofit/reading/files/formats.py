@@ -8,6 +8,7 @@ import charset_normalizer
 import polars as pl
 
 from neurofit.errors import NeurofitError
+from neurofit.fronts import spelled
 from neurofit.reading.layout.grid import Grid
 from neurofit.reading.layout.sheet import NoRowsError, Sheet, find_table, typed_sheet
 from neurofit.reading.limits import check_width
@@ -71,7 +72,7 @@ def detect(data: bytes) -> charset_normalizer.CharsetMatch:
     if best is None:
         raise NeurofitError(
             "The file is not a workbook, Parquet, or text in UTF-8, UTF-16 or Windows-1252. "
-            "If it is text, name its encoding with --encoding."
+            f"If it is text, name its encoding with {spelled('encoding', 'NAME')}."
         )
     return best
 
@@ -113,7 +114,7 @@ def _open_workbook(data: bytes, sheet: str | None, wanted: Sequence[str]) -> She
     if len(fitting) > 1:
         raise NeurofitError(
             f"The workbook has a table on each of the sheets {quoted(fitting, 12)}. "
-            "Choose one with --sheet."
+            f"Choose one with {spelled('sheet', 'NAME')}."
         )
     chosen = tables[fitting[0]]
     if len(tables) + len(failures) == 1:

@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from neurofit.errors import NeurofitError
+from neurofit.fronts import spelled
 from neurofit.reading.layout.sheet import Sheet, find_table, header_of, typed_sheet
 from neurofit.reading.layout.totals import ends_in_a_giant
 from neurofit.reading.limits import MAX_LINE_BYTES, check_width, line_too_long
@@ -162,7 +163,7 @@ class TextPart:
         if totals:
             raise NeurofitError(
                 f"Line {totals[0]:,} seems to be a total. In a file that is read in parts, totals "
-                "cannot all be told from data. Remove them, or add --no-stream."
+                f"cannot all be told from data. Remove them, or add {spelled('stream', False)}."
             )
         return replace(sheet, assumed=self.layout.assumed)
 

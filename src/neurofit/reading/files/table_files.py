@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
@@ -13,10 +13,12 @@ import polars as pl
 
 from neurofit.engine.parallel.partitions import LocalPartitions, Partitions
 from neurofit.errors import NeurofitError
-from neurofit.reading.layout.sheet import NoRowsError, Sheet, place_in_words
+from neurofit.files import as_path
+from neurofit.reading.layout.sheet import NoRowsError, Sheet
+from neurofit.reading.open_table import OpenTable
 from neurofit.reading.options import ReadOptions
 from neurofit.tables.names import Names
-from neurofit.wording import count, quoted
+from neurofit.wording import listing, quoted
 
 from .file_set import SetFile, blamed, files_of, with_columns, with_common_columns
 from .formats import open_sheet
@@ -38,57 +40,6 @@ class Streaming:
     spread: Spread = LocalPartitions  # where the parts are read
 
 
-@dataclass(frozen=True)
-class OpenTable:
-    """`sheets` has one for each file, all with the same columns. If the table comes in `parts`,
-    they are a probe: some rows from all over it."""
-
-    sheets: list[Sheet]
-    options: ReadOptions
-    set_files: list[SetFile]
-    file_parts: list[tuple[SetFile, FilePart]]
-    spread: Spread
-
-    @property
-    def names(self) -> Names:
-        return self.sheets[0].names
-
-    @property
-    def n_rows(self) -> int:
-        """About how many the parts have."""
-        return sum(part.n_rows for _, part in self.file_parts)
-
-    @property
-    def remarks(self) -> list[str]:
-        return [f"Read {count(len(self.set_files), 'file')} as one table."] * (
-            len(self.set_files) > 1
-        )
-
-    @property
-    def place_of(self) -> Callable[[int], str]:
-        """Puts a place into words. It outlives the cells, so it does not hold on to them."""
-        word, set_files = "row" if self.sheets[0].is_typed else "line", self.set_files
-        return lambda place: place_in_words(word, place, lambda number: set_files[number].name)
-
-    def parts(
-        self, wanted: Sequence[str], numbers: Collection[str] = ()
-    ) -> Partitions[Sheet | None]:
-        """A sheet of the `wanted` columns for each part, or None for a part with no rows. The
-        `numbers` need not come as text."""
-        texts = {sheet.file: sheet.cells.select(pl.col(pl.String)) for sheet in self.sheets}
-        contexts = {
-            file: text.gather_every(1 + text.height // _CONTEXT_ROWS)
-            for file, text in texts.items()
-        }
-        read = partial(_read_part, Names(wanted, self.names.aliases), numbers)
-        return self.spread(
-            [
-                partial(read, set_file, part, contexts.get(set_file.name))
-                for set_file, part in self.file_parts
-            ]
-        )
-
-
 class TableFiles:
     def __init__(
         self,
@@ -98,6 +49,7 @@ class TableFiles:
     ) -> None:
         self.paths, self.options, self.streaming = files_named(names), options, streaming
         self.sources = open_sources(self.paths)
+        self.name = listing((as_path(name).name for name in names), 3)
 
     def require_plain_files(self) -> None:
         """Other machines can open a file, but not what this process has unpacked or been piped."""
@@ -109,14 +61,12 @@ class TableFiles:
                 )
 
     def open(self, wanted: Sequence[str], verbatim: bool = False) -> OpenTable:
-        """In a workbook, the `wanted` columns pick the sheet. Unless `verbatim`, a column of plain
-        numbers may come as numbers and not as text."""
         set_files, is_alone = files_of(self.paths, wanted), len(self.paths) == 1
         is_streamed = self._is_streamed(set_files)
         sheets: list[Sheet] = []
         file_parts: list[tuple[SetFile, FilePart]] = []
         for set_file, source in zip(set_files, self.sources, strict=True):
-            with blamed(set_file.name), suppress(*([] if is_alone else [NoRowsError])):
+            with blamed(set_file.name), nullcontext() if is_alone else suppress(NoRowsError):
                 if is_streamed:
                     file_parts += [
                         (set_file, one)
@@ -131,7 +81,28 @@ class TableFiles:
         if not (sheets := sheets or _probe(file_parts)):
             raise NeurofitError(f"There are no data rows in {quoted(map(str, self.paths), 3)}.")
         sheets = sheets if is_alone else with_common_columns(sheets)
-        return OpenTable(sheets, self.options, set_files, file_parts, self.streaming.spread)
+        table = OpenTable(sheets, self.options, [set_file.name for set_file in set_files])
+        if not file_parts:
+            return table
+        n_rows = sum(part.n_rows for _, part in file_parts)
+        return replace(table, parts=partial(self._parts, sheets, file_parts), n_rows=n_rows)
+
+    def _parts(
+        self,
+        probe: list[Sheet],
+        file_parts: list[tuple[SetFile, FilePart]],
+        wanted: Sequence[str],
+        numbers: Collection[str],
+    ) -> Partitions[Sheet | None]:
+        texts = {sheet.file: sheet.cells.select(pl.col(pl.String)) for sheet in probe}
+        contexts = {
+            file: text.gather_every(1 + text.height // _CONTEXT_ROWS)
+            for file, text in texts.items()
+        }
+        read = partial(_read_part, Names(wanted, probe[0].names.aliases), numbers)
+        return self.streaming.spread(
+            [partial(read, file, part, contexts.get(file.name)) for file, part in file_parts]
+        )
 
     def _is_streamed(self, set_files: list[SetFile]) -> bool:
         if self.streaming.is_wanted is not None:

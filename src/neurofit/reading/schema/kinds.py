@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from neurofit.errors import NeurofitError
+from neurofit.fronts import spelled, takes_reading_options
 from neurofit.reading.layout.sheet import Sheet
 from neurofit.reading.limits import MAX_CELL_CHARACTERS, check_cell_length
 from neurofit.reading.options import ReadOptions
@@ -21,7 +22,7 @@ from neurofit.reading.values.units import (
     units_by_use,
 )
 from neurofit.tables.names import key, label_key
-from neurofit.tables.table import ANY_CATEGORY, CATEGORICAL, DATE, NUMBER, Column, Table
+from neurofit.tables.table import ANY_CATEGORY, BY_NAME, CATEGORICAL, DATE, NUMBER, Column, Table
 from neurofit.wording import count, quote, quoted
 
 from .locale import Locale
@@ -116,9 +117,10 @@ class ColumnReader:
     def _other_kind(self, cells: pl.Series, known: Column) -> NeurofitError:
         examples = quoted(cells.cast(pl.String).drop_nulls().unique(maintain_order=True)[:3])
         here = f"from {self.sheet.place(0)} on" if self.sheet.is_part else "here"
+        other_way = f", or name such words with {spelled('missing', 'WORD')}"
         return NeurofitError(
             f"Column {quote(cells.name)} held {known.kind}s {self._before}, but {here} it holds "
-            f"{examples}. Correct those cells, or name such words with --missing."
+            f"{examples}. Correct those cells{other_way if takes_reading_options() else ''}."
         )
 
     def _words(self, cells: pl.Series) -> _Words:
@@ -185,7 +187,7 @@ class ColumnReader:
         if len(units) > 1 and (known or forced or words.mostly(readable)):
             raise NeurofitError(
                 f"Column {quote(name)} mixes the units {quoted(units)}. Convert it to one "
-                "unit, or leave it out with --drop, or read it as labels with --categorical."
+                "unit, or leave it out."
             )
         foreign = ~readings["unit"].str.to_lowercase().is_in(["", unit.lower()])
         readings = readings.with_columns(pl.when(~foreign).then(pl.col("point", "comma")))
@@ -221,13 +223,13 @@ class ColumnReader:
             )
 
 
-def as_table(typed: Iterable[Typed], shape: tuple[int, int], named: bool = True) -> Table:
+def as_table(typed: Iterable[Typed], shape: tuple[int, int], matching: str = BY_NAME) -> Table:
     """Each column is put in place as it comes, so that the table is never held twice."""
     columns, values = [], np.empty(shape, order="F")
     for place, (column, cells) in enumerate(typed):
         columns.append(column)
         values[:, place] = cells
-    return Table(tuple(columns), values, named)
+    return Table(tuple(columns), values, matching)
 
 
 def with_magnitude(column: Column, values: np.ndarray) -> Column:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from neurofit.errors import NeurofitError
+from neurofit.fronts import spelled, takes_reading_options
 from neurofit.reading.layout.sheet import Sheet
 from neurofit.reading.options import ReadOptions
 from neurofit.reading.values.dates import as_dates
@@ -18,6 +19,12 @@ _SAMPLE_ROWS = 2000
 
 class AmbiguityError(NeurofitError):
     """Cells can be read in two ways, and their sheet does not say which."""
+
+
+def _say_which(option: str, *choices: str) -> str:
+    if takes_reading_options():
+        return f"Say which with {' or '.join(spelled(option, choice) for choice in choices)}."
+    return f"Convert the column from text to {'dates' if option == 'dates' else 'numbers'} first."
 
 
 def _proven(readings: pl.DataFrame) -> set[str]:
@@ -59,7 +66,7 @@ class Locale:
             point, comma, _ = readings.row(dispute)
             raise AmbiguityError(
                 f"In column {quote(text.name)}, {quote(text[dispute])} could be {point:g} or "
-                f"{comma:g}. Say which with --decimal point or --decimal comma."
+                f"{comma:g}. {_say_which('decimal', 'point', 'comma')}"
             )
         self.used.add(mark)
         return _preferring(readings, mark)
@@ -95,7 +102,7 @@ class Locale:
         else:
             raise AmbiguityError(
                 f"In column {quote(text.name)}, {quote(text[dispute])} could have the day or the "
-                "month first. Say which with --dates day-first or --dates month-first."
+                f"month first. {_say_which('dates', 'day-first', 'month-first')}"
             )
         self.used.add(order)
         return _preferring(readings, order), order == "day_first"

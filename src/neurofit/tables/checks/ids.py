@@ -6,6 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from neurofit.findings import Finding
+from neurofit.fronts import spelled_column, takes_column_roles
 from neurofit.tables.table import CATEGORICAL, NUMBER, UNUSED, Column, Table
 from neurofit.wording import quote, quoted
 
@@ -14,6 +15,7 @@ _COUNTING_WORDS = r"no|nr|num|number|row|record|obs|observation|case|seq|sno|unn
 _FILLERS = r"s|sl|sr|column|names?|\d+"
 _SAVED_INDEX = r"__null_dask_index__|__index_level_0__"  # it may start anew in each file
 _FEWEST_TEXT_IDS = 20
+_FEWEST_SUBJECTS, _MOST_ROWS_PER_SUBJECT = 10, 20
 
 
 def _words(name: str) -> list[str]:
@@ -93,13 +95,21 @@ def find_text_ids(probe: Table, protected: Collection[str] = ()) -> list[Finding
     return find_ids(probe, [*protected, *others])
 
 
-def find_subjects(table: Table) -> list[Finding]:
+def find_repeated_ids(table: Table) -> list[Finding]:
     """An id that comes a few times each, as a patient's does, marks rows that belong together."""
     for column, values in zip(table.columns, table.values.T, strict=True):
-        if _words(column.name)[-1:] == ["id"] and 10 <= len(np.unique(values)) >= len(values) / 20:
+        if column.kind == UNUSED or _words(column.name)[-1:] != ["id"]:
+            continue
+        if len(np.unique(values)) >= max(_FEWEST_SUBJECTS, len(values) / _MOST_ROWS_PER_SUBJECT):
+            name = quote(column.name)
+            remedy = (
+                spelled_column("group", column.name)
+                if takes_column_roles()
+                else f"groups=X[{name}]"
+            )
             message = (
-                f"{quote(column.name)} repeats, so the score is for ids that the model has met. "
-                f"For new ones, add --group {quote(column.name)}."
+                f"{name} repeats, so the score is for ids that the model has met. "
+                f"For new ones, add {remedy}."
             )
             return [Finding("repeated_id", message, (column.name,))]
     return []

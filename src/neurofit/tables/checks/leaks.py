@@ -3,7 +3,8 @@
 import numpy as np
 
 from neurofit.findings import Finding
-from neurofit.tables.table import NUMBER, Table
+from neurofit.fronts import spelled_column, takes_column_roles
+from neurofit.tables.table import NUMBER, Table, used_names
 
 _SAMPLE_ROWS = 1000
 _FEWEST_ROWS = 10
@@ -14,7 +15,8 @@ _ROUNDING = 2e-3  # of the target's deviation: what rounding to a few digits lea
 def find_leak(table: Table, y: np.ndarray, target: str) -> list[Finding]:
     """A sum or a product of a few columns that gives the target, or a column that ranks like it."""
     places = [place for place, column in enumerate(table.columns) if column.kind == NUMBER]
-    if not places or len(table.columns) < 2:
+    n_columns = len(used_names(table.columns))
+    if not places or n_columns < 2:
         return []
     every = 1 + len(y) // _SAMPLE_ROWS
     X, y, names = _complete(
@@ -22,14 +24,14 @@ def find_leak(table: Table, y: np.ndarray, target: str) -> list[Finding]:
     )
     if len(y) < _FEWEST_ROWS or len(np.unique(y)) < 3:
         return []
-    n_columns = len(table.columns)
     found = _sum(X, y, names, n_columns) or _product(X, y, names) or _same_ranks(X, y, names)
     if found is None:
         return []
     formula, columns = found
+    how = f"with {spelled_column('drop', ','.join(columns))}" if takes_column_roles() else "of X"
     message = (
         f"{target} {formula}. If that will not be known when you predict, the model is of no use: "
-        f"leave {'it' if len(columns) == 1 else 'those columns'} out (--drop) and fit again."
+        f"leave {'it' if len(columns) == 1 else 'those columns'} out {how} and fit again."
     )
     return [Finding("leak", message, tuple(columns))]
 

@@ -10,7 +10,7 @@ from neurofit.engine.jit.compile import inline, kernel
 from neurofit.engine.nn.layout import Embedding, Lookup, record_type
 from neurofit.engine.parallel.threads import for_each
 from neurofit.tables.statistics import float_rows, tasks
-from neurofit.tables.table import Column
+from neurofit.tables.table import DATE, NUMBER, Column
 
 from .calendar import CalendarPart, with_parts
 
@@ -53,17 +53,23 @@ class Encoder:
         """The table's columns, and after them those derived from its dates."""
         return [*self.columns, *(part.column(self.columns[part.source]) for part in self.calendar)]
 
-    @cached_property
-    def embedding(self) -> Embedding:
-        features, pool, _ = self.plan
+    def embedding(self, features: np.ndarray | None = None) -> Embedding:
+        """For a network that reads these of the features, or else all."""
+        own = self.plan.features if features is None else self.plan.features[features]
         lookups = tuple(
             Lookup(column, length, True)
             if operation == POSITION
-            else Lookup(column, int(pool[start : start + length].max()) + 2, False)
-            for column, (_, operation, _, start, length, *_) in enumerate(features.tolist())
+            else Lookup(column, int(self.plan.pool[start : start + length].max()) + 2, False)
+            for column, (_, operation, _, start, length, *_) in enumerate(own.tolist())
             if operation in (POSITION, SLOT)
         )
-        return Embedding(self.n_features, self.n_features - len(lookups), lookups)
+        return Embedding(len(own), len(own) - len(lookups), lookups)
+
+    def feature_kinds(self) -> np.ndarray:
+        """The kind of the column that each feature comes from."""
+        kinds = np.array([*(column.kind for column in self.columns), *[DATE] * len(self.calendar)])
+        features = self.plan.features
+        return np.where(features["operation"] == PROJECTION, NUMBER, kinds[features["source"]])
 
     def feature_names(self) -> list[str]:
         names = []
@@ -86,10 +92,10 @@ class Encoder:
         return replace(self, plan=self.plan._replace(features=features))
 
     def constant_features(self) -> np.ndarray:
-        """Which features come from a column that had one value, or none, in training."""
+        """For each feature, whether its column had one value, or none, in training."""
         features = self.plan.features
         is_flat = np.r_[~(self.ranges[1] > self.ranges[0]), np.zeros(len(self.calendar), bool)]
-        return np.flatnonzero(is_flat[features["source"]] & (features["operation"] == VALUE))
+        return is_flat[features["source"]] & (features["operation"] == VALUE)
 
     def unseen_labels(self, place: int, codes: np.ndarray) -> np.ndarray:
         """Which cells of a label column hold a label, or a blank, that training did not have."""

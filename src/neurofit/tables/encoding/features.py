@@ -73,7 +73,7 @@ def check_finite(statistics: Statistics, names: list[str]) -> None:
 def fit_encoder(
     profile: TableProfile, table: Table, weights: np.ndarray | None, style: Style
 ) -> tuple[Encoder, list[Finding]]:
-    """The `table` may be a sample. Only the embedding's knots and blends are taken from it."""
+    """The `table` may be a sample. Only the embedding's knots and projections are taken from it."""
     check_finite(profile.statistics, table.names)
     calendar = _calendar(profile, with_days=style.embedded)
     sources = [*table.columns, *(part.column(table.columns[part.source]) for part in calendar)]
@@ -146,7 +146,8 @@ class _Chooser:
 
     def plan(self) -> FeaturePlan:
         features = np.array(self.features, FEATURE)
-        # Blends need the values first and lookups come last. An equation keeps the columns' order.
+        # Projections need the values first and lookups come last. An equation keeps the columns'
+        # order.
         operation = features["operation"]
         rank = operation if self.style.embedded else operation == IS_MISSING
         features = features[np.argsort(rank, kind="stable")]
@@ -181,7 +182,7 @@ class _Chooser:
     ) -> None:
         is_standard = self.style.scale == "standard"
         centre = share if is_standard and self.style.centred else 0.0
-        # In a network a rare label should not shout: its z-score could be 30.
+        # A rare label's z-score could be 30, which would swamp a network's other inputs.
         unit = np.sqrt(share * (1 - centre)) if self.style.has_baseline else 0.5
         unit = unit if is_standard else 1.0
         self._add(source, operation, level=level, own=own, centre=centre, unit=unit, fill=share)

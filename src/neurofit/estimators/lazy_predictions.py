@@ -1,7 +1,7 @@
 """Lazy predictions: an array for a Dask array, and columns with the same index for a frame."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from neurofit.engine.parallel.cluster import DaskPartitions, dask
 from neurofit.model.model import Model
 from neurofit.reading.frames import is_frame
 from neurofit.tables.names import Names
-from neurofit.tables.table import used_names
+from neurofit.tables.table import BY_NAME, used_names
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,9 @@ def lazily(
     predict: Callable[[Model, Any], np.ndarray], model: Model, X: Any, parts: tuple[str, ...]
 ) -> Any:
     """`predict` on each part of X. It gives these `parts` for each target."""
-    predictor = _Predictor(predict, replace(model.on_threads(1), memories=[]), parts)
+    predictor = _Predictor(predict, model.for_workers(1), parts)
     if is_frame(X):
-        if model.named and list(X.columns) != list(range(len(X.columns))):
+        if model.matching == BY_NAME and list(X.columns) != list(range(len(X.columns))):
             names = Names(list(map(str, X.columns)))
             for name in used_names(model.encoder.columns):  # better said now than at compute()
                 names.find(name)

@@ -1,0 +1,55 @@
+"""An objective: a loss, with all that a fit and its evaluation need to know about it."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from .names import LOSSES
+
+NO_ROUNDING = 1e-12  # a width so small that a kink stays a kink
+
+
+class Loss(NamedTuple):
+    """An objective as kernels take it, in the units of the scaled target."""
+
+    kind: int  # its place in LOSSES
+    parameter: float  # the loss's own, such as the quantile
+    bends: np.ndarray  # per target: Huber's delta, or the width over which a kink is rounded
+
+
+@dataclass(frozen=True)
+class Objective:
+    """Each file in `losses/` has one subclass. Its fields are the settings that it uses."""
+
+    # A compiled (predicted, y, parameter, bend) → the loss, and its slope in `predicted`.
+    formula: ClassVar[Any]
+    metric: ClassVar[str]  # what users call `metric_factor` times the mean loss
+    metric_factor: ClassVar[float] = 1
+    link: ClassVar[str | None] = None  # the output activation that it needs
+    domain: ClassVar[tuple[float, float]] = (-np.inf, np.inf)  # of the target
+    purpose: ClassVar[str] = "any number"  # that domain, in words
+    is_robust: ClassVar[bool] = False  # whether wild targets should have no say in the scaling
+    has_kink: ClassVar[bool] = False  # whether its slope jumps at the minimum
+
+    @property
+    def name(self) -> str:
+        return type(self).__module__.rpartition(".")[2]
+
+    @property
+    def baseline(self) -> str:
+        """`best_constant`, in words."""
+        return "mean"
+
+    def best_constant(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        """For each target: where training starts, and what a model has to beat."""
+        return np.average(y, axis=0, weights=weights)
+
+    def loss(self, unit: np.ndarray, spread: np.ndarray) -> Loss:
+        """For targets that are counted in these units, and have this typical spread."""
+        return Loss(LOSSES.index(self.name), 0.0, np.full(len(unit), NO_ROUNDING))
+
+
+def weighted_quantile(y: np.ndarray, quantile: Any, weights: np.ndarray | None) -> np.ndarray:
+    """Of each column."""
+    return np.quantile(y, quantile, axis=0, method="inverted_cdf", weights=weights)

@@ -1,0 +1,41 @@
+"""Predictions, bounds and notes as a frame of the caller's kind."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from neurofit.errors import NeurofitError
+from neurofit.model.model import Model
+from neurofit.model.notes import RESULT_PARTS, result_columns, row_notes
+from neurofit.reading.frames import is_frame, is_lazy
+from neurofit.tables.table import Table
+
+
+def prediction_frame(model: Model, X: Any, level: float) -> Any:
+    if is_lazy(X):
+        if not is_frame(X):
+            raise NeurofitError("predict_frame takes a Dask frame. For a Dask array, use predict.")
+        meta = dict.fromkeys(model.target.result_names(RESULT_PARTS), float) | {"notes": str}
+        return X.map_partitions(partial(_in_memory, model.for_workers(1), level), meta=meta)
+    return _in_memory(model, level, X)
+
+
+def _in_memory(model: Model, level: float, X: Any) -> Any:
+    import narwhals.stable.v2 as nw
+
+    is_empty = is_frame(X) and not len(X)
+    table = (
+        Table(model.encoder.columns, np.empty((0, len(model.encoder.columns))))
+        if is_empty
+        else model.table_of(X)
+    )
+    notes, of_row = row_notes(model.encoder, table)
+    columns = result_columns(model, table, level) | {
+        "notes": np.array(notes, object)[of_row].tolist()
+    }
+    if hasattr(X, "iloc"):
+        return type(X)(columns, X.index).astype({"notes": str})
+    return nw.from_dict(
+        columns, backend=nw.get_native_namespace(X) if is_frame(X) else "polars"
+    ).to_native()

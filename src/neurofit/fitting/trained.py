@@ -1,0 +1,26 @@
+"""What a solver hands back, from which the model is made."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from neurofit.engine.training.history import Curves
+from neurofit.findings import Finding
+from neurofit.model.member import Member
+from neurofit.model.model import Equation, TrainingState
+
+
+@dataclass(frozen=True)
+class Trained:
+    members: tuple[Member, ...]
+    state: TrainingState
+    history: Curves
+    n_rows: int
+    alpha: float
+    findings: list[Finding]
+    equation: Equation | None
+    kept_epoch: int = 1
+    learning_rate: float | None = None
+    # Rows, and predictions for them that did not rest on them. Intervals are sized on these.
+    unseen: tuple[np.ndarray, np.ndarray] | None = None
+    interruption: BaseException | None = None

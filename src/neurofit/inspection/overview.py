@@ -1,0 +1,32 @@
+"""All that the report shows of how a model behaves on one target."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .evidence import Evidence
+from .importance import Importance, importances
+from .partial_dependence import Effect, effect_of
+
+_MOST_DRIVERS = 5
+_LEAST_IMPORTANCE = 0.03  # as a share of the greatest
+
+
+@dataclass(frozen=True)
+class Overview:
+    evidence: Evidence
+    ranking: list[Importance]
+    drivers: list[str]  # the columns that matter most
+    effects: list[Effect]  # of those; none where one curve shows the whole model
+    coverage: float  # of the 90% intervals, or NaN
+
+
+def overview(evidence: Evidence) -> Overview:
+    ranking, table = importances(evidence), evidence.data.table
+    least = max(0, _LEAST_IMPORTANCE * ranking[0].rise)
+    drivers = [one.columns[0] for one in ranking[:_MOST_DRIVERS] if one.rise > least]
+    shown = [] if len(evidence.drawable_inputs) == 1 else drivers
+    effects = [
+        effect_of(evidence, name) for name in shown if not np.isnan(table.column(name)).all()
+    ]
+    return Overview(evidence, ranking, drivers, effects, evidence.coverage(0.9))

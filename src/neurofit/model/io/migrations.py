@@ -1,0 +1,54 @@
+"""Bringing the description in an earlier model file up to the present format."""
+
+from typing import Any
+
+from neurofit.tables.table import BY_NAME, BY_POSITION
+
+# Format 1 did not store a member's configuration. These are the ones that wrote it: rate, decay,
+# table_rate, table_spread, batch_factor, gain_rate and gain_decay, in the order of the teams.
+_FORMAT_1_FIELDS = (
+    "rate",
+    "decay",
+    "table_rate",
+    "table_spread",
+    "batch_factor",
+    "gain_rate",
+    "gain_decay",
+)
+_FORMAT_1_TEAMS = (
+    (0.025, 0.03, 1.0, 1.5, 1.4, 1.0, 0.0),
+    (0.01, 0.1, 0.1, 0.0, 1.4, 3.0, 0.3),
+    (0.02, 0.1, 0.5, 1.0, 1.0, 1.0, 0.0),
+    (0.02, 0.05, 0.5, 2.0, 1.4, 1.0, 0.0),
+    (0.03, 0.1, 0.5, 4.0, 1.4, 2.0, 0.5),
+    (0.02, 0.05, 1.0, 3.0, 1.4, 1.0, 0.0),
+    (0.02, 0.1, 0.1, 2.0, 1.4, 1.0, 0.0),
+)
+_FORMAT_1_LINEAR = (0.01, 0.1, 0.0, 0.0, 1.4, 1.0, 0.0)
+_FORMAT_1_PLAIN = {
+    "network": (1e-3, 0.0, 0.5, 0.3, 1.4, 1.0, 0.0),
+    "neuron": (3e-3, 0.0, 0.5, 0.3, 1.4, 1.0, 0.0),
+}
+
+
+def migrated(saved: dict[str, Any], version: int) -> dict[str, Any]:
+    return _from_format_1(saved) if version == 1 else saved
+
+
+def _from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
+    def member(number: int, old: dict[str, Any], share: float) -> dict[str, Any]:
+        hidden = old["sizes"][1:-1]
+        if saved["solver"] != "tuned adam":
+            values = _FORMAT_1_PLAIN[saved["kind"]]
+        else:
+            values = _FORMAT_1_TEAMS[number // saved["n_folds"]] if hidden else _FORMAT_1_LINEAR
+        config = dict(
+            zip(_FORMAT_1_FIELDS, values, strict=True), hidden=hidden, activation=old["activation"]
+        )
+        return old | {"share": share, "config": config, "features": None, "transform": None}
+
+    pairs = zip(saved["members"], saved["shares"].tolist(), strict=True)
+    return saved | {
+        "matching": BY_NAME if saved["named"] else BY_POSITION,
+        "members": [member(number, *pair) for number, pair in enumerate(pairs)],
+    }

@@ -1,0 +1,81 @@
+"""The options of a study, and checking them before any work is done."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any, Self
+
+from neurofit.data.options import RoleOptions, StreamOptions
+from neurofit.errors import NeurofitError, require_choice, require_known
+from neurofit.fronts import option_name
+from neurofit.options import declared_options, is_default, option, section_of, text_option
+from neurofit.reading.options import ReadOptions
+from neurofit.settings import NetworkSettings
+
+ALIASES = {"epochs": "max_iter", "hidden": "hidden_layer_sizes"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyOptions:
+    model: str = text_option("auto", "neuron, network, or auto for the better one.")
+    test_size: float | None = option(None, "Test on this share of the rows; 0 for no test.")
+    test: Any = text_option(None, "A table to test on.")
+    validation: Any = text_option(None, "A table to validate on.")
+    seed: int = option(0, "Fixes the splits and the training.")
+    checkpoint: Any = text_option(
+        None, "A file to save the training in as it goes, and to resume from."
+    )
+
+    def __post_init__(self) -> None:
+        require_choice("model", self.model, ("auto", "neuron", "network"))
+        size, seed = self.test_size, self.seed
+        if size is not None and not (isinstance(size, Real) and 0 <= size < 1):
+            raise NeurofitError(
+                f"{option_name('test_size')} is a share from 0 to below 1, like 0.2, not {size!r}."
+            )
+        if self.test is not None and size is not None:
+            raise NeurofitError(
+                f"Give {option_name('test')} or {option_name('test_size')}, not both."
+            )
+        if not (isinstance(seed, Integral) and seed >= 0):
+            raise NeurofitError(
+                f"{option_name('seed')} must be a whole number from 0, not {seed!r}."
+            )
+
+
+SECTIONS = (RoleOptions, StudyOptions, ReadOptions, StreamOptions, NetworkSettings)
+
+
+@dataclass(frozen=True)
+class StudyRequest:
+    roles: RoleOptions
+    study: StudyOptions
+    reading: ReadOptions
+    streaming: StreamOptions
+    settings: NetworkSettings  # a neuron takes those that it has
+    stated: dict[str, Any]  # the keywords that differ from their defaults
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> Self:
+        declared, stated = declared_options(*SECTIONS), dict[str, Any]()
+        for keyword, value in keywords.items():
+            name = ALIASES.get(keyword, keyword)
+            require_known("option", name, declared)
+            if name != keyword and name in keywords:
+                raise NeurofitError(f"{keyword} is short for {name}. Give only one of them.")
+            if not is_default(declared[name], value):
+                stated[name] = value
+        study, settings = section_of(StudyOptions, stated), section_of(NetworkSettings, stated)
+        settings.check()
+        if "seed" in stated and "random_state" in stated:
+            raise NeurofitError("seed and random_state are one setting. Give only one of them.")
+        if settings.warm_start:
+            raise NeurofitError("A study starts afresh. For warm_start, go on with result.model.")
+        if study.checkpoint and settings.time_limit:
+            raise NeurofitError(
+                f"Give {option_name('checkpoint')} or {option_name('time_limit')}, not both: a "
+                "timed run cannot be repeated."
+            )
+        settings = replace(settings, random_state=stated.get("random_state", study.seed))
+        reading, streaming = section_of(ReadOptions, stated), section_of(StreamOptions, stated)
+        return cls(section_of(RoleOptions, stated), study, reading, streaming, settings, stated)

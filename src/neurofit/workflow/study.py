@@ -1,0 +1,135 @@
+"""`study`: from a table to a tested model."""
+
+import os
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
+
+from neurofit.data.dataset import Dataset
+from neurofit.data.prepared import PreparedTable, prepare_table, read_beside
+from neurofit.data.sources.tables import FrameSource, opened_source, safe_after_fork, table_source
+from neurofit.engine.training.callbacks import Callbacks
+from neurofit.evaluation.study import Study, run_study
+from neurofit.files import as_path
+from neurofit.findings import warn_of
+from neurofit.fitting.checkpoint import Checkpoint
+from neurofit.fitting.solvers import choose_solver
+from neurofit.fronts import Front, entered_through
+from neurofit.options import with_parameters
+from neurofit.progress import progress_bar, remark
+from neurofit.reading.files.table_files import Streaming
+from neurofit.reading.frames import is_frame
+from neurofit.settings import Settings
+
+from .candidates import candidates_for
+from .options import SECTIONS, StudyRequest
+from .result import StudyResult
+
+
+class StudyInterrupted(KeyboardInterrupt):
+    """Ctrl-C came once there was a model to keep. It is in `result`, untested."""
+
+    def __init__(self, result: StudyResult) -> None:
+        super().__init__("The model so far is in this exception's `result`.")
+        self.result = result
+
+
+@entered_through(Front.STUDY)
+def study(table: Any, target: Any = (), **options: Any) -> StudyResult:
+    """Learn to predict a column, and measure the error on rows that the model never saw.
+
+    This is the whole job of `neurofit fit`: it reads and screens the table, tries a neuron and a
+    network, keeps the better, and tests it. `table` is a pandas, Polars, Arrow or Dask frame, or
+    the name of a file, a folder or a pattern, or a list of such names.
+
+    The result has `model`, a fitted estimator, and `findings`. Print it, show it in a notebook, or
+    call `report(path)` or `to_dict()`. `epochs` and `hidden` are short for `max_iter` and
+    `hidden_layer_sizes`.
+    """
+    request = StudyRequest.of({"target": target, **options})
+    done, source = conduct(table, request)
+    result = StudyResult(done, source, _as_call(table, request))
+    if done.was_interrupted:
+        raise StudyInterrupted(result)
+    if request.study.checkpoint:
+        as_path(request.study.checkpoint).unlink(missing_ok=True)
+    warn_of(result.findings, UserWarning, stacklevel=3)
+    return result
+
+
+study.__doc__ = with_parameters(study.__doc__, *SECTIONS)
+
+
+def conduct(table: Any, request: StudyRequest) -> tuple[Study, str]:
+    """The study, and the name of its table."""
+    candidates, findings = candidates_for(request)
+    first, verbose = candidates[0], bool(request.settings.verbose)
+
+    def progress(description: str) -> Any:
+        return progress_bar(description) if verbose else nullcontext()
+
+    with opened_source(table, request.reading, request.streaming, first.n_jobs) as source:
+        with progress("Reading") as on_progress:
+            is_exact = choose_solver(first) == "exact"
+            on_progress = None if isinstance(source, FrameSource) else on_progress
+            prepared = safe_after_fork(
+                prepare_table, source, request.roles, first, is_exact, on_progress
+            )
+        others, remarks = _other_tables(request, prepared)
+        prepared = replace(
+            prepared, assumed=prepared.assumed + remarks, findings=prepared.findings + findings
+        )
+        checkpoint = _checkpoint(request, prepared.data, others, candidates)
+        if verbose:
+            remark(prepared.assumed)
+            remark([f"Resuming from {checkpoint.path}."] if checkpoint and checkpoint.runs else [])
+        with progress("Training") as on_progress:
+            callbacks = Callbacks(on_progress=on_progress, checkpointer=checkpoint)
+            done = run_study(
+                prepared, candidates, callbacks, test_share=request.study.test_size, **others
+            )
+    model = replace(done.model, settings=replace(done.model.settings, callback=None))
+    return replace(done, model=model), source.name
+
+
+def _other_tables(
+    request: StudyRequest, main: PreparedTable
+) -> tuple[dict[str, Dataset], list[str]]:
+    """The rows to test and to validate on, if they were given, and remarks on reading them."""
+    datasets, remarks = {}, list[str]()
+    for role in ("test", "validation"):
+        if (given := getattr(request.study, role)) is not None:
+            source = table_source(given, request.reading, Streaming(is_wanted=None))
+            loaded = safe_after_fork(read_beside, source, main)
+            datasets[role] = loaded.data if role == "test" else loaded.data.as_sample()
+            remarks += [f"In the {role} table: {line}" for line in loaded.remarks]
+    return datasets, remarks
+
+
+def _checkpoint(
+    request: StudyRequest, data: Dataset, others: dict[str, Dataset], candidates: list[Settings]
+) -> Checkpoint | None:
+    if not request.study.checkpoint:
+        return None
+    # The number of threads changes no result, so a run may resume with another.
+    settings = [replace(one, callback=None, n_jobs=None).as_dict() for one in candidates]
+    identity = settings, request.study.test_size, list(others)
+    return Checkpoint(as_path(request.study.checkpoint), [data, *others.values()], identity)
+
+
+def _as_call(table: Any, request: StudyRequest) -> str:
+    def written(value: Any) -> str:
+        if isinstance(value, list | tuple):
+            return f"[{', '.join(map(written, value))}]"
+        if isinstance(value, os.PathLike):
+            return repr(os.fspath(value))
+        return (
+            repr(value)
+            if isinstance(value, str | int | float | None)
+            else "frame"
+            if is_frame(value)
+            else "..."
+        )
+
+    keywords = (f"{name}={written(value)}" for name, value in request.stated.items())
+    return f"neurofit.study({', '.join([written(table), *keywords])})"
