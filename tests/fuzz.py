@@ -16,6 +16,7 @@ import traceback
 import warnings
 import zipfile
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -224,7 +225,7 @@ def try_reader(r, path):
         conform_sheet(sheet, table.options, columns)
 
 
-FIXTURES = Path(__file__).parent / "model_files/format_1"
+FIXTURES = Path(__file__).parent / "model_files"
 
 
 def places_in(value):
@@ -253,11 +254,11 @@ def altered(tensor, r):
 
 def try_loader(r, path):
     """Most files get a right checksum, so that the fault lies deeper. What loads is also used."""
-    original = r.choice(sorted(FIXTURES.glob("*.neurofit")))
+    original = r.choice(sorted(FIXTURES.glob("*/*.neurofit")))
     if r.random() < 0.15:
         path.write_bytes(spoiled(original.read_bytes(), r))
     else:
-        text, tensors = MODEL_FILE.read(original)
+        text, tensors, version = MODEL_FILE.read(original)
         description = json.loads(text)
         for _ in range(r.choice([1, 1, 1, 3])):
             holder, key = r.choice(list(places_in(description)))
@@ -270,8 +271,11 @@ def try_loader(r, path):
                 holder[key] = json.loads(
                     json.dumps(r.choice([*ODD_VALUES, {"tensor": r.choice(sorted(tensors))}]))
                 )
-        MODEL_FILE.write(path, json.dumps(description), tensors)
-    model, rows = load(path), pl.read_csv(FIXTURES / "rows.csv", try_parse_dates=True, n_rows=3)
+        replace(MODEL_FILE, version=version).write(path, json.dumps(description), tensors)
+    model, rows = (
+        load(path),
+        pl.read_csv(original.with_name("rows.csv"), try_parse_dates=True, n_rows=3),
+    )
     model.summary()
     predicted = model.predict(rows)
     assert np.isfinite(predicted).all()

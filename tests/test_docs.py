@@ -96,3 +96,13 @@ def test_imports_point_down():
         if imported in order[:rank]
     ]
     assert upward == []
+
+
+def test_links_lead_somewhere():
+    pages = [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/**/*.md")]
+    links = [
+        (page, link)
+        for page in pages
+        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    ]
+    assert links and [link for page, link in links if not (page.parent / link).exists()] == []

@@ -5,13 +5,14 @@ from copy import deepcopy
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 from neurofit import NetworkRegressor, NeurofitError, NeuronRegressor, load
+from neurofit.errors import DivergenceError
 
 SOLVERS = ("sgd", "bgd", "mbgd", "adam", "lbfgs")
 MODELS = {
@@ -39,7 +40,7 @@ options = st.fixed_dictionaries(
         "alpha": st.just(0.1),
         "early_stopping": st.just(True),
     },
-)
+).filter(lambda chosen: not (chosen.get("loss") == "poisson" and "activation" in chosen))
 
 
 @st.composite
@@ -75,8 +76,9 @@ def test_predictions_depend_on_the_row_alone(model, tmp_path, table, options, ra
     X_before, y_before, weights_before = deepcopy(table)
     try:
         model = clone(model).set_params(**options).fit(X, y, weights)
-    except NeurofitError:
-        assume(False)
+    except DivergenceError:
+        assert options.get("scale", "auto") is None and "large" in X  # the one refusal that is due
+        return
     model.save(tmp_path / "before")
     predicted = model.predict(X)
     assert np.isfinite(predicted).all()
@@ -98,12 +100,9 @@ def test_predictions_depend_on_the_row_alone(model, tmp_path, table, options, ra
 def test_arrays_are_never_written_to(model, line, dtype, order, options):
     given = np.array(line[0], dtype, order=order), np.abs(line[1]), np.linspace(0, 1, 300)
     before = deepcopy(given)
-    try:
-        model = clone(model).set_params(**options).fit(*given).partial_fit(*given)
-        model.calibrate(*given[:2]).predict_interval(given[0])
-        model.importance(*given[:2])
-    except NeurofitError:
-        assume(False)
+    model = clone(model).set_params(**options).fit(*given).partial_fit(*given)
+    model.calibrate(*given[:2]).predict_interval(given[0])
+    model.importance(*given[:2])
     for array, copy in zip(given, before, strict=True):
         assert_array_equal(array, copy)
 

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,6 @@ import pandas as pd
 import pytest
 
 import neurofit
-from neurofit.cli import fit as fit_command
 
 NEURON = "--target y --model neuron --json --no-report"
 AUTO = "--target y --effort fast --json --no-report"
@@ -217,10 +217,7 @@ def test_ctrl_c_saves_the_best_model_so_far(command, curve, monkeypatch):
         if epoch.epoch == 40:
             raise KeyboardInterrupt
 
-    candidates = fit_command._candidates
-    monkeypatch.setattr(
-        fit_command, "_candidates", lambda request, _: candidates(request, interrupt)
-    )
+    monkeypatch.setattr("neurofit.cli.fit._epoch_log", lambda *_: nullcontext(interrupt))
     table = pd.DataFrame({"a": curve[0][:, 0], "b": curve[0][:, 1], "y": curve[1]})
     table.to_csv("table.csv", index=False)
     outcome = command("fit table.csv -t y --effort fast")

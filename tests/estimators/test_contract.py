@@ -1,4 +1,5 @@
 import pickle
+from copy import deepcopy
 from datetime import date, timedelta
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from neurofit import NetworkRegressor, NeurofitError, NeuronRegressor
+from neurofit import NetworkRegressor, NeurofitError, NeuronRegressor, load
 
 QUICK = {"effort": "fast", "max_iter": 30}
 BOTH = pytest.mark.parametrize(
@@ -177,3 +178,64 @@ def test_names_and_categories_that_are_not_text(line):
     assert NeuronRegressor().fit(frame, line[1]).score(frame[[2020, "b", "a"]], line[1]) > 0.95
     codes = pd.DataFrame({"g": pd.Categorical([10**17 + 1, 10**17 + 2] * 150)})
     assert NeuronRegressor().fit(codes, line[1]).terms_ == ["g = 100000000000000002"]
+
+
+def test_feature_names_can_be_cleared_as_shap_does(homes):
+    model = NeuronRegressor().fit(*homes)
+    copy = deepcopy(model)
+    copy.feature_names_in_ = None
+    assert_array_equal(copy.predict(homes[0].to_numpy()), model.predict(homes[0]))
+    assert not hasattr(model.fit(homes[0].to_numpy(), homes[1]), "feature_names_in_")
+
+
+def test_feature_selection_with_gaps(random):
+    from sklearn.feature_selection import RFE, SelectFromModel
+
+    X = random.normal(size=(200, 4))
+    y = X @ [0, 3, 0, 2]
+    X[::9, 0], y[::9] = np.nan, y[::9] + 5
+    for selector in (
+        RFE(NeuronRegressor(), n_features_to_select=2),
+        SelectFromModel(NeuronRegressor()),
+    ):
+        assert selector.fit(X, y).get_support().tolist() == [False, True, False, True]
+    assert NeuronRegressor().fit(X, y).missing_coef_ == pytest.approx({"x0": 5})
+
+
+@pytest.mark.parametrize("trained", [[0, 1, 2], [2, 0, 1]])
+@pytest.mark.parametrize("given", [[0, 1, 2], [1, 2, 0]])
+def test_whole_numbers_are_names_too(trained, given, line, tmp_path):
+    frame = pd.DataFrame(line[0])
+    NeuronRegressor().fit(frame[trained], line[1]).save(tmp_path / "model")
+    assert load(tmp_path / "model").score(frame[given], line[1]) > 0.95
+
+
+def test_set_params_changes_the_threads_that_predict(line, monkeypatch):
+    asked = []
+    model = NeuronRegressor().fit(*line)
+    monkeypatch.setattr(
+        "neurofit.model.model.for_each", lambda *arguments: asked.append(arguments[-1])
+    )
+    model.set_params(n_jobs=1).predict(line[0])
+    assert asked == [1]
+
+
+def test_a_column_that_was_constant_still_counts_in_later_chunks(homes):
+    frame, price = homes[0][["size"]].assign(month=np.arange(300) // 100), homes[1]
+    neuron = NeuronRegressor().fit(frame[:100], price[:100]).partial_fit(frame[100:], price[100:])
+    assert_allclose(neuron.coef_, NeuronRegressor().fit(frame, price).coef_)
+
+
+def test_predict_frame_gives_notes_in_the_callers_kind_of_frame(homes):
+    model = NeuronRegressor().fit(*homes)
+    new = pd.DataFrame({"size": [90, 9000], "town": ["Ayr", "Derry"], "age": 5}, index=["a", "b"])
+    result = model.predict_frame(new, 0.8)
+    assert result.index.tolist() == ["a", "b"]
+    assert result.notes.tolist() == [
+        "",
+        "size far outside the training range; unseen category in town",
+    ]
+    assert_array_equal(result.prediction, model.predict(new))
+    assert_array_equal(result[["lower", "upper"]], model.predict_interval(new, 0.8))
+    assert model.predict_frame(pl.from_pandas(new), 0.8).equals(pl.from_pandas(result))
+    assert isinstance(model.predict_frame(pa.Table.from_pandas(new)), pa.Table)

@@ -143,6 +143,9 @@ def test_partial_fit_forgets_no_chunk(line, tmp_path):
     assert set(column(neuron, "hc3_std_error")) == {None}
     with pytest.raises(NeurofitError, match="the 300 rows"):
         neuron.summary(X[:9], y[:9])
+    with pytest.raises(NeurofitError, match="these are others"):
+        neuron.summary(X, y[::-1])
+    assert set(column(neuron, "hc3_std_error")) == {None}
     neuron.summary(X, y)
     for name in ("coefficient", "std_error", "hc3_std_error"):
         assert_allclose(column(neuron, name), column(whole, name), rtol=1e-9)

@@ -195,10 +195,10 @@ def test_dates_with_times(read_column):
 
 
 def test_what_is_ambiguous_names_the_option_that_settles_it(read, read_column):
-    with pytest.raises(NeurofitError, match=r"'01/02/2024'.*--dates day-first"):
+    with pytest.raises(NeurofitError, match=r"'01/02/2024'.*dates='day-first'"):
         read_column("01/02/2024", "03/04/2024")
     assert read_column("01/02/2024", dates="day-first") == [date(2024, 2, 1)]
-    with pytest.raises(NeurofitError, match=r"'1.234'.*--decimal"):
+    with pytest.raises(NeurofitError, match=r"'1.234'.*decimal="):
         read_column("1.234", "950", separator=";")
     assert read_column("1.234", "950", separator=";", decimal="comma") == [1234, 950]
     assert read("a;b\n1.234;0,5\n950;2\n")["a"] == [1234, 950]
@@ -219,7 +219,7 @@ def test_missing_codes(read_column):
         == [None, None]
     )
     assert read_column(*cells, target="x", missing="none")[-1] == -200
-    with pytest.raises(NeurofitError, match="--missing=-200"):
+    with pytest.raises(NeurofitError, match="missing=-200"):
         read_column(*cells, target="x")
     assert read_column(*cells[:30], 9999, 9999)[-1] is None
     assert read_column(*cells[:30], -1, -1, 500, 500)[-4:] == [-1, -1, 500, 500]
@@ -246,7 +246,7 @@ def test_workbooks_keep_every_digit_and_pick_their_sheet(read, tmp_path):
     assert read(workbook(tmp_path / "a", notes=[["Read me"], ["first"]], data=rows)) == expected
     two = workbook(tmp_path / "b", old=[["a", "b"], [1, 2]], new=rows)
     assert read(two, sheet="NEW") == read(two, sheet=2) == read(two, target="x") == expected
-    with pytest.raises(NeurofitError, match=r"'old' and 'new'.*--sheet"):
+    with pytest.raises(NeurofitError, match=r"'old' and 'new'.*sheet="):
         read(two)
 
 

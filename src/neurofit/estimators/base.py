@@ -219,7 +219,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         if model.equation and data.has_dependent_rows and not (one_pass or fit.interruption):
             model = with_valid_errors_only(model, data)
             model = model if validation else with_intervals_for_new_rows(model, data)
-            findings += found_time_order(data, settings)
+        if not one_pass:
+            findings += found_time_order(data, settings, is_tested=model.equation is not None)
         self._adopt(replace(model, findings=ranked([*findings, *model.findings])))
         if fit.interruption:
             raise fit.interruption

@@ -4,7 +4,7 @@ from neurofit.data.dataset import Dataset
 from neurofit.data.holdout_filter import rows_met_in
 from neurofit.data.splitter import Splitter
 from neurofit.findings import Finding
-from neurofit.fronts import spelled
+from neurofit.fronts import spelled, spelled_column
 from neurofit.settings import Settings
 from neurofit.wording import count, quote
 
@@ -14,14 +14,19 @@ _NOTABLE_SHARE = 0.05  # of the rows
 _NO_GAIN = 0.98  # of the baseline's error
 
 
-def found_time_order(data: Dataset, settings: Settings) -> list[Finding]:
-    if not data.time_name or settings.stated("time"):
+def found_time_order(data: Dataset, settings: Settings, is_tested: bool = True) -> list[Finding]:
+    """`is_tested` says whether the model's error was measured on the latest rows."""
+    if not (name := data.time_name) or settings.stated("time"):
         return []
-    message = (
-        f"The rows are in order of {quote(data.time_name)}, which is taken as time: errors are "
-        f"measured on the latest. If that is wrong, add {spelled('time', None)}."
-    )
-    return [Finding("time_order", message, (data.time_name,))]
+    if is_tested:
+        outcome = (
+            ", which is taken as time: errors are measured on the latest. If that is wrong, add "
+            f"{spelled('time', None)}"
+        )
+    else:
+        outcome = f". To validate and predict on later rows, add {spelled_column('time', name)}"
+    message = f"The rows are in order of {quote(name)}{outcome}."
+    return [Finding("time_order", message, (name,))]
 
 
 def duplicate_rows(data: Dataset, splitter: Splitter) -> list[Finding]:

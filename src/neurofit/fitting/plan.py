@@ -106,6 +106,8 @@ def plan_fit(
 ) -> FitPlan:
     settings.check()
     solver, objective = choose_solver(settings, one_pass), settings.objective()
+    if previous and one_pass and solver == "exact" and not previous.state.factor:
+        solver = settings.given("solver", "mbgd")  # the earlier rows are in the weights alone
     style, activation = _style(settings, solver), _output_activation(settings, objective)
     if previous is None:
         profile = data.profile(settings.n_jobs)

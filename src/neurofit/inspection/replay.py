@@ -15,14 +15,18 @@ from neurofit.settings import Settings
 _MOST_ROWS = 5000
 _GENTLE = 0.15  # of batch descent's default rate, which may arrive in a single step
 _EPOCHS = 80
-_ARRIVED = 1e-4  # of the whole fall in cost; what is left then cannot be seen
 
 
-def replay(data: Dataset, settings: Settings, spacing: float = 1.15) -> list[Model]:
-    """Models from the start to the end of a fit, each `spacing` times as many epochs in."""
+def replay(
+    data: Dataset, settings: Settings, spacing: float = 1.15, unseen: float = 1e-4
+) -> list[Model]:
+    """Models from the start to the end of a fit, each `spacing` times as many epochs in.
+
+    A neuron's descent ends when the share `unseen` of its fall in cost is left.
+    """
     data, settings = data.sample(_MOST_ROWS), replace(settings, callback=None)
     if settings.kind == "neuron" and not settings.stated("learning_rate"):
-        settings = _slowed_down(data, settings)
+        settings = _slowed_down(data, settings, unseen)
     stills: list[tuple[int, list[Network], np.ndarray]] = []
 
     def keep_still(epoch: Epoch) -> None:
@@ -45,7 +49,7 @@ def replay(data: Dataset, settings: Settings, spacing: float = 1.15) -> list[Mod
     return [*(model_at(*still) for still in stills if still[0] < final.kept_epoch), final]
 
 
-def _slowed_down(data: Dataset, settings: Settings) -> Settings:
+def _slowed_down(data: Dataset, settings: Settings, unseen: float) -> Settings:
     """A neuron's default solvers and rates arrive at once, which shows nothing. This descends in
     many small steps, and ends on arrival. Batch descent stands in for a solver with no rate."""
     solver = choose_solver(settings)
@@ -62,5 +66,5 @@ def _slowed_down(data: Dataset, settings: Settings) -> Settings:
         return replace(settings, learning_rate=rate)
     settings = replace(settings, learning_rate=rate, max_iter=_EPOCHS)
     costs = np.array(finished_fit(data, settings).history["cost"])
-    has_arrived = costs - costs.min() <= _ARRIVED * (costs[0] - costs.min())
+    has_arrived = costs - costs.min() <= unseen * (costs[0] - costs.min())
     return replace(settings, max_iter=max(1, int(has_arrived.argmax())))

@@ -50,7 +50,11 @@ def calibration_size(n_features: int) -> int:
 
 
 def calibrate(
-    predicted: np.ndarray, residuals: np.ndarray, X: np.ndarray, earlier: Intervals | None = None
+    predicted: np.ndarray,
+    residuals: np.ndarray,
+    X: np.ndarray,
+    groups: np.ndarray | None,
+    earlier: Intervals | None,
 ) -> Intervals:
     """From honest residuals, the predictions that left them, and the rows' encoded inputs.
 
@@ -61,7 +65,16 @@ def calibrate(
         predicted, residuals, X = predicted[known], residuals[known], X[known]
     sizes = np.abs(residuals)
     if earlier is None or len(earlier.scores) < len(sizes):
-        spreads = tuple(_fit_spread(predicted[:, k], X, sizes[:, k]) for k in range(sizes.shape[1]))
+        # A group's rows err alike, and would count as evidence many times over. One of each is
+        # used.
+        rows = (
+            slice(None)
+            if groups is None
+            else np.sort(np.unique(groups[known], return_index=True)[1])
+        )
+        spreads = tuple(
+            _fit_spread(predicted[rows, k], X[rows], sizes[rows, k]) for k in range(sizes.shape[1])
+        )
         earlier = Intervals(spreads, sizes[:0])
     scores = [sizes[:, k] / spread(predicted[:, k], X) for k, spread in enumerate(earlier.spreads)]
     pooled = np.sort(np.vstack([earlier.scores, np.column_stack(scores)]), axis=0)

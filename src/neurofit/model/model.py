@@ -145,7 +145,9 @@ class Model:
         table = data.table.take(rows)
         predicted = self.predict(table) if predicted is None else predicted[rows]
         X = self.encoder.encode(table.values, self.dtype)
-        return replace(self, intervals=calibrate(predicted, data.y[rows] - predicted, X, earlier))
+        groups = None if data.groups is None else data.groups[rows]
+        intervals = calibrate(predicted, data.y[rows] - predicted, X, groups, earlier)
+        return replace(self, intervals=intervals)
 
     @cached_property
     def dtype(self) -> np.dtype:

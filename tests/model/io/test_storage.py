@@ -52,7 +52,7 @@ def rewritten(path, **changes):
     [
         (lambda path: path.read_bytes()[:-9], "cut short"),
         (lambda path: path.read_bytes()[:-1] + b"\x55", "damaged"),
-        (lambda path: rewritten(path, format_version="2"), "Upgrade neurofit"),
+        (lambda path: rewritten(path, format_version="3"), "Upgrade neurofit"),
         (lambda path: safetensors.numpy.save({"w": np.ones(2)}), "not a neurofit model"),
         (lambda path: b"\x80\x04a pickle", "not a neurofit model"),
     ],
@@ -91,12 +91,15 @@ def _set(holder, key, value):
         lambda _, tensors: _set(tensors["model.features.source"], 0, 999),
         lambda _, tensors: _set(tensors["model.features.start"], -1, 10**9),
         lambda _, tensors: _set(tensors["model.features.factor"], 0, np.nan),
-        lambda _, tensors: _set(tensors, "model.shares", np.ones(9)),
+        lambda _, tensors: _set(tensors, "model.ranges", np.ones(9)),
+        lambda model, _: _set(model["members"][0], "share", 9),
+        lambda model, _: _set(model["members"][0], "features", {"tensor": "model.features.start"}),
+        lambda model, _: _set(model["members"][0]["config"], "rate", -1),
     ],
 )
 def test_a_file_with_a_right_checksum_is_still_checked(alter, tmp_path):
-    text, tensors = MODEL_FILE.read(
-        Path(__file__).parents[2] / "model_files/format_1/mixed_network.neurofit"
+    text, tensors, _ = MODEL_FILE.read(
+        Path(__file__).parents[2] / "model_files/format_2/mixed_network.neurofit"
     )
     alter(description := json.loads(text), tensors)
     MODEL_FILE.write(tmp_path / "model", json.dumps(description), tensors)

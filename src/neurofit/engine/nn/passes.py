@@ -8,7 +8,7 @@ activation f, and with a row for each example:
     δ   the cost's slope in z
 
 Rows go through in chunks that fit the cache, and results are written into a `Workspace`.
-docs/lessons/6-backpropagation.md has the same steps in plain NumPy.
+docs/lessons/7-backpropagation.md has the same steps in plain NumPy.
 """
 
 import numpy as np
