@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -59,5 +59,24 @@ def scratch_space() -> Iterator[None]:
 
 def unused_path(stem: str, suffix: str) -> Path:
     """stem.suffix in the working folder, or stem-2.suffix and so on if that is taken."""
-    names = (Path(f"{stem}{f'-{number}' * (number > 1)}{suffix}") for number in count(1))
+    endings = (f"-{number}" if number > 1 else "" for number in count(1))
+    names = (Path(f"{stem}{ending}{suffix}") for ending in endings)
     return next(path for path in names if not os.path.lexists(path))
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Refuse, before any work, an output that cannot be written or would replace an input."""
+    taken = [path for path in inputs if path]
+    for path in filter(None, outputs):
+        for other in taken:
+            if path.resolve() == other.resolve() or (
+                path.exists() and other.exists() and path.samefile(other)
+            ):
+                raise NeurofitError(
+                    f"Writing {path} would replace {other}, which is in use. Choose another name."
+                )
+        if path.is_dir():
+            raise NeurofitError(f"Cannot write {path}: it is a folder. Name a file in it.")
+        if not path.exists() and not os.access(path.resolve().parent, os.W_OK):
+            raise NeurofitError(f"Cannot write {path}: its folder does not exist, or is read-only.")
+        taken.append(path)

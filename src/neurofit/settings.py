@@ -57,7 +57,7 @@ class Settings:
     time: str | None = text_option(
         "auto",
         "The column that puts the rows in time order, so that errors are measured on the latest. "
-        "auto looks for one that the table is sorted by; none is for rows in no order.",
+        "auto looks for one that the table is sorted by; None is for rows in no order.",
     )
     time_limit: float | None = option(None, "Seconds after which training ends with what it has.")
     n_jobs: int | None = option(None, "Threads; all cores if not given.")

@@ -239,3 +239,9 @@ def test_predict_frame_gives_notes_in_the_callers_kind_of_frame(homes):
     assert_array_equal(result[["lower", "upper"]], model.predict_interval(new, 0.8))
     assert model.predict_frame(pl.from_pandas(new), 0.8).equals(pl.from_pandas(result))
     assert isinstance(model.predict_frame(pa.Table.from_pandas(new)), pa.Table)
+
+
+def test_a_numbered_column_that_is_absent_is_not_made_up_by_position(line):
+    frame = pd.DataFrame(line[0])
+    with pytest.raises(NeurofitError, match="columns numbered 0"):
+        NeuronRegressor().fit(frame[[0, 1]], line[1]).predict(frame[[1, 2]])

@@ -94,3 +94,19 @@ def test_validation_periods_of_a_streamed_table_are_held_out_whole(walk, monkeyp
     )
     held_out = np.flatnonzero(np.concatenate([block.folds for block in blocks]) == 0)
     assert held_out[0] > 500 and len(held_out) == held_out[-1] - held_out[0] + 1 > 50
+
+
+def test_an_index_of_dates_is_a_time_order_too(walk):
+    frame = walk[0].assign(y=walk[1]).set_index("day")
+    for time in ("auto", "day"):
+        assert "latest" in study(frame, "y", model="neuron", time=time).to_dict()["measured"]["how"]
+        assert (
+            "No standard errors" in NeuronRegressor(time=time).fit(frame[["x"]], frame.y).summary()
+        )
+    assert (
+        "No standard errors" not in NeuronRegressor(time=None).fit(frame[["x"]], frame.y).summary()
+    )
+
+
+def test_a_warm_start_finds_the_time_order_again(walk):
+    assert "No standard errors" in NeuronRegressor(warm_start=True).fit(*walk).fit(*walk).summary()

@@ -48,7 +48,7 @@ MODELS = {
     "sgd": (NeuronRegressor(solver="sgd", max_iter=30), set()),
     "adam": (
         NetworkRegressor(solver="adam", hidden_layer_sizes=4, max_iter=40, learning_rate=0.1),
-        {"time"},
+        set(),
     ),
     "tuned": (NetworkRegressor(effort="fast", max_iter=12), {"early_stopping", "embedding"}),
 }

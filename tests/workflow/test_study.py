@@ -201,3 +201,8 @@ def test_help_describes_every_parameter(front):
 def test_study_takes_every_option_of_fit_that_is_not_about_output():
     names = {one.name for one in app.commands["fit"].params} - set(declared_options(*SECTIONS))
     assert names == {"files", "out", "report", "no_report", "animate", "log", "as_json"}
+
+
+def test_the_report_never_replaces_the_table(homes_csv):
+    with pytest.raises(NeurofitError, match="would replace"):
+        study(homes_csv, "price", model="neuron").report(homes_csv)

@@ -65,7 +65,7 @@ app.command_class = SectionedCommand
 
 @app.command()
 def demo() -> None:
-    """Do the whole job on a small simulated table of ice-cream sales."""
+    """Fit and predict on a small simulated table of ice-cream sales."""
     from .demo import run_demo
 
     run_demo()

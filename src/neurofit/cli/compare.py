@@ -8,7 +8,7 @@ from neurofit.data.prepared import prepare_table
 from neurofit.data.sources.tables import opened_source
 from neurofit.errors import require_choice
 from neurofit.evaluation.comparison import compare_runs, variations
-from neurofit.files import written_atomically
+from neurofit.files import check_outputs, written_atomically
 from neurofit.options import section_of
 from neurofit.progress import progress_bar, remark
 from neurofit.reading.files.source import files_named
@@ -16,7 +16,7 @@ from neurofit.reading.options import ReadOptions
 from neurofit.report.canvas import offscreen, rendered
 from neurofit.report.learning import comparison
 
-from .terminal import check_outputs, default_output, show
+from .terminal import default_output, show
 
 
 def run_compare(

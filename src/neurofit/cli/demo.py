@@ -1,4 +1,4 @@
-"""`neurofit demo`: the whole job, on a table that is simulated here."""
+"""`neurofit demo`: a fit and a prediction, on a table that is simulated here."""
 
 from pathlib import Path
 

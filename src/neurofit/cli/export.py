@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from neurofit.files import check_outputs
 from neurofit.model.io.onnx import export
 from neurofit.model.io.storage import load_model
 from neurofit.wording import count
 
-from .terminal import check_outputs, default_output, show
+from .terminal import default_output, show
 
 
 def run_export(model_path: Path, out: Path | None) -> None:

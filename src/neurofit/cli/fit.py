@@ -10,16 +10,15 @@ from typing import Any
 from neurofit.engine.training.callbacks import Epoch
 from neurofit.errors import NeurofitError
 from neurofit.evaluation.study import Study
-from neurofit.files import as_path, unused_path
+from neurofit.files import as_path, check_outputs, unused_path
 from neurofit.inspection.replay import replay
 from neurofit.model.io.storage import SUFFIX, save_model
 from neurofit.progress import remark
-from neurofit.reading.files.source import files_named
 from neurofit.workflow.options import StudyRequest
 from neurofit.workflow.result import StudyResult, answer_lines
-from neurofit.workflow.study import conduct
+from neurofit.workflow.study import conduct, input_files
 
-from .terminal import INTERRUPTED, check_outputs, default_output, show, show_json
+from .terminal import INTERRUPTED, default_output, show, show_json
 
 
 @dataclass(frozen=True)
@@ -39,14 +38,14 @@ def run_fit(
     checkpoint = as_path(request.study.checkpoint) if request.study.checkpoint else None
     if outputs.report and outputs.no_report:
         raise NeurofitError("Give --report or --no-report, not both.")
-    inputs = files_named([*files, *filter(None, [request.study.test, request.study.validation])])
+    inputs = input_files(files, request)
     model_path = outputs.out or default_output(files, SUFFIX)
     check_outputs([model_path, outputs.report, outputs.animate, outputs.log, checkpoint], inputs)
 
     with _epoch_log(outputs.log, checkpoint) as callback:
         request = replace(request, settings=replace(request.settings, callback=callback))
         study, source = conduct(files, request)
-    result = StudyResult(study, source, shlex.join(command))
+    result = StudyResult(study, source, shlex.join(command), inputs)
 
     # A default name is chosen again, since another run may have taken it meanwhile.
     model_path = outputs.out or default_output(files, SUFFIX)

@@ -29,7 +29,7 @@ class _Declared(click.Option):
 
 
 class SectionedCommand(click.Command):
-    """Shows declared options under their sections, and hands those given over as `options`."""
+    """Shows declared options under their sections, and passes the given ones as `options`."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         options = [one for one in self.get_params(ctx) if isinstance(one, click.Option)]

@@ -12,7 +12,7 @@ import polars as pl
 
 from neurofit.data.options import StreamOptions
 from neurofit.data.sources.tables import opened_source
-from neurofit.files import written_atomically
+from neurofit.files import check_outputs, written_atomically
 from neurofit.model.io.storage import load_model
 from neurofit.model.model import Model
 from neurofit.model.notes import result_columns, row_notes
@@ -26,7 +26,6 @@ from neurofit.tables.names import distinct
 from neurofit.tables.table import Table, used_names
 from neurofit.wording import count, first_few
 
-from .terminal import check_outputs
 from .writing import write_csv
 
 
@@ -98,7 +97,7 @@ def _predict(
             f"! The model was measured on too few rows for {level:.0%} intervals, so lower "
             "and upper are empty."
         )
-    # Ours keep their names, so that a script finds them even in a file that was predicted before.
+    # The result columns keep their names for scripts; an input column that clashes is renamed.
     own = distinct([*results.columns, *sheet.cells.columns])[results.width :]
     return _Predicted(pl.DataFrame([*map(pl.Series.alias, sheet.cells, own), *results]), remarks)
 

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from neurofit.errors import NeurofitError
 from neurofit.files import unused_path
 from neurofit.wording import printable
 
@@ -33,22 +32,3 @@ def default_output(sources: Sequence[Path], suffix: str) -> Path:
     )
     stem = Path(source.absolute().name.removesuffix(".gz")).stem
     return unused_path("model" if stem in ("-", "", "..") else stem, suffix)
-
-
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """Refuse, before any work, an output that cannot be written or would replace an input."""
-    taken = [path for path in inputs if path]
-    for path in filter(None, outputs):
-        for other in taken:
-            if path.resolve() == other.resolve() or (
-                path.exists() and other.exists() and path.samefile(other)
-            ):
-                raise NeurofitError(
-                    f"Writing {path} would replace {other}, which this command uses. Choose "
-                    "another name."
-                )
-        if path.is_dir():
-            raise NeurofitError(f"Cannot write {path}: it is a folder. Name a file in it.")
-        if not path.exists() and not os.access(path.resolve().parent, os.W_OK):
-            raise NeurofitError(f"Cannot write {path}: its folder does not exist, or is read-only.")
-        taken.append(path)

@@ -22,7 +22,8 @@ def write_csv(frame: pl.DataFrame, stream: BinaryIO, with_header: bool = True) -
         ]
     )
     # Through Python's own write, so that a closed pipe or a full disk raises as it should.
-    for part in (*[header][:with_header], *frame.iter_slices(_BATCH_ROWS)):
+    headers = [header] if with_header else []
+    for part in (*headers, *frame.iter_slices(_BATCH_ROWS)):
         stream.write(part.write_csv(include_header=False).encode())
 
 

@@ -19,7 +19,7 @@ _OF_EACH_ROW = ("y", "weights", "groups", "times", "places")
 
 @dataclass(frozen=True)
 class PartitionedData:
-    """Rows that come in parts, and what one pass has learned of them."""
+    """Rows that come in parts, and what one scan found out about them."""
 
     parts: "Partitions[Dataset]"
     sizes: list[int]
@@ -27,7 +27,7 @@ class PartitionedData:
     targets: Statistics
     extremes: "Dataset"  # for each part, a row of its lowest values and a row of its highest
     likeness: dict[str, int]  # a number for each column, which its exact copies share
-    factor: QRFactor | None  # of the profile's columns, where that pass could take it
+    factor: QRFactor | None  # of the profile's columns, if the scan could compute it
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,7 @@ def read_new(
     ids = find_text_ids(probe.table.select(list(roles.inputs)), roles.protected)
     left_out = {name for finding in ids for name in finding.columns}
     roles = replace(roles, inputs=[name for name in roles.inputs if name not in left_out])
-    # A column that the probe shows no cell of is read as labels, until its cells tell more.
+    # A column that is blank in the probe is read as labels, until the scan shows its kind.
     blank = {name for name in roles.needed if _is_blank_text(table, probe, name)}
     blank -= {*roles.targets, roles.weight, roles.time}
     columns = opened(probe.table.select(roles.needed).columns)
@@ -143,7 +143,7 @@ def _is_blank_text(table: OpenTable, probe: Reading, name: str) -> bool:
 def _revised(
     columns: tuple[Column, ...], data: Dataset, blank: set[str], table: OpenTable
 ) -> tuple[Column, ...]:
-    """With what only a pass can show: the kinds of `blank` columns, and codes for 'missing'."""
+    """With what only a full scan shows: the kinds of `blank` columns, and codes for 'missing'."""
     found = {column.name: column for column in (*data.table.columns, *data.targets)}
 
     def revised(column: Column) -> Column:

@@ -21,7 +21,13 @@ class RoleOptions:
 
     def __post_init__(self) -> None:
         for name in ("target", "features", "drop"):
-            object.__setattr__(self, name, as_names(getattr(self, name)))
+            if hasattr(values := getattr(self, name), "name"):  # a series, or an index of names
+                is_names = all(isinstance(value, str) for value in values)
+                if not is_names or hasattr(values, "iloc"):
+                    raise NeurofitError(
+                        f"{name} takes the names of columns of the table, not their values."
+                    )
+            object.__setattr__(self, name, as_names(values))
         for name in ("weight", "group"):
             value = getattr(self, name)
             if not isinstance(value, str | Integral | None):
@@ -36,6 +42,10 @@ class StreamOptions:
     stream: bool | None = option(None, "Read files in parts; by default, if the table is large.")
     chunk_rows: int | None = option(None, "About how many rows a part has. Implies streaming.")
     scheduler: str | None = text_option(None, "Work on the Dask cluster at this address.")
+
+    @property
+    def is_wanted(self) -> bool | None:
+        return True if self.chunk_rows or self.scheduler else self.stream
 
     def __post_init__(self) -> None:
         chunk_rows = option_name("chunk_rows")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from neurofit.engine.parallel.partitions import OnProgress
 from neurofit.findings import Finding
+from neurofit.reading.frames import dated_index
 from neurofit.reading.open_table import TableSource
 from neurofit.settings import Settings
 from neurofit.tables.labels import opened
@@ -14,7 +15,8 @@ from .dataset import Dataset
 from .loading import LoadedTable, read_like, read_new
 from .options import RoleOptions
 from .roles import ColumnRoles, find_roles
-from .screen import screen
+from .screen import screen, with_index_time
+from .sources.tables import FrameSource
 
 
 @dataclass(frozen=True)
@@ -35,14 +37,18 @@ def prepare_table(
     with_factor: bool = False,
     on_progress: OnProgress = None,
 ) -> PreparedTable:
-    """Read and screen it. `with_factor` does the exact neuron's work in the same pass."""
+    """Read and screen it. `with_factor` computes the QR factor in the same pass."""
     table = source.open(options.target)
-    roles = find_roles(
-        table.names, options, str(settings.time) if settings.stated("time") else None
-    )
+    frame = source.frame if isinstance(source, FrameSource) else None
+    time = str(settings.time) if settings.stated("time") else None
+    is_index = (index := dated_index(frame)) and time == index[0] and not table.names.get(index[0])
+    roles = find_roles(table.names, options, None if is_index else time)
     loaded = read_new(table, roles, with_factor, on_progress)
     data, findings = screen(
-        loaded.data, settings, protected=roles.protected, place_of=table.place_of
+        with_index_time(loaded.data, frame, settings),
+        settings,
+        protected=roles.protected,
+        place_of=table.place_of,
     )
     return PreparedTable(
         data.select(used_names(data.table.columns)),

@@ -83,6 +83,8 @@ def find_roles(names: Names, options: RoleOptions, time: str | None) -> ColumnRo
     )
     if both := set(targets) & set(features):
         raise NeurofitError(f"{quoted(both)} cannot be both the target and a feature.")
+    if time in targets:
+        raise NeurofitError(f"{quote(time or '')} cannot be both the target and the time.")
     set_aside = {*targets, *_find_all(names, options.drop), *({weight, group} - set(features))}
     inputs = [name for name in features or names.names if name not in set_aside]
     if not inputs:

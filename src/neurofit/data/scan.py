@@ -25,16 +25,16 @@ SAMPLE_CELLS, MOST_SAMPLE_ROWS, _FEWEST_SAMPLE_ROWS = 4_000_000, 250_000, 2000
 
 @dataclass(frozen=True)
 class ReadPart:
-    """A part as it was read. Its labels may be its own."""
+    """A part as it was read. Its label codes may differ from those of other parts."""
 
     data: Dataset | None  # None if it has no rows
-    n_read: int  # with the rows that were left out
+    n_read: int  # including the rows that were left out
     remarks: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Scan:
-    data: Dataset | None  # a sample, with the whole; None if no part has a row
+    data: Dataset | None  # a sample that points to all the parts; None if no part has a row
     n_read: int
     remarks: list[str]
 
@@ -66,7 +66,7 @@ def scan_table(
     with_factor: bool = False,
     on_progress: OnProgress = None,
 ) -> Scan:
-    """`shape` is about that of the whole table. `with_factor` does the exact neuron's work in
+    """`shape` is an estimate of the table's. `with_factor` also computes the QR factor in
     the same pass, if the columns are plain."""
     n_wanted = min(MOST_SAMPLE_ROWS, max(_FEWEST_SAMPLE_ROWS, SAMPLE_CELLS // shape[1]))
     look_at = partial(

@@ -1,19 +1,22 @@
-"""The one screen: what in a dataset would mislead a model, or its measured error."""
+"""Screening a dataset for what would mislead a model, or its measured error."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from neurofit.findings import Finding
+from neurofit.reading.frames import dated_index
 from neurofit.settings import Settings
 from neurofit.tables.checks.ids import find_ids, find_repeated_ids
 from neurofit.tables.checks.leaks import find_leak
-from neurofit.tables.checks.order import find_time_column
+from neurofit.tables.checks.order import find_time_column, is_sorted
 from neurofit.tables.checks.outliers import INPUT_JUMP, TARGET_JUMP, find_outliers
 from neurofit.tables.checks.redundancy import constant_columns, find_redundant, likenesses
 from neurofit.tables.names import Names
 from neurofit.tables.splits import is_among
-from neurofit.tables.table import NUMBER, UNUSED
+from neurofit.tables.table import NUMBER, UNUSED, Table
 
 from .dataset import Dataset
 from .roles import require_times
@@ -35,7 +38,7 @@ def screen(
     show that a column adds nothing, and only ids are looked for. `keeps_redundant` is for a solver
     that leaves constants and copies out by itself.
     """
-    data = with_stated_time(data, settings)
+    data = with_time(data, settings)
     if not data.table.named:
         return data, []
     ids = find_ids(data.table, [*protected, *filter(None, [data.time_name])], data.n_rows)
@@ -47,22 +50,41 @@ def screen(
     data, findings = data if keeps_redundant else useful, ids + redundant
     if data.groups is None:
         findings += find_repeated_ids(useful.table)
-        if settings.time == "auto":
-            places = data.places if data.n_rows > len(data) else None
-            data = data.timed_by(name) if (name := find_time_column(useful.table, places)) else data
+    data = with_time(data, settings, useful.table)
     for target, y in zip(data.target_names, data.y.T, strict=True):
         findings += find_leak(useful.table, y, target)
     return data, findings + gross_values(useful, place_of)
 
 
-def with_stated_time(data: Dataset, settings: Settings) -> Dataset:
-    """An array's column is named by its position."""
-    if data.times is not None or not settings.stated("time"):
+def with_time(data: Dataset, settings: Settings, candidates: Table | None = None) -> Dataset:
+    """With the times of the stated column, or of one of the `candidates` that the rows are sorted
+    by. An array's column is named by its position."""
+    table = data.table
+    if data.times is not None or settings.time is None:
         return data
-    table, wanted = data.table, str(settings.time)
-    name = Names(table.names).find(f"x{wanted}" if wanted.isdigit() and not table.named else wanted)
-    require_times(table, name)
-    return data.timed_by(name)
+    if settings.stated("time"):
+        wanted = str(settings.time)
+        name = Names(table.names).find(
+            f"x{wanted}" if wanted.isdigit() and not table.named else wanted
+        )
+        require_times(table, name)
+        return data.timed_by(name)
+    if candidates is None or not table.named or data.groups is not None:
+        return data
+    found = find_time_column(candidates, data.places if data.n_rows > len(data) else None)
+    return data.timed_by(found) if found else data
+
+
+def with_index_time(data: Dataset, frame: Any, settings: Settings) -> Dataset:
+    """A pandas index of dates is no input, but it can put the rows in time order."""
+    index = dated_index(frame)
+    if index is None or data.places is None or data.times is not None:
+        return data
+    name, days = index
+    is_found = settings.time == "auto" and data.groups is None and is_sorted(days)
+    if is_found or (settings.time == name and name not in data.table.names):
+        return replace(data, times=days[data.places], time_name=name)
+    return data
 
 
 def _columns_of(findings: list[Finding]) -> list[str]:

@@ -1,4 +1,4 @@
-"""The one splitter, for tests and for validation within a fit.
+"""Splitting rows, for tests and for validation within a fit.
 
 Identical rows, and the rows of a group, stay on one side of every split.
 """

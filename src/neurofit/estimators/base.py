@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
@@ -13,7 +14,7 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from neurofit.data.dataset import Dataset
-from neurofit.data.screen import screen, with_stated_time
+from neurofit.data.screen import screen, with_index_time, with_time
 from neurofit.data.sources.arrays import dataset_of, rows_in_memory
 from neurofit.engine.nn.network import Network
 from neurofit.engine.training.callbacks import Callbacks
@@ -23,7 +24,7 @@ from neurofit.evaluation.dependence import with_intervals_for_new_rows, with_val
 from neurofit.findings import Finding, ranked, warn_of
 from neurofit.fitting.fit import fit_model
 from neurofit.fitting.least_squares import lacks_hc3, require_training_rows, with_hc3
-from neurofit.fitting.solvers import choose_solver
+from neurofit.fitting.solvers import choose_solver, ignored_setting_findings
 from neurofit.inspection.evidence import Evidence
 from neurofit.inspection.importance import Importance, importances
 from neurofit.inspection.partial_dependence import Effect, effect_of
@@ -36,6 +37,11 @@ from neurofit.settings import settings_of
 from neurofit.tables.table import BY_NAME, Schema
 
 from .frames import prediction_frame
+
+_NO_INTERVALS = (
+    "This model kept no rows aside, so it does not know its own errors. Call calibrate(X, y) "
+    "with rows that it was not trained on, or fit with X_val and y_val."
+)
 
 
 class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -80,10 +86,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         """Bounds that hold for a share `level` of rows: rows × 2, or rows × targets × 2."""
         model = self._fitted()
         if model.intervals is None:
-            raise NeurofitError(
-                "This model kept no rows aside, so it does not know its own errors. Call "
-                "calibrate(X, y) with rows that it was not trained on, or fit with X_val and y_val."
-            )
+            raise NeurofitError(_NO_INTERVALS)
         return _for_rows(partial(_bounds, level), model, X, "lower", "upper")
 
     def predict_frame(self, X: Any, level: float = 0.9) -> Any:
@@ -92,10 +95,12 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         It is a frame of X's kind, with X's index; for an array, a Polars frame. Bounds that are
         not known are NaN.
         """
+        if self._fitted().intervals is None:
+            warnings.warn(_NO_INTERVALS, stacklevel=2)
         return prediction_frame(self._fitted(), X, level)
 
     def calibrate(self, X: Any, y: Any) -> Self:
-        """Size the intervals on rows that the model was not trained on."""
+        """Calibrate the intervals on rows that the model was not trained on."""
         self.model_ = self._fitted().calibrated(_as_known(self._fitted(), X, y))
         return self
 
@@ -184,13 +189,18 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     ) -> Self:
         settings = settings_of(self)
         settings.check()
+        is_exact = choose_solver(settings, one_pass) == "exact"
+        schema = previous.schema if previous else None
+        data = dataset_of(X, y, weights, groups, schema, with_factor=is_exact and not previous)
+        data = with_index_time(data, X, settings)
+        if data.groups is not None and not np.ptp(data.groups) and data.n_rows == len(data):
+            raise NeurofitError("All rows are in one group, so none can stand for a new group.")
         findings: list[Finding] = []
         if previous:
-            data = with_stated_time(dataset_of(X, y, weights, groups, previous.schema), settings)
+            data = with_time(data, settings, None if one_pass else data.table)
         else:
-            is_exact = choose_solver(settings, one_pass) == "exact"
             data, findings = screen(
-                dataset_of(X, y, weights, groups, with_factor=is_exact),
+                data,
                 settings,
                 is_first_of_many=one_pass,
                 # Least squares gives them a coefficient of 0, which later rows can still change.
@@ -219,6 +229,10 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         if model.equation and data.has_dependent_rows and not (one_pass or fit.interruption):
             model = with_valid_errors_only(model, data)
             model = model if validation else with_intervals_for_new_rows(model, data)
+        elif not (model.state.held_out_from or previous):
+            stated = {"time": settings.stated("time"), "groups": groups is not None}
+            reason = "A fit that holds out no rows"
+            findings += ignored_setting_findings({name: reason for name in stated if stated[name]})
         if not one_pass:
             findings += found_time_order(data, settings, is_tested=model.equation is not None)
         self._adopt(replace(model, findings=ranked([*findings, *model.findings])))

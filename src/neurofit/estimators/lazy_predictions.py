@@ -44,7 +44,7 @@ def lazily(
     if is_frame(X):
         if model.matching == BY_NAME and list(X.columns) != list(range(len(X.columns))):
             names = Names(list(map(str, X.columns)))
-            for name in used_names(model.encoder.columns):  # better said now than at compute()
+            for name in used_names(model.encoder.columns):  # fail now, and not at compute()
                 names.find(name)
         return X.map_partitions(
             predictor.of_frame, meta=predictor.of_frame(dask.dataframe.utils.make_meta(X))

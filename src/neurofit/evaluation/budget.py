@@ -5,16 +5,19 @@ from dataclasses import dataclass, field, replace
 
 from neurofit.data.dataset import Dataset
 from neurofit.engine.training.callbacks import Callbacks
+from neurofit.fitting import presets
 from neurofit.fitting.fit import fit_model
 from neurofit.model.model import Model
 from neurofit.settings import NetworkSettings, Settings
 
-_EFFORT_SIZES = {"fast": 0.25, "default": 1, "best": 4}
-
 
 def fit_size(settings: Settings, n_rows: int) -> float:
     """A fit's time grows more slowly than its rows, and a neuron's is slight."""
-    factor = _EFFORT_SIZES[settings.effort] if isinstance(settings, NetworkSettings) else 0.05
+    factor = (
+        presets.EFFORTS[settings.effort].relative_time
+        if isinstance(settings, NetworkSettings)
+        else 0.05
+    )
     return factor * n_rows**0.6
 
 

@@ -62,7 +62,8 @@ def no_better_than_baseline(measurement: Measurement) -> list[Finding]:
         for name, own, guess in zip(
             names, measurement.scores(), measurement.scores(baseline), strict=True
         )
-        if own.metric >= _NO_GAIN * guess.metric > 0
+        if guess.metric > 0
+        and own.metric >= _NO_GAIN * guess.metric
         and own.figures["mae"] >= _NO_GAIN * guess.figures["mae"]
     ]
 

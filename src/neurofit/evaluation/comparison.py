@@ -57,6 +57,8 @@ def variations(
     """Every combination, named by what differs. With nothing to vary, the four solvers."""
     for name in common:
         require_known("setting", name, declared_options(NetworkSettings))
+    if common.get("warm_start"):
+        raise NeurofitError("Every run starts afresh, so there is no use for warm_start.")
     common = {"max_iter": _EPOCHS} | common
     solvers = _values(solvers, "solvers", common, "solver")
     rates = _values(rates, "learning_rates", common, "learning_rate")
@@ -79,7 +81,7 @@ def variations(
             )
         settings.check()
         words = [solver] if len(solvers) > 1 or not varies_otherwise else []
-        if len(rates) > 1:
+        if len(rates) > 1 and "learning_rate" not in unused_settings(settings):
             words.append(f"rate {rate}")
         if len(layouts) > 1:
             words.append(f"hidden {'-'.join(map(str, sizes))}" if sizes else "one neuron")
@@ -106,11 +108,12 @@ def _values(
 ) -> Sequence[Any]:
     """The values to try: those listed, or the one that is taken out of the `common` settings."""
     one = common.pop(name, "auto")
+    several = [several] if isinstance(several, str | Real) else list(several)
     if one is None or (isinstance(one, str) and one == "auto"):
-        return [several] if isinstance(several, str | Real) else list(several)
-    if len(several):
+        return several
+    if several:
         raise NeurofitError(f"Give {name} or {plural}, not both.")
-    return [one]
+    return list(one) if isinstance(one, list | tuple) and plural != "layouts" else [one]
 
 
 def compare_runs(

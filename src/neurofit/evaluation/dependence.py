@@ -15,7 +15,7 @@ _MOST_REFITTED_ROWS = 50_000
 
 
 def with_intervals_for_new_rows(model: Model, data: Dataset) -> Model:
-    """Size a neuron's intervals on groups, or later rows, that a refit has not seen."""
+    """Calibrate a neuron's intervals on groups, or later rows, that a refit has not seen."""
     data, settings = data.sample(_MOST_REFITTED_ROWS), replace(model.settings, callback=None)
     if (holdout := choose_holdout(data, splitter_for_tests(data, settings))) is None:
         return model
@@ -27,7 +27,7 @@ def with_intervals_for_new_rows(model: Model, data: Dataset) -> Model:
 
 
 def with_valid_errors_only(model: Model, data: Dataset) -> Model:
-    """Without its standard errors, if rows of one group or time have like residuals."""
+    """Drop the standard errors if residuals are correlated within groups or over time."""
     if not model.equation or model.equation.errors is None or _are_independent(model, data):
         return model
     because = "rows that are close in time, or in one group, are not independent"

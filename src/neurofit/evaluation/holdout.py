@@ -11,7 +11,7 @@ from neurofit.data.splitter import Split, Splitter
 from neurofit.settings import Settings
 from neurofit.wording import count, quote
 
-FEWEST_ROWS = 6  # different ones; fewer give no error figure worth showing
+FEWEST_ROWS = 6  # distinct rows; fewer give no error figure worth showing
 _SMALL_TABLE_ROWS, _FEW_GROUPS = 3000, 25  # below either, one split is too noisy
 _FOLDS = 5
 _TIME_FOLDS, _TIME_SHARE = 4, 0.4

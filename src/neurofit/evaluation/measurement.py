@@ -42,7 +42,7 @@ class TestRows:
 class Measurement:
     test: TestRows
     kind: str  # of the model that was chosen
-    predicted: np.ndarray  # by whichever was chosen without those rows
+    predicted: np.ndarray  # for each fold, by the candidate that was chosen without its rows
     by_candidate: dict[str, np.ndarray]
     fits: Mapping[str, Sequence[Model]]
     _scores: dict[str | None, list[Score]] = field(default_factory=dict, init=False)
@@ -72,7 +72,7 @@ def _baseline_name(objective: Objective) -> str:
 def measure(
     test: TestRows, fits: Mapping[str, Sequence[Model]], kind: str | None, judge: Model
 ) -> Measurement:
-    """If no `kind` has been chosen yet, the folds choose, by the loss that the `judge` has."""
+    """If no `kind` has been chosen yet, choose one on the folds, by the loss of `judge`."""
     by_candidate = {name: test.predicted_by(own) for name, own in fits.items()}
     by_candidate[_baseline_name(judge.objective)] = np.array(test.guesses)[test.fold_of_row]
     if kind is not None:

@@ -26,7 +26,7 @@ def losses_of(model: Model, test: Dataset, predicted: np.ndarray) -> np.ndarray:
 def network_wins(neuron_losses: np.ndarray, network_losses: np.ndarray) -> bool:
     """The neuron is simpler and extrapolates, so the network must be better beyond chance.
 
-    A few wild rows can drown a difference in losses, so their square roots are compared too.
+    A few outliers can hide a difference in losses, so their square roots are compared too.
     """
     most_tolerated = (1 + _MOST_LOSS) * neuron_losses.mean()
     if not network_losses.mean() < most_tolerated or most_tolerated <= _PERFECT:

@@ -1,4 +1,4 @@
-"""The honest test: fit the candidates, choose one, and measure it on rows that it never saw."""
+"""A study's core: fit the candidates, choose one, and measure it on rows that it never saw."""
 
 import time
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ from .selection import losses_of, network_wins
 
 _CHOOSING_SHARE, _MOST_CHOOSING_ROWS = 0.2, 50_000
 _NEARLY_ALL = 0.95  # a network that learned from this share of a huge table is not trained again
-_ROWS_TO_JUDGE_ON = 1000  # between the models that an interrupted study has
+_ROWS_TO_JUDGE_ON = 1000  # to choose among the models of an interrupted study
 
 
 @dataclass(frozen=True)
@@ -117,8 +117,8 @@ class _Contest:
     def run(self) -> tuple[Model, Measurement | None]:
         first, *others = self.candidates
         self._fit_to_keep(first)
-        # Several folds can choose for each other. One test set cannot both choose and measure, so
-        # there the choice is made on part of the training rows.
+        # With several folds, each one's model is chosen on the others. A single test set cannot
+        # both choose and measure, so then the choice is made on part of the training rows.
         kind = None if others and len(self.splits) > 1 else self._choose_on_training_rows()
         for network in others:
             if kind != first.kind or self.test:
@@ -211,6 +211,6 @@ def _best_so_far(table: PreparedTable, models: dict[str, Model]) -> Model:
         models.values(), key=lambda one: losses_of(judge, sample, one.predict(sample.table)).sum()
     )
     stopped = Finding(
-        "interrupted", "The job was interrupted, so this model's error was not measured."
+        "interrupted", "The study was interrupted, so this model's error was not measured."
     )
     return replace(model, findings=ranked([*table.findings, *model.findings, stopped]))

@@ -1,7 +1,7 @@
-"""The checkpoint file, from which a job that was killed goes on.
+"""The checkpoint file, from which a study that was killed can resume.
 
-A job makes the same training runs in the same order whenever it is repeated. So it is enough to
-keep each run's latest state: finished runs then end at once, and the last takes up its work.
+A study makes the same training runs in the same order whenever it is repeated. So it is enough to
+keep each run's latest state: finished runs then end at once, and the last one resumes.
 """
 
 import hashlib
@@ -22,7 +22,7 @@ _SAVING_SHARE = 0.05  # of the time, at most
 
 class Checkpoint:
     def __init__(self, path: Path, datasets: Iterable[Dataset], options: object) -> None:
-        """The datasets and the options tell this job from any other."""
+        """The datasets and the options identify the study, so that no other resumes from it."""
         self.path, self.identity = path, _identity(datasets, options)
         self.runs: dict[int, Snapshot] = {}
         self.current, self.due = -1, time.monotonic() + _SHORTEST_WAIT

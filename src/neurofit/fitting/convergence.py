@@ -54,7 +54,7 @@ def has_diverged(monitor: Monitor, previous: Model | None) -> bool:
 def dead_units(trainer: Trainer) -> list[Finding]:
     network, rows = trainer.network, trainer.rows[sample_rows(len(trainer.rows), 256)]
     names = network.layer_activations
-    if "relu" not in names and "sigmoid" not in names and "tanh" not in names:
+    if not {"relu", "sigmoid", "tanh"} & set(names):
         return []
     if np.ptp(trainer.data.y[rows], axis=0).max() == 0:
         return []
@@ -80,8 +80,8 @@ class LineProbe:
     rows: np.ndarray
     cost: float
     gain: float  # how much lower that line would bring the cost
-    sure_gain: float  # that, less what a line gains on any noise
-    variance: float  # half the target's
+    sure_gain: float  # the gain, less what a line would gain on pure noise
+    variance: float  # half the target's variance, to match the cost
     left_out: np.ndarray  # for a linear neuron, each row's output had the row been left out
 
 
@@ -213,10 +213,11 @@ def _could_follow_a_line(trainer: Trainer) -> bool:
 
 
 def _is_still_falling(costs: list[float], line: LineProbe | None) -> bool:
-    """Whether the last quarter of the run gained much, or as much as any quarter before it."""
+    """Whether the last quarter of the run gained much of the final cost, or of the whole fall."""
     n = len(costs) - 1
     if n < 4:
         return True
     late, end = (np.median(costs[stop - max(1, n // 8) + 1 : stop + 1]) for stop in (3 * n // 4, n))
     gain, is_small = late - end, line is not None and end < 1e-3 * line.variance
-    return bool((gain > 0.05 * end and not is_small) or gain > 0.15 * (costs[0] - end) > 0)
+    fall = costs[0] - end
+    return bool((gain > 0.05 * end and not is_small) or (fall > 0 and gain > 0.15 * fall))

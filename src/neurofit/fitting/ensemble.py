@@ -25,7 +25,7 @@ _KNOTS_AT_FULL_RATE = 24  # an embedding with more knots learns each of them mor
 
 class Ensemble:
     def __init__(self, plan: FitPlan, descent: DescentPlan, on_progress: OnProgress) -> None:
-        """`on_progress` follows the mixing of a table in parts."""
+        """`on_progress` follows the shuffling of a table in parts into blocks."""
         self.plan, self.descent, self.alpha = plan, descent, plan.alpha or 0.0
         if not plan.previous:
             n_inputs, n_outputs = plan.encoder.n_features, len(plan.target.names)
@@ -71,7 +71,7 @@ class Ensemble:
             features = np.flatnonzero(is_read) if is_read.any() and not is_read.all() else None
         # Only a positive target has a logarithm, and only a linear output can reach it.
         if (
-            config.target_transform
+            config.target_transform == "log"
             and (target.lowest > 0).all()
             and plan.output_activation == "linear"
         ):

@@ -35,7 +35,7 @@ class _Encoding:
 def fold_splits(
     plan: FitPlan, descent: DescentPlan, on_progress: OnProgress
 ) -> list[TrainValidationSplit]:
-    """One for each fold. `on_progress` follows the mixing of a table in parts."""
+    """One for each fold. `on_progress` follows the shuffling of a table in parts into blocks."""
     examples, n_rows = _in_memory(plan, descent.dtype), len(plan.data)
     blocks = _in_blocks(plan, descent, on_progress)
     different = [
@@ -66,7 +66,7 @@ def _in_memory(plan: FitPlan, dtype: Any) -> Examples:
 
 
 def _in_blocks(plan: FitPlan, descent: DescentPlan, on_progress: OnProgress) -> Blocks | None:
-    """All the rows, if only a sample is in memory."""
+    """All the rows as blocks, or None if they are all in memory."""
     data, partitioned = plan.data, plan.data.partitioned
     if partitioned is None:
         return None

@@ -105,7 +105,7 @@ def _calibrated(model: Model, trained: Trained, plan: FitPlan) -> Model:
     if trained.unseen is None:
         return model
     rows, predicted = trained.unseen
-    # The exact solver forgets no chunk, so the residuals of earlier chunks still count.
+    # The exact solver keeps the rows of every `partial_fit`, so their residuals still count.
     earlier = (
         plan.previous.intervals if plan.previous and plan.one_pass and not plan.descent else None
     )

@@ -26,12 +26,13 @@ from .trained import Trained
 _MIXING_SHARE = 0.05  # of the progress, for a table in parts
 _RETRIES = 12
 _TRIAL_EPOCHS = 30
-_TRIAL_ROWS = 3_000_000  # row visits that finding a rate for an error message may spend per try
-_LEAST_GAIN = 1e-4  # the share by which the training cost must fall for an epoch to count
+_TRIAL_ROWS = 3_000_000  # rows × epochs for each trial of a rate to suggest
+_LEAST_GAIN = 1e-4  # the share by which the training cost must fall to count as a gain
 
 
 def fit_by_gradient(plan: FitPlan, descent: DescentPlan, callbacks: Callbacks) -> Trained:
-    mixing, previous = _MIXING_SHARE if plan.data.partitioned else 0, plan.previous
+    previous = plan.previous
+    mixing = _MIXING_SHARE if plan.data.partitioned else 0
     ensemble = Ensemble(plan, descent, callbacks.between(0, mixing).on_progress)
     monitor, stop, rate = _train_until_stable(ensemble, callbacks.between(mixing, 1))
     monitor.restore_best()
@@ -51,7 +52,7 @@ def fit_by_gradient(plan: FitPlan, descent: DescentPlan, callbacks: Callbacks) -
 
     shares = monitor.shares.tolist()
     if previous and not (monitor.keeps_best and (plan.validation is not None or held_out_from)):
-        shares = [member.share for member in previous.members]  # no fresh rows could judge them
+        shares = [member.share for member in previous.members]  # no unseen rows to choose new ones
     members = tuple(
         Member(trainer.network, share, descent.configs[number // descent.n_folds], trainer.view)
         for number, (trainer, share) in enumerate(zip(monitor.trainers, shares, strict=True))
@@ -96,7 +97,7 @@ def _train_until_stable(
             return monitor, stop, rate
         if stop.interruption:
             raise stop.interruption
-        if descent.is_rate_stated or not retries_left:
+        if descent.is_rate_stated or not retries_left or ensemble.plan.solver == "lbfgs":
             break
         rate = (rate or ensemble.default_rate()) / 4
     raise _divergence(ensemble, monitor, rate or ensemble.default_rate())
@@ -124,22 +125,32 @@ def _divergence(ensemble: Ensemble, monitor: Monitor, rate: float) -> Divergence
     quiet = Callbacks(deadline=monitor.callbacks.deadline, n_jobs=plan.n_jobs)
     most_epochs = np.clip(_TRIAL_ROWS // plan.data.n_rows, 1, max(_TRIAL_EPOCHS, history.n_epochs))
     trial = replace(schedule, epochs=min(schedule.epochs, int(most_epochs)))
-    suggested = min(ensemble.default_rate(), rate / 2)
-    for _ in range(_RETRIES):
-        suggested = float(f"{suggested:.2g}")
-        if not convergence.has_diverged(
-            _train_once(ensemble, suggested, trial, quiet)[0], plan.previous
-        ):
-            break
-        suggested /= 4
+    suggested = None if plan.solver == "lbfgs" else _working_rate(ensemble, rate, trial, quiet)
     end = figure(history.cost[-1], 3) if np.isfinite(history.cost[-1]) else "overflow"
+    at_rate = "" if plan.solver == "lbfgs" else f" at a learning rate of {rate:g}"
     message = (
-        f"Training diverged at a learning rate of {rate:g}: the cost went from "
-        f"{figure(history.cost[0], 3)} to {end} in {count(history.n_epochs, 'epoch')}. "
-        f"A learning rate of {suggested:g} works."
+        f"Training diverged{at_rate}: the cost went from {figure(history.cost[0], 3)} to {end} "
+        f"in {count(history.n_epochs, 'epoch')}."
     )
+    if suggested:
+        message += f" A learning rate of {suggested:g} works."
     if plan.style.scale is None:
-        message += f" Scaling the data ({spelled('scale', 'auto')}) allows a higher one."
+        message += f" Scaling the data ({spelled('scale', 'auto')}) makes training more stable."
     return DivergenceError(
         message, history.curves(plan.previous.history if plan.previous else None), suggested
     )
+
+
+def _working_rate(
+    ensemble: Ensemble, failed: float, trial: Schedule, callbacks: Callbacks
+) -> float | None:
+    rate = min(ensemble.default_rate(), failed / 2)
+    for _ in range(_RETRIES):
+        rate = float(f"{rate:.2g}")
+        monitor, stop = _train_once(ensemble, rate, trial, callbacks)
+        if stop.interruption:
+            raise stop.interruption
+        if not convergence.has_diverged(monitor, ensemble.plan.previous):
+            return rate
+        rate /= 4
+    return None

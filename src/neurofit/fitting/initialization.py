@@ -46,7 +46,7 @@ def new_network(
 
     if isinstance(init, str) and init == "auto":
         _start_at_the_baseline(network, plan, data, random)
-        # What never varied in training must not move predictions when it does.
+        # A feature that is constant in training must not affect later predictions.
         is_constant = view.inputs(plan.encoder.constant_features()[np.newaxis])[0]
         network.weights[0][:, np.flatnonzero(is_constant)] = 0
     else:
@@ -73,10 +73,8 @@ def _start_at_the_baseline(
         network.weights[-1][:] = 0
     else:
         network.weights[-1][:] *= ~is_constant[:, np.newaxis]
-        if network.activation in (
-            "relu",
-            "silu",
-        ):  # a start this much smaller than He's learns sooner
+        # Weights that start smaller than He initialisation gives them learn sooner.
+        if network.activation in ("relu", "silu"):
             for depth, weights in enumerate(network.weights[:-1]):
                 weights *= 0.7 if depth else 0.5
     if plan.output_activation == "relu" and not has_biases:

@@ -40,8 +40,8 @@ from .trained import Trained
 
 MAX_TERMS = 20_000
 _SAME_GRAM = 1e-9
-_ROUNDING = 1e-14  # residuals this small beside the target are no noise
-_MOST_CELLS_FOR_HC3 = 5_000_000  # it triples the work of a fit, so beyond this it waits to be asked
+_ROUNDING = 1e-14  # residuals this small beside the target are only rounding error
+_MOST_CELLS_FOR_HC3 = 5_000_000  # HC3 triples a fit's work, so larger fits do it on request
 
 
 def fit_exactly(plan: FitPlan, callbacks: Callbacks) -> Trained:
@@ -122,7 +122,7 @@ def lacks_hc3(model: Model) -> bool:
 
 
 def require_training_rows(model: Model, data: Dataset) -> None:
-    """Other rows would give another factor, unless least squares cannot tell them apart."""
+    """Refuse rows whose QR factor differs from that of the model's training rows."""
     factor = model.state.factor
     assert factor is not None
     with serial_blas():
@@ -215,7 +215,7 @@ def _as_network(equation: Equation, encoder: Encoder, target: Target, alpha: flo
 def equation_of(network: Network, encoder: Encoder, target: Target) -> Equation:
     """A trained neuron's weights on the unscaled inputs.
 
-    The target's unit is folded in where the activation lets it through.
+    The target's unit is included for the activations that allow it: linear, ReLU and exp.
     """
     features, activation = encoder.plan.features, network.output_activation
     coefficients = network.weights[0].T * features["factor"][:, np.newaxis]

@@ -38,7 +38,7 @@ _STRUCTURE = (
 _RATE_DEPENDS_ON = ("solver", "learning_rate", "batch_size", "n_batches", "alpha")
 _PATIENCE = 10
 _WIDE_ALPHA = 0.1  # for a neuron with more weights than rows
-_MOST_OF_A_SAMPLE = 0.2  # that one fold validates on, unless more is stated
+_MOST_OF_A_SAMPLE = 0.2  # the largest share that a fold validates on, unless more is stated
 _SMALL_BATCH, _LARGE_BATCH, _ROWS_FOR_LARGE_BATCH = 32, 128, 10_000
 # Caps for runs that end once they have settled.
 _MOST_LBFGS_EPOCHS = {"neuron": 5000, "network": 1000}
@@ -47,8 +47,7 @@ _MOST_STEPS, _EPOCH_CAPS = {"neuron": 500_000, "network": 20_000}, (200, 50_000)
 
 @dataclass(frozen=True)
 class DescentPlan:
-    """How a gradient solver trains. There is a team for each config, with a member for each
-    fold."""
+    """How a gradient solver trains: a team for each config, with a member for each fold."""
 
     configs: tuple[MemberConfig, ...]
     n_folds: int
@@ -58,7 +57,7 @@ class DescentPlan:
     dtype: Any
     init: Any  # "auto", "zeros" or weights
     learning_rate: float | None
-    is_rate_stated: bool  # one of our own choosing may be lowered
+    is_rate_stated: bool  # only a default rate is lowered after divergence
     batch_size: int | None  # if this and n_batches are None, each member's config decides
     n_batches: int | None
     shuffle: bool
@@ -128,7 +127,7 @@ def plan_fit(
             alpha = _WIDE_ALPHA
             findings.append(more_columns_than_rows(encoder.n_features, data.n_rows, alpha))
 
-    # What a first `fit` or `partial_fit` has said or used need not be said at each further chunk.
+    # Ignored settings are reported once, and not again at each later call of `partial_fit`.
     unused = (
         {} if previous and one_pass else unused_settings(settings, one_pass, validation is not None)
     )
@@ -244,7 +243,8 @@ def _teams(
         effort = presets.EFFORTS[settings.effort]
         configs = list(effort.members) if solver == TUNED else [presets.PLAIN_NETWORK]
         if settings.stated("hidden_layer_sizes") or not early_stopping:
-            configs = [config for config in configs if config.hidden]  # nothing could refuse a line
+            # Leave out the linear member: layers were asked for, or no validation can reject it.
+            configs = [config for config in configs if config.hidden]
         if settings.stated("hidden_layer_sizes"):
             configs = [
                 replace(config, hidden=tuple(map(int, settings.hidden_sizes))) for config in configs
@@ -277,7 +277,7 @@ def _held_out(
         return splitter.period_folds(n_folds, share)
     if data.groups is None:
         # Of a table in parts, only sampled rows are held out, so take more of the sample. A group
-        # takes its rows in every part, and needs no such allowance.
+        # is held out in every part, so it needs no larger share.
         share = min(share * (data.n_rows / len(data)), max(share, _MOST_OF_A_SAMPLE))
     # A block marks each row with one fold, so there the folds cannot overlap.
     return splitter.random_folds(n_folds, share, may_overlap=data.partitioned is None)

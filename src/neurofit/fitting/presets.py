@@ -1,4 +1,4 @@
-"""The members of the default network. They differ, so that one suits any table.
+"""The members of the default network. They differ, so that any table suits some of them.
 
 A new kind of member is a `MemberConfig` here, added to the efforts that should train it.
 """
@@ -27,7 +27,7 @@ PLAIN_NEURON = replace(PLAIN_NETWORK, hidden=(), rate=3e-3)
 LABEL_TABLE_RATE = 3.0
 SECOND_DECAY = 0.95
 AVERAGING = 0.05
-# Validation sees one member of a team, but predictions average them all, which forgives a little
+# Validation sees one member of a team, but predictions average them all, which cancels a little
 # overfitting. So a later epoch that validates almost as well is the better one.
 SLACK = 0.02
 CONSTANT_RATE_SHARE = 0.15  # of a member's peak rate, where there is no schedule
@@ -39,8 +39,12 @@ class Effort:
     epoch_factor: float
     fold_factor: float
 
+    @property
+    def relative_time(self) -> float:
+        return self.epoch_factor * self.fold_factor * len(self.members) / 6
+
     def epochs(self, n_rows: int, n_columns: int) -> int:
-        """Many rows need few passes, and many columns overfit in few."""
+        """Fewer epochs for many rows, and for many columns, which overfit sooner."""
         for_rows = min(120, 40 * (n_rows / 8000) ** -0.4)
         for_columns, fewest = np.clip(20 / n_columns, 0.25, 1) ** 0.7, np.clip(3e7 / n_rows, 2, 6)
         return round(self.epoch_factor * max(fewest, for_rows * for_columns))

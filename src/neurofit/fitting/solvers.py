@@ -50,7 +50,7 @@ def choose_solver(settings: Settings, one_pass: bool = False) -> str:
 def unused_settings(
     settings: Settings, one_pass: bool = False, has_validation: bool = False
 ) -> dict[str, str]:
-    """The stated settings that a fit would ignore, each with what it is that has no use for it."""
+    """The stated settings that a fit would ignore, each with the cause, in words."""
     solver = choose_solver(settings, one_pass)
     reasons = dict.fromkeys(_UNUSED_BY_SOLVER.get(solver, ()), f"The solver '{solver}'")
     if solver == "sgd" and settings.batch_size == 1:
@@ -63,7 +63,7 @@ def unused_settings(
         reasons.setdefault("validation_fraction", "A fit with validation rows of its own")
     elif not settings.given("early_stopping", solver == TUNED):
         reasons.setdefault("validation_fraction", "A fit with no early stopping")
-    if not settings.given("early_stopping", False):  # False is kept to by any fit
+    if not settings.given("early_stopping", False):  # every fit honours False
         reasons.pop("early_stopping", None)
     if isinstance(settings, NetworkSettings) and not settings.hidden_sizes:
         reasons["activation"] = "A network with no hidden layer"

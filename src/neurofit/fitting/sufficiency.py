@@ -21,7 +21,7 @@ def sampled(data: Dataset) -> list[Finding]:
 
 
 def too_little_data(model: Model, is_held_back: bool) -> list[Finding]:
-    """A model `is_held_back` by early stopping or weight decay."""
+    """`is_held_back` says whether early stopping or weight decay regularised the model."""
     findings, target, is_neuron = [], model.target, model.settings.kind == "neuron"
     if constant := [
         name for name, spread in zip(target.names, target.spread, strict=True) if not spread

@@ -21,7 +21,7 @@ def fit_target(
     if objective.is_robust:
         statistics = _robust(statistics, data)
     if output_activation == "exp" and not centred:
-        centre, unit = scaling(statistics, None, centred)  # behind exp, a unit is an intercept
+        centre, unit = scaling(statistics, None, centred)  # scaling would act as an intercept
     elif scale is None or (scale != "auto" and output_activation != "exp"):
         centre, unit = scaling(statistics, scale, centred)
     elif output_activation in _RANGES:

@@ -1,4 +1,4 @@
-"""What a solver hands back, from which the model is made."""
+"""What a solver returns, from which the model is made."""
 
 from dataclasses import dataclass
 
@@ -21,6 +21,6 @@ class Trained:
     equation: Equation | None
     kept_epoch: int = 1
     learning_rate: float | None = None
-    # Rows, and predictions for them that did not rest on them. Intervals are sized on these.
+    # Rows and their out-of-sample predictions, on which the intervals are calibrated.
     unseen: tuple[np.ndarray, np.ndarray] | None = None
     interruption: BaseException | None = None

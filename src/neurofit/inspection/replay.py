@@ -13,7 +13,7 @@ from neurofit.model.model import Model
 from neurofit.settings import Settings
 
 _MOST_ROWS = 5000
-_GENTLE = 0.15  # of batch descent's default rate, which may arrive in a single step
+_GENTLE = 0.15  # of batch descent's default rate, which may converge in a single step
 _EPOCHS = 80
 
 
@@ -50,8 +50,8 @@ def replay(
 
 
 def _slowed_down(data: Dataset, settings: Settings, unseen: float) -> Settings:
-    """A neuron's default solvers and rates arrive at once, which shows nothing. This descends in
-    many small steps, and ends on arrival. Batch descent stands in for a solver with no rate."""
+    """Settings that take many small steps, since a neuron's defaults converge too fast to watch.
+    The run ends once it has converged. Batch descent replaces a solver that has no rate."""
     solver = choose_solver(settings)
     if solver == "adam":  # its steps are small anyway
         return settings

@@ -56,17 +56,16 @@ def calibrate(
     groups: np.ndarray | None,
     earlier: Intervals | None,
 ) -> Intervals:
-    """From honest residuals, the predictions that left them, and the rows' encoded inputs.
+    """From out-of-sample residuals, the predictions that left them, and the rows' encoded inputs.
 
-    They join the `earlier` ones where they are the fewer.
+    They are pooled with the `earlier` scores unless they outnumber those, and else replace them.
     """
     known = (np.abs(residuals) < 1e150).all(axis=1)  # neither NaN nor too large to square
     if not known.all():
         predicted, residuals, X = predicted[known], residuals[known], X[known]
     sizes = np.abs(residuals)
     if earlier is None or len(earlier.scores) < len(sizes):
-        # A group's rows err alike, and would count as evidence many times over. One of each is
-        # used.
+        # A group's rows have correlated errors, so only one row of each group is used.
         rows = (
             slice(None)
             if groups is None
@@ -132,7 +131,7 @@ class _Candidates:
         self.values = np.column_stack([z, np.abs(z), ranks])
         self.unit_columns = self.values - self.values.mean(axis=0)
         lengths = np.sqrt(np.einsum("ij,ij->j", self.unit_columns, self.unit_columns))
-        # A column that is nearly always the same has too few rows to vouch for another width.
+        # A column that is nearly always the same has too few other rows to justify another width.
         self.unit_columns /= np.maximum(lengths, 0.5 * np.sqrt(len(z)))
 
     def line(self, candidate: int) -> tuple[int, np.ndarray, np.ndarray]:

@@ -150,7 +150,7 @@ def equation_notes(model: Model) -> list[str]:
 def coefficient_table(model: Model) -> list[Term]:
     if (equation := model.equation) is None:
         return []
-    first = not model.settings.fit_intercept
+    first = 0 if model.settings.fit_intercept else 1
     names = ["(intercept)", *model.encoder.feature_names()][first:]
     values = np.vstack([equation.intercepts, equation.coefficients])[first:]
     columns = {"coefficient": values} | dict.fromkeys(
@@ -161,9 +161,8 @@ def coefficient_table(model: Model) -> list[Term]:
         if errors is not None:
             from scipy.special import stdtr, stdtrit  # Student's t; scipy.stats is slow to import
 
-            errors = np.where(
-                errors > 0, errors, np.nan
-            )  # 0 marks a dependent term or a perfect fit
+            # An error of 0 marks a dependent term or a perfect fit.
+            errors = np.where(errors > 0, errors, np.nan)
             margin = stdtrit(equation.degrees_of_freedom, 0.975) * errors
             p_values = 2 * stdtr(equation.degrees_of_freedom, -np.abs(values / errors))
             figures = {

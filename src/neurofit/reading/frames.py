@@ -22,7 +22,7 @@ from neurofit.tables.table import (
     are_plain,
     used_names,
 )
-from neurofit.wording import quoted
+from neurofit.wording import listing, quoted
 
 from .forks import helper
 
@@ -108,6 +108,11 @@ def _matching(labels: list[Any], schema: Schema | None) -> str:
         return BY_NUMBER if is_counted else BY_NAME
     if schema.matching == BY_NUMBER and set(labels) >= set(range(len(schema.columns))):
         return BY_NUMBER
+    if schema.matching == BY_NUMBER and set(labels) & set(range(len(schema.columns))):
+        absent = sorted(set(range(len(schema.columns))) - set(labels))
+        raise NeurofitError(
+            f"The model needs the columns numbered {listing(absent)}, which X lacks."
+        )
     has_names = not is_counted or set(used_names(schema.columns)) <= set(map(str, labels))
     return BY_NAME if schema.matching == BY_NAME and has_names else BY_POSITION
 
@@ -260,3 +265,14 @@ def _from_objects(cells: list[Any]) -> Any:
     if all(isinstance(cell, int | float | np.number | None) for cell in cells):
         return pl.Series(np.array(cells, float))
     return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+
+
+def dated_index(frame: Any) -> tuple[str, np.ndarray] | None:
+    """The name and the days of a pandas index that holds dates."""
+    if is_lazy(frame) or not hasattr(frame, "iloc"):
+        return None
+    index = frame.index.to_timestamp() if hasattr(frame.index, "to_timestamp") else frame.index
+    if index.dtype.kind != "M":
+        return None
+    days = (index.tz_localize(None).to_numpy() - np.datetime64(0, "D")) / np.timedelta64(1, "D")
+    return str(index.name or "index"), days

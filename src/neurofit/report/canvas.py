@@ -23,7 +23,7 @@ Target = str | int | None
 
 def axes(ax: Axes | None, size: tuple[float, float] = SIZE, **kind: Any) -> Any:
     if ax is None:
-        from matplotlib import pyplot  # picks a screen, which the report does without
+        from matplotlib import pyplot  # selects a backend, which the report does not need
 
         ax = pyplot.figure(figsize=size, layout="constrained").add_subplot(**kind)
     ax.spines[["top", "right"]].set_visible(False)

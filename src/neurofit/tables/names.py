@@ -28,7 +28,8 @@ def distinct(names: Iterable[str]) -> list[str]:
     result = []
     for name in names:
         # Polars takes ^…$ for a pattern. Padding prevents that, and the name still matches.
-        unique = name = name + " " * (name.startswith("^") and name.endswith("$"))
+        is_pattern = name.startswith("^") and name.endswith("$")
+        unique = name = f"{name} " if is_pattern else name
         while unique in seen:
             seen[name] += 1
             unique = f"{name} ({seen[name]})"

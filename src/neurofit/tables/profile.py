@@ -1,4 +1,4 @@
-"""All that the encoder learns from every row. It is small, and that of several tables merges."""
+"""All that the encoder learns from every row. It is small, and profiles of parts merge."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

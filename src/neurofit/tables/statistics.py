@@ -74,7 +74,7 @@ def float_rows(values: np.ndarray) -> np.ndarray:
 
 
 def tasks(values: np.ndarray) -> list[slice]:
-    """Spans of rows, each worth handing to a thread."""
+    """Spans of rows, each large enough to be worth a thread."""
     return spans(len(values), max(_BLOCK_ROWS, _CELLS_PER_TASK // max(1, values.shape[1])))
 
 
@@ -111,7 +111,7 @@ def _summarise_blocks(values: np.ndarray, weights: np.ndarray, out: np.ndarray) 
             low, high = splat(values, np.inf), splat(values, -np.inf)
             for i in rows:
                 x = load_padded(values[i], j)
-                low, high = np.minimum(low, x), np.maximum(high, x)  # these pass over NaN in x
+                low, high = np.minimum(low, x), np.maximum(high, x)  # these skip NaN in x
             # Sums are taken from the lowest value, so that a large offset costs no digits.
             for i in rows:
                 x = load_padded(values[i], j)

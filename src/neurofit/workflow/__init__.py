@@ -1,1 +1,1 @@
-"""The whole job, for Python and the command alike: `study`, its options and its result."""
+"""`study`, its options and its result, for Python and the command alike."""

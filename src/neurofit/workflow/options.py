@@ -52,7 +52,7 @@ class StudyRequest:
     study: StudyOptions
     reading: ReadOptions
     streaming: StreamOptions
-    settings: NetworkSettings  # a neuron takes those that it has
+    settings: NetworkSettings  # a neuron uses those that it shares with a network
     stated: dict[str, Any]  # the keywords that differ from their defaults
 
     @classmethod
@@ -67,7 +67,7 @@ class StudyRequest:
                 stated[name] = value
         study, settings = section_of(StudyOptions, stated), section_of(NetworkSettings, stated)
         settings.check()
-        if "seed" in stated and "random_state" in stated:
+        if "seed" in keywords and "random_state" in keywords:
             raise NeurofitError("seed and random_state are one setting. Give only one of them.")
         if settings.warm_start:
             raise NeurofitError("A study starts afresh. For warm_start, go on with result.model.")

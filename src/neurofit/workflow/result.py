@@ -2,13 +2,15 @@
 
 import math
 import os
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from neurofit.evaluation.study import Study
 from neurofit.evaluation.summary import comparison, data_in_words, headlines
-from neurofit.files import written_atomically
+from neurofit.files import as_path, check_outputs, written_atomically
 from neurofit.findings import Finding
 from neurofit.fronts import Front, current_front
 from neurofit.inspection.evidence import Evidence
@@ -27,8 +29,9 @@ _MOST_TARGETS_PICTURED = 3
 class StudyResult:
     """Prints as `neurofit fit` does, and shows its report in a notebook."""
 
-    def __init__(self, study: Study, source: str, repeated_by: str) -> None:
+    def __init__(self, study: Study, source: str, repeated_by: str, inputs: Sequence[Path]) -> None:
         self._study, self._source, self._repeated_by = study, source, repeated_by
+        self._inputs = inputs
 
     @cached_property
     def model(self) -> "NeuronRegressor | NetworkRegressor":
@@ -75,6 +78,7 @@ class StudyResult:
         """Write the report: one HTML page that needs nothing else."""
         from neurofit.report.page import report_page
 
+        check_outputs([as_path(path)], self._inputs)
         page = report_page(self._study, self._report_body)
         with written_atomically(path) as file:
             file.write(page.encode(errors="replace"))
@@ -112,7 +116,7 @@ def answer_lines(study: Study) -> list[str]:
 
 
 def as_json_data(value: Any) -> Any:
-    """With lists for tuples, and None for numbers that JSON lacks."""
+    """With lists for tuples, and None for NaN and infinity, which JSON lacks."""
     if isinstance(value, dict):
         return {key: as_json_data(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -3,6 +3,7 @@
 import os
 from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from neurofit.data.dataset import Dataset
@@ -17,6 +18,7 @@ from neurofit.fitting.solvers import choose_solver
 from neurofit.fronts import Front, entered_through
 from neurofit.options import with_parameters
 from neurofit.progress import progress_bar, remark
+from neurofit.reading.files.source import files_named
 from neurofit.reading.files.table_files import Streaming
 from neurofit.reading.frames import is_frame
 from neurofit.settings import Settings
@@ -38,7 +40,7 @@ class StudyInterrupted(KeyboardInterrupt):
 def study(table: Any, target: Any = (), **options: Any) -> StudyResult:
     """Learn to predict a column, and measure the error on rows that the model never saw.
 
-    This is the whole job of `neurofit fit`: it reads and screens the table, tries a neuron and a
+    This is what `neurofit fit` does: it reads and screens the table, tries a neuron and a
     network, keeps the better, and tests it. `table` is a pandas, Polars, Arrow or Dask frame, or
     the name of a file, a folder or a pattern, or a list of such names.
 
@@ -48,7 +50,7 @@ def study(table: Any, target: Any = (), **options: Any) -> StudyResult:
     """
     request = StudyRequest.of({"target": target, **options})
     done, source = conduct(table, request)
-    result = StudyResult(done, source, _as_call(table, request))
+    result = StudyResult(done, source, _as_call(table, request), input_files(table, request))
     if done.was_interrupted:
         raise StudyInterrupted(result)
     if request.study.checkpoint:
@@ -61,7 +63,7 @@ study.__doc__ = with_parameters(study.__doc__, *SECTIONS)
 
 
 def conduct(table: Any, request: StudyRequest) -> tuple[Study, str]:
-    """The study, and the name of its table."""
+    """Read the table and run the study. Returns the study and the table's name."""
     candidates, findings = candidates_for(request)
     first, verbose = candidates[0], bool(request.settings.verbose)
 
@@ -92,6 +94,15 @@ def conduct(table: Any, request: StudyRequest) -> tuple[Study, str]:
     return replace(done, model=model), source.name
 
 
+def input_files(table: Any, request: StudyRequest) -> list[Path]:
+    """The files that a study reads, which none of its outputs may replace."""
+    tables = [
+        one for one in (table, request.study.test, request.study.validation) if one is not None
+    ]
+    names = (one if isinstance(one, list | tuple) else [one] for one in tables if not is_frame(one))
+    return files_named(name for several in names for name in several)
+
+
 def _other_tables(
     request: StudyRequest, main: PreparedTable
 ) -> tuple[dict[str, Dataset], list[str]]:
@@ -99,7 +110,11 @@ def _other_tables(
     datasets, remarks = {}, list[str]()
     for role in ("test", "validation"):
         if (given := getattr(request.study, role)) is not None:
-            source = table_source(given, request.reading, Streaming(is_wanted=None))
+            source = table_source(
+                given,
+                request.reading,
+                Streaming(request.streaming.is_wanted, request.streaming.chunk_rows),
+            )
             loaded = safe_after_fork(read_beside, source, main)
             datasets[role] = loaded.data if role == "test" else loaded.data.as_sample()
             remarks += [f"In the {role} table: {line}" for line in loaded.remarks]
@@ -123,13 +138,9 @@ def _as_call(table: Any, request: StudyRequest) -> str:
             return f"[{', '.join(map(written, value))}]"
         if isinstance(value, os.PathLike):
             return repr(os.fspath(value))
-        return (
-            repr(value)
-            if isinstance(value, str | int | float | None)
-            else "frame"
-            if is_frame(value)
-            else "..."
-        )
+        if isinstance(value, str | int | float | None):
+            return repr(value)
+        return "frame" if is_frame(value) else "..."
 
     keywords = (f"{name}={written(value)}" for name, value in request.stated.items())
     return f"neurofit.study({', '.join([written(table), *keywords])})"

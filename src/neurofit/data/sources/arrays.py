@@ -25,7 +25,7 @@ def dataset_of(
     *,
     with_factor: bool = False,
 ) -> Dataset:
-    """Rows of weight 0 are left out. A Dask collection is scanned, as `with_factor` says."""
+    """Rows of weight 0 are left out. `with_factor` is for the scan of a Dask collection."""
     if is_lazy(X):
         from .dask import lazy_dataset  # an optional extra
 
@@ -59,9 +59,11 @@ def dataset_in_memory(X: Any, y: Any, weights: Any, groups: Any, schema: Schema 
             f"y contains NaN or infinity in {count(len(bad), 'row')}, first at position {bad[0]}. "
             "Leave those rows out."
         )
+    places = np.arange(len(table)) if is_frame(X) else None
     keys = None if groups is None else _as_group_keys(groups, table, targets)
     return with_weights(
-        Dataset(table, targets, tuple(map(Column, names)), is_vector, groups=keys), weights
+        Dataset(table, targets, tuple(map(Column, names)), is_vector, groups=keys, places=places),
+        weights,
     )
 
 

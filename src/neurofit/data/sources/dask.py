@@ -78,7 +78,7 @@ def _require_one_order(X: Any, **others: Any) -> None:
 
 
 def _shuffles(values: Any) -> set[str]:
-    """The names of those in its graph that are yet to run."""
+    """The names of the shuffles in its Dask graph that have not run yet."""
     keys = delayed_parts(values)[0].__dask_graph__() if is_lazy(values) else ()
     names = {str(key[0] if isinstance(key, tuple) else key) for key in keys}
     is_pending = any(name.startswith(_SHUFFLE_STEPS) for name in names)
@@ -92,7 +92,7 @@ def delayed_parts(collection: Any) -> list[Any]:
         )
     if hasattr(collection, "chunks"):
         collection = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
-    # Optimised apart, X and y of one frame may be cut differently.
+    # If their graphs were optimised separately, X and y could be partitioned differently.
     return np.array(collection.to_delayed(optimize_graph=False), object).ravel().tolist()
 
 
@@ -105,7 +105,7 @@ def _stacked(probes: Sequence[Any]) -> Any:
     probes = [probe for probe in probes if len(probe)] or probes[:1]
     if not hasattr(probes[0], "iloc"):
         return np.concatenate(probes)
-    import pandas as pd  # a Dask frame has brought it
+    import pandas as pd  # installed wherever there is a Dask frame
 
     stacked = pd.concat(probes, ignore_index=True)
     if not is_frame(stacked):
@@ -159,6 +159,7 @@ def _read_part(schema: Schema, X: Any, y: Any, weights: Any, groups: Any, number
     if not len(X) and not (hasattr(y, "__len__") and len(y)):
         return ReadPart(None, 0)
     try:
-        return ReadPart(dataset_in_memory(X, y, weights, groups, schema), len(X))
+        data = dataset_in_memory(X, y, weights, groups, schema)
+        return ReadPart(replace(data, places=None), len(X))
     except NeurofitError as error:
         raise NeurofitError(f"In partition {number}: {error}") from error

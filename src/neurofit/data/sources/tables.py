@@ -61,8 +61,7 @@ def opened_source(
         from neurofit.engine.parallel.cluster import connected, from_makers  # an optional extra
 
         spread, connection = from_makers, connected(str(parts.scheduler))
-    is_wanted = True if parts.chunk_rows or parts.scheduler else parts.stream
-    source = table_source(given, options, Streaming(is_wanted, parts.chunk_rows, spread))
+    source = table_source(given, options, Streaming(parts.is_wanted, parts.chunk_rows, spread))
     if parts.scheduler and isinstance(source, TableFiles):
         source.require_plain_files()
     elif parts.scheduler and not is_lazy(given):

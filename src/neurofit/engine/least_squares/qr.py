@@ -1,4 +1,4 @@
-"""Least squares, step one: squeeze any number of rows into one small triangular factor."""
+"""Least squares, step one: reduce any number of rows into one small triangular factor."""
 
 import operator
 from collections.abc import Callable, Iterable

@@ -1,4 +1,4 @@
-"""Least squares, step three: win back the digits that a hard problem loses.
+"""Least squares, step three: recover the digits that an ill-conditioned problem loses.
 
 The residuals, and their products with the inputs, are taken in double-double arithmetic: each
 number is a float and the rounding error that it leaves (Dekker, 1971).

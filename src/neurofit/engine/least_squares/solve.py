@@ -113,7 +113,7 @@ def _dependent_terms(factor: QRFactor, precision: float) -> dict[int, list[int]]
         k = len(kept)
         along = basis[:k] @ column
         rest = column - along @ basis[:k]
-        rest -= (basis[:k] @ rest) @ basis[:k]  # Gram and Schmidt twice is enough
+        rest -= (basis[:k] @ rest) @ basis[:k]  # a second Gram–Schmidt pass, for accuracy
         shares, length = inverse[:k, :k] @ along, np.linalg.norm(rest)
         if (
             k == len(basis)

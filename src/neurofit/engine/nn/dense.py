@@ -1,7 +1,7 @@
 """A dense layer's three products, and the tricks that make them fast.
 
 Rows are padded with zeros to whole vectors, the forward pass reads a transposed copy of the
-weights, and products pass over the zeros that ReLU leaves. None of this changes the maths.
+weights, and products skip the zeros that ReLU leaves. None of this changes the maths.
 """
 
 from typing import Any
@@ -67,7 +67,7 @@ def _is_hidden_relu(net: Net, depth: int) -> bool:
 
 @pasted
 def prepare_weights(net: Net, work: Workspace) -> None:
-    """Renew the workspace's copies of the parameters. Due whenever those have changed."""
+    """Renew the workspace's copies of the parameters. Call it whenever those change."""
     for layer in net.layers[:-1]:
         weights_t = matrix(work.weights_t, layer.weights_t, layer.input_width, layer.width)
         transpose(weights_t, _weights(net.parameters, layer))

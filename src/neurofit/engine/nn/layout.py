@@ -24,8 +24,8 @@ def record_type(whole: str, real: str = "") -> np.dtype:
     return np.dtype(fields + [(name, np.float64) for name in real.split()])
 
 
-# weights, biases and weights_t are offsets into their vectors; source and cells count buffer
-# columns.
+# `weights`, `biases` and `weights_t` are offsets into their vectors. `source` and `cells` are the
+# workspace columns at which the layer's inputs and outputs start.
 LAYER = record_type(
     "inputs neurons activation input_width width weights biases weights_t source cells"
 )
@@ -116,7 +116,7 @@ def lay_out(
 
 
 def new_workspace(net: Net, rows: int = CHUNK_ROWS, keeps_sums: bool = False) -> Workspace:
-    """Unless it `keeps_sums`, outputs overwrite them, so that more stays in the cache."""
+    """Unless it `keeps_sums`, the outputs overwrite the sums, so that more stays in the cache."""
     dtype, last = net.parameters.dtype, net.layers[-1]
     capacity = padded(min(rows, CHUNK_ROWS), dtype)
     size = capacity * (int(last["cells"]) + padded(int(last["neurons"]), dtype))

@@ -19,7 +19,7 @@ from .losses.squared_error import squared_loss
 from .names import ACTIVATIONS
 from .parameters import Gradients, Parameters
 
-_FIRST_ROWS = np.arange(4096)  # counting them anew would be a twentieth of a step by hand
+_FIRST_ROWS = np.arange(4096)  # reused, since making it would add 5% to a small step
 
 
 @dataclass(frozen=True)
@@ -162,7 +162,7 @@ class Network(Parameters):
         optimizers.descend(net.parameters, step, optimizers.one_group(step.size), rate)
 
     def _borrow_workspace(self) -> Workspace:
-        """Making one takes longer than a small pass. No two threads get the same."""
+        """Reuse one, since making it takes longer than a small pass. Threads never share one."""
         try:
             return self._spare_workspaces.pop()
         except IndexError:
@@ -200,9 +200,9 @@ class Network(Parameters):
         self.net = Net(parameters, np.array(stored.layers), np.array(stored.lookups), stored.gains)
 
     def copy(self) -> Self:
-        twin = object.__new__(type(self))
-        twin.__setstate__(self.__getstate__())
-        return twin
+        copied = object.__new__(type(self))
+        copied.__setstate__(self.__getstate__())
+        return copied
 
     def __repr__(self) -> str:
         hidden = f"activation={self.activation!r}, " if len(self.sizes) > 2 else ""

@@ -29,7 +29,7 @@ class Objective:
     link: ClassVar[str | None] = None  # the output activation that it needs
     domain: ClassVar[tuple[float, float]] = (-np.inf, np.inf)  # of the target
     purpose: ClassVar[str] = "any number"  # that domain, in words
-    is_robust: ClassVar[bool] = False  # whether wild targets should have no say in the scaling
+    is_robust: ClassVar[bool] = False  # whether the target's scaling should ignore outliers
     has_kink: ClassVar[bool] = False  # whether its slope jumps at the minimum
 
     @property

@@ -3,11 +3,15 @@
 Every fit, prediction and lesson runs this code. For a layer with weights W, biases b and
 activation f, and with a row for each example:
 
-    a   its inputs: the rows of X, or the outputs of the layer before
-    z   its weighted sums
-    δ   the cost's slope in z
+    a   the layer's inputs: the rows of X, or the outputs of the layer before
+    z   its weighted sums, a·Wᵀ + b
+    δ   the cost's slope (derivative) in z; it overwrites z, so `layer_sums` gives either
+    ŷ   the last layer's outputs f(z), which are the predictions
+    C   the cost: the mean of the rows' losses L(ŷ, y), each times its row's weight w
 
 Rows go through in chunks that fit the cache, and results are written into a `Workspace`.
+`kernel`, `inline` and `pasted` compile a function with Numba, and do not change what it means.
+On a first reading, skip the embedding: an optional learned stage before the first layer.
 docs/lessons/7-backpropagation.md has the same steps in plain NumPy.
 """
 
@@ -60,12 +64,12 @@ def cost(
     scale: float,
     total: float,
 ) -> float:
-    """Add the rows' losses to `total`, and start the last layer's δ as the cost's slope in ŷ."""
+    """Return `total` plus the rows' losses, and leave ∂C/∂ŷ in the last layer's δ."""
     predicted = layer_outputs(work, net.layers[-1], len(rows))
     delta = layer_sums(work, net.layers[-1], len(rows))
-    for k in range(predicted.shape[1]):
+    for k in range(predicted.shape[1]):  # each target
         for r in range(len(rows)):
-            row = np.uint64(rows[r])
+            row = np.uint64(rows[r])  # unsigned, so Numba skips its test for a negative index
             value, slope = loss_and_slope(loss, k, predicted[r, k], data.y[row, k])
             weight = row_weight(data, row)
             total += weight * value  # Σ w·L(ŷ, y)
@@ -93,7 +97,10 @@ def backward(
 
 @inline
 def sgd_step(weights: Vector, gradient: Vector, rate: float, alpha: float) -> Vector:
-    """The update: a step against the gradient of the cost and of its penalty, α/2 · Σw²."""
+    """The update: a step against the gradient of the cost and of its penalty, α/2 · ΣW².
+
+    `optimizers.descend` applies it to every parameter. η is the learning rate.
+    """
     return weights - rate * (gradient + alpha * weights)  # W ← W − η·(∂C/∂W + α·W)
 
 
@@ -120,7 +127,7 @@ def loss_and_gradient(
         total = cost(net, work, loss, data, chunk, scale, total)
         backward(net, work, data.X, chunk, gradient)
     if has_embedding(net):
-        fold_gradient(net, gradient)
+        fold_gradient(net, gradient)  # from the embedding's knots to its learned increments
     return total
 
 

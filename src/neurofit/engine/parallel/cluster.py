@@ -35,7 +35,7 @@ except ImportError as error:
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
 _FETCHED_AHEAD, _FEW_PARTS = 32, 8
-# Each round sends the members' weights, which is no mistake to be warned of.
+# Each round sends the members' weights on purpose, so Dask need not warn of a large graph.
 _QUIET = {"distributed.admin.large-graph-warning-threshold": "10 GB"}
 
 
@@ -48,7 +48,7 @@ class DaskPartitions(Partitions[Part]):
 
     @property
     def jobs_each(self) -> int:
-        return 1  # the workers' threads are Dask's to fill
+        return 1  # Dask already runs a task on each of a worker's threads
 
     def take(self, numbers: Iterable[int]) -> Partitions[Part]:
         return DaskPartitions([self.parts[number] for number in numbers])

@@ -1,4 +1,4 @@
-"""A temporary file in which rows change parts on one machine."""
+"""A temporary file for shuffling rows between parts on one machine."""
 
 import shutil
 import tempfile

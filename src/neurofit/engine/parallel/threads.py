@@ -59,7 +59,7 @@ def _on_threads(
 
 
 def looking_ahead(tasks: Iterator[Item], ahead: int) -> Iterator[Item]:
-    """A task starts when it is taken from `tasks`. Take each `ahead` of handing it on."""
+    """A task starts when it is taken from `tasks`. Keep `ahead` of them started."""
     pending = deque(islice(tasks, ahead))
     while pending:
         pending.extend(islice(tasks, 1))

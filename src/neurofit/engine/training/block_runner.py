@@ -95,7 +95,7 @@ class BlockRunner:
             return np.array_split(order, min(n_blocks, n_steps))
         width = max(1, min(n_steps // _STEPS_IN_SEQUENCE, n_blocks // _ROUNDS_IN_SEQUENCE))
         np.random.default_rng([trainer.optimizer.seed, trainer.epoch]).shuffle(order)
-        # A batch may span blocks. Averaging their steps is exact for descent, and near for Adam.
+        # A batch may span blocks. Averaging their steps is exact for SGD, and close for Adam.
         return np.array_split(order, min(n_blocks // width, n_steps))
 
     def _run_round(self, chosen: np.ndarray, number: int, cycle: int) -> None:
@@ -136,8 +136,8 @@ def _train_on_block(task: _Task, block: Block) -> _Outcome:
     trainer.restore(task.snapshot)
     trainer.anneal_over(task.cycle, done=task.number)
     cost = np.zeros(1)
-    (job,) = trainer.jobs(cost, 1)
-    job()
+    (run_epoch,) = trainer.jobs(cost, 1)
+    run_epoch()
     return _Outcome(trainer.snapshot(), float(cost[0]), len(rows))
 
 

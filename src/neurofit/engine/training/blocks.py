@@ -1,6 +1,6 @@
-"""Examples that do not fit in memory, dealt into blocks that are each like the whole.
+"""Examples that do not fit in memory, shuffled into blocks that are each a random sample.
 
-Files are often sorted. A network that met them in turn would keep forgetting all but the last.
+Files are often sorted. A network trained on them in order would forget the earlier rows.
 """
 
 from collections.abc import Sequence

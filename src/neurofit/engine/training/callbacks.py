@@ -25,10 +25,10 @@ class Epoch:
 
 
 class Checkpointer(Protocol):
-    """Where runs leave their state, so that a process that repeats them can catch up."""
+    """Where runs save their state, so that a later process can resume them."""
 
     def begin_run(self) -> Snapshot:
-        """The last that was kept of the run that starts now; empty if it is new."""
+        """The saved state of the run that starts now; empty if there is none."""
 
     def offer(self, snapshot: Callable[[], Snapshot], is_last: bool = False) -> None:
         """The run could go on from here. `snapshot` is called only if it is time to save."""

@@ -20,7 +20,7 @@ class EarlyStopping:
     last_gain: int = 0
 
     def is_gain(self, loss: float, epoch: int) -> bool:
-        """Take note of an epoch."""
+        """Record an epoch's loss, and return whether it counts as a gain."""
         # The untrained start gets no tolerance: an epoch that is no better must not replace it.
         tolerance = self.tolerance if self.best_epoch > 0 else 0
         if not loss < self.best_loss * (1 + tolerance):

@@ -118,7 +118,7 @@ def begin_epoch(training: Training) -> None:
         for i in range(len(rows)):  # drawn first, since this loop can run on vectors
             bits = mix(stream + np.uint64(i)) >> np.uint64(32)
             order[i] = (bits * np.uint64(i + 1)) >> np.uint64(32)
-        for i in range(len(rows)):  # Fisher and Yates, inside out
+        for i in range(len(rows)):  # the inside-out Fisher–Yates shuffle
             j = np.uint64(order[i])
             order[i] = order[j]
             order[j] = rows[i]

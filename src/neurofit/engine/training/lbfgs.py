@@ -27,8 +27,7 @@ _OPTIONS = {"ftol": 1e-13, "gtol": 1e-9, "maxcor": 20}
 
 
 def minimise(monitor: Monitor, epochs: int, has_kink: bool) -> Stop:
-    """Train the monitor's trainers as one problem, the sum of their costs, and say why that
-    ended."""
+    """Minimise the sum of the trainers' costs, and return why the run ended."""
     from scipy.optimize import minimize  # slow to import, and only this solver needs it
 
     trainers, callbacks, history = monitor.trainers, monitor.callbacks, monitor.history
@@ -42,7 +41,7 @@ def minimise(monitor: Monitor, epochs: int, has_kink: bool) -> Stop:
         for vector, own in zip(vectors, np.split(point, ends[:-1]), strict=True):
             vector[:] = own
 
-    # SciPy's state cannot be saved, but the same answers lead it to the same place again.
+    # SciPy's state cannot be saved, so a resumed run replays the saved costs and gradients.
     answers = list(callbacks.begin_run().get("answers", ()))
     known = iter(answers.copy())
 

@@ -25,7 +25,7 @@ class Schedule:
 
 
 def train(monitor: Monitor, schedule: Schedule) -> Stop:
-    """Train the monitor's trainers, from a checkpoint if there is one, and say why that ended."""
+    """Train the monitor's trainers, from a checkpoint if there is one, and return why it ended."""
     trainers, callbacks = monitor.trainers, monitor.callbacks
     runner: Runner = (
         BlockRunner(trainers, callbacks, blocks, schedule.anneals)

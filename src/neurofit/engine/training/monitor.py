@@ -30,7 +30,7 @@ class Stop:
     """Why a run ended."""
 
     reason: StopReason
-    interruption: BaseException | None = None  # to be raised once the model is safe
+    interruption: BaseException | None = None  # to be raised once the model is saved or kept
 
 
 class Monitor:

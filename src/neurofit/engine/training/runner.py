@@ -19,7 +19,7 @@ class Epochs(NamedTuple):
 
 class EpochResults(NamedTuple):
     costs: np.ndarray  # trainers × epochs: each epoch's running mean
-    outputs: list[np.ndarray]  # each trainer's on its validation rows, if they were computed
+    outputs: list[np.ndarray]  # each trainer's validation outputs, if they were computed
     stop: Stop | None  # if the epochs were cut short
 
 
@@ -38,6 +38,6 @@ class Runner(Protocol):
 
 
 def largest_first(trainers: Sequence[Trainer]) -> list[int]:
-    """The order in which to start them, so that no thread is left with a long job at the end."""
+    """The order in which to start them, so that no thread is left with a large one at the end."""
     sizes = [len(trainer.network.net.parameters) for trainer in trainers]
     return np.argsort(sizes, kind="stable")[::-1].tolist()

@@ -1,4 +1,4 @@
-"""Running epochs on threads, while Python stays free to hear Ctrl-C."""
+"""Running epochs on threads, while Python stays free to handle Ctrl-C."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait

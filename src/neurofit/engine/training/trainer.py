@@ -169,7 +169,7 @@ class Trainer:
         while self.n_shards % n_threads:
             n_threads -= 1
         training = self.training
-        if self.state["shuffle"]:  # made for each call, so that idle trainers hold none
+        if self.state["shuffle"]:  # allocated for each call, so idle trainers use no memory for it
             training = training._replace(order=np.empty_like(self.rows))
         shared = self.loss, self.data, training
         if self._by_rows:
@@ -227,7 +227,7 @@ def _initial_state(config: OptimizerConfig, optimizer: OptimizerState, n_rows: i
 
 
 def _shard_count(n_parameters: int, batch_rows: int) -> int:
-    """Into how many parts a batch is cut. This changes the rounding, so it must not
+    """Into how many shards a batch is cut. This changes the rounding, so it must not
     depend on the number of cores."""
     affordable = min(6 * n_parameters * batch_rows / _FLOPS_PER_SHARD, batch_rows / _ROWS_PER_SHARD)
     if affordable < 2:
@@ -236,7 +236,7 @@ def _shard_count(n_parameters: int, batch_rows: int) -> int:
 
 
 def _divide(net: Net, groups: np.ndarray, n_parts: int) -> list[np.ndarray]:
-    """Cut the groups into stretches of equal length, one for each thread."""
+    """Cut the parameter groups into stretches of equal length, one for each thread."""
     if n_parts == 1:
         return [groups]
     length = padded(-(-len(net.parameters) // n_parts), net.parameters.dtype)

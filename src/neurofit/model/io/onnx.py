@@ -137,9 +137,8 @@ def _read(graph: _Graph, name: str, column: Column) -> str:
 def _calendar(graph: _Graph, days: str, part: CalendarPart) -> str:
     if part.part.startswith(("sin", "cos")):
         wave, period = part.part.split()
-        return graph.Sin(
-            graph.Add(graph.Mul(days, 2 * np.pi / PERIODS[period]), np.pi / 2 * (wave == "cos"))
-        )
+        phase = np.pi / 2 if wave == "cos" else 0.0
+        return graph.Sin(graph.Add(graph.Mul(days, 2 * np.pi / PERIODS[period]), phase))
     days, weeks_back = graph.Squeeze(days, [1]), 7e5  # positive, so that casting rounds down
     is_missing = graph.IsNaN(days)
     day = graph.Cast(

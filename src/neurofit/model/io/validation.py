@@ -138,4 +138,5 @@ def _check_encoder(encoder: Encoder) -> None:
     for source, _, level, _, n_entries, *_ in features[
         np.isin(operation, (IS_LEVEL, SLOT))
     ].tolist():
-        require(0 <= level < len(encoder.sources[source].levels) == n_entries - 1, "labels")
+        n_levels = len(encoder.sources[source].levels)
+        require(0 <= level < n_levels and n_entries == n_levels + 1, "labels")

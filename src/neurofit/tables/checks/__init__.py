@@ -1,1 +1,1 @@
-"""What in a table would make a model lie."""
+"""Checks for what in a table would mislead a model or its score."""

@@ -38,7 +38,8 @@ def _is_id(column: Column, values: np.ndarray, n_rows: int) -> bool:
     if column.kind == CATEGORICAL:
         n_present = int(np.count_nonzero(~np.isnan(values)))
         is_rare = len(column.levels) >= 0.9 * n_present * n_rows / len(values)
-        return (n_present >= _FEWEST_TEXT_IDS and is_rare) or len(column.levels) == n_rows > 2
+        are_all_different = n_rows > 2 and len(column.levels) == n_rows
+        return (n_present >= _FEWEST_TEXT_IDS and is_rare) or are_all_different
     words = _words(column.name) or ["unnamed"]
     is_plain_id = all(
         re.fullmatch(f"{_ID_WORDS}|{_COUNTING_WORDS}|{_FILLERS}", word) for word in words

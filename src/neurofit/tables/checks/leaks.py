@@ -65,7 +65,8 @@ def _sum(X: np.ndarray, y: np.ndarray, names: list[str], n_columns: int) -> Form
         f"{'-' if weight < 0 else '+'} {'' if factor == '1' else factor + ' × '}{names[place]}"
         for place, weight, factor in zip(used, weights, factors, strict=True)
     ]
-    terms += [f"{'-' if constant < 0 else '+'} {abs(constant):.4g}"] * bool(has_constant)
+    if has_constant:
+        terms.append(f"{'-' if constant < 0 else '+'} {abs(constant):.4g}")
     return "= " + " ".join(terms).removeprefix("+ "), [names[place] for place in used]
 
 

@@ -48,12 +48,15 @@ def choose_parts(source: int, days: np.ndarray, has_times: bool, n_rows: int) ->
     """
     if len(days) < 2:
         return []
-    names = ["weekday"] * bool(len(days) >= 14 and np.median(np.diff(days)) < 7)
+    names = ["weekday"] if len(days) >= 14 and np.median(np.diff(days)) < 7 else []
     in_many_months = len(np.unique(days % PERIODS["year"] // 31)) > 3
-    names += ["sin year", "cos year"] * bool(days[-1] - days[0] >= 365 and in_many_months)
-    names += ["sin day", "cos day"] * has_times
+    if days[-1] - days[0] >= 365 and in_many_months:
+        names += ["sin year", "cos year"]
+    if has_times:
+        names += ["sin day", "cos day"]
     parts = [CalendarPart(source, name) for name in names]
-    if 30 < (n_days := int(days[-1] - days[0]) + 1) <= min(MOST_DAYS, n_rows / _ROWS_PER_DAY):
+    n_days = int(days[-1] - days[0]) + 1
+    if 30 < n_days <= min(MOST_DAYS, n_rows / _ROWS_PER_DAY):
         parts.append(CalendarPart(source, "which day", float(days[0]), n_days))
     return parts
 

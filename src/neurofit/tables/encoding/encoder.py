@@ -1,4 +1,4 @@
-"""The encoder: a typed table in, the matrix that neurons read out."""
+"""The encoder, which turns a typed table into the matrix that neurons read."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -107,7 +107,7 @@ def _calendar(profile: TableProfile, with_days: bool) -> tuple[CalendarPart, ...
         n_dated = profile.n_rows - profile.statistics.n_missing[source]
         has_times = bool((cycles.high - cycles.low)[CYCLES.index("sin day") :].max() > 1e-5)
         parts += choose_parts(
-            source, profile.value_counts[source].values, has_times, n_dated * with_days
+            source, profile.value_counts[source].values, has_times, n_dated if with_days else 0
         )
     return tuple(parts)
 
@@ -252,7 +252,7 @@ class _Chooser:
         """Magnify the directions in which related columns barely differ.
 
         The signal often lies there, as in the gap between two temperatures, and gradient descent
-        takes ages to find it.
+        is slow to find it.
         """
         numbers = np.array([f for f in self.features if f[1] == VALUE], FEATURE)
         if not 2 <= len(numbers) <= min(_MOST_PROJECTED_COLUMNS, len(self.sample) / 10):
