@@ -179,3 +179,58 @@ def test_version_and_completion(command, monkeypatch, tmp_path):
         "COMP_CWORD": "2",
     }
     assert python("-m", "neurofit", **asked).stdout.strip() == "plain,--target"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs POSIX limits")
+def test_output_that_does_not_fit_ends_in_one_message(homes, homes_csv, tmp_path):
+    NeuronRegressor().fit(*homes).save(tmp_path / "model")
+    program = (
+        "import resource; from neurofit.cli.app import main\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999)); main()"
+    )
+    with (tmp_path / "out").open("wb") as out:
+        arguments = [sys.executable, "-u", "-c", program, "predict", tmp_path / "model", homes_csv]
+        done = subprocess.run(arguments, stdout=out, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 2 and done.stderr.splitlines()[-1:] == [
+        "Error: Cannot write the output: File too large."
+    ]
+
+
+def test_a_pipe_that_windows_has_closed_ends_quietly(command, monkeypatch):
+    def closed(*arguments):
+        raise OSError(22, "Invalid argument")
+
+    monkeypatch.setattr("neurofit.cli.demo.run_demo", closed)
+    monkeypatch.setattr(os, "dup2", lambda *_: None)
+    outcome = command("demo")
+    assert (outcome.status, outcome.err) == (1, "")
+
+
+RELU = "from neurofit import activations as a; print(a.relu(2))"
+
+
+def test_a_damaged_cache_heals(tmp_path):
+    python("-c", RELU, NUMBA_CACHE_DIR=str(tmp_path))
+    for pattern in ("*.nbc", "*.nbi"):
+        (file,) = tmp_path.rglob(pattern)
+        content = file.read_bytes()
+        file.write_bytes(
+            content[: len(content) // 2] + b"\xff" * 64 + content[len(content) // 2 + 64 :]
+        )
+        assert "compiling" in python("-c", RELU, NUMBA_CACHE_DIR=str(tmp_path)).stderr
+    done = python("-c", RELU, NUMBA_CACHE_DIR=str(tmp_path))
+    assert (float(done.stdout), done.stderr) == (2, "")
+
+
+def test_a_numba_without_the_private_names_costs_only_the_cache():
+    done = python("-c", f"import numba.core.caching as c; del c.FunctionCache; {RELU}")
+    assert float(done.stdout) == 2 and "compiling" in done.stderr
+
+
+def test_threads_follow_the_cpu_quota():
+    program = (
+        "import joblib; joblib.cpu_count = lambda: 1\n"
+        "from neurofit.engine.parallel.threads import thread_count\n"
+        "print(thread_count(None), thread_count(8))"
+    )
+    assert python("-c", program).stdout.split() == ["1", "1"]

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from .engine.nn.network import Network
     from .estimators.compare import compare
     from .estimators.regressors import NetworkRegressor, NeuronRegressor, load
-    from .reading.read import read_table
+    from .reading.read_table import read_table
     from .workflow.study import study
 
 __all__ = [
@@ -34,7 +34,7 @@ _HOMES = {
     "NeuronRegressor": ".estimators.regressors",
     "compare": ".estimators.compare",
     "load": ".estimators.regressors",
-    "read_table": ".reading.read",
+    "read_table": ".reading.read_table",
     "study": ".workflow.study",
 }
 

@@ -325,3 +325,28 @@ def test_a_test_file_has_weights_and_groups_too(patients, command):
 def test_a_column_name_is_never_read_as_a_value(fit, random):
     columns = {name: random.random(30) for name in ("1e3", "None", "x", "y")}
     assert fit(NEURON + " --weight 1e3 --drop None", **columns).json["features"] == ["x"]
+
+
+def test_an_interrupted_fit_leaves_a_finished_model_alone(command, homes_csv, monkeypatch):
+    def interrupt(epoch):
+        raise KeyboardInterrupt
+
+    Path("m.neurofit").write_text("finished")
+    monkeypatch.setattr("neurofit.cli.fit._epoch_log", lambda *_: nullcontext(interrupt))
+    outcome = command("fit homes.csv -t price --model network --effort fast --out m.neurofit")
+    assert outcome.status == 130 and "m-interrupted.neurofit" in outcome.out
+    assert Path("m.neurofit").read_text() == "finished" and neurofit.load("m-interrupted.neurofit")
+
+
+def test_inputs_on_two_drives_get_a_default_name(command, homes_csv, monkeypatch):
+    def refuse(paths):
+        raise ValueError("Paths don't have the same drive")
+
+    Path("more.csv").write_bytes(homes_csv.read_bytes())
+    monkeypatch.setattr("os.path.commonpath", refuse)
+    assert (
+        command("fit homes.csv more.csv -t price --model neuron --no-report --json").json[
+            "model_file"
+        ]
+        == "model.neurofit"
+    )

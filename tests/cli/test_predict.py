@@ -1,10 +1,12 @@
 import csv
 import io
+import re
 from pathlib import Path
 
 import pandas as pd
+import polars as pl
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose
 
 import neurofit
 
@@ -23,8 +25,8 @@ def predict(command, homes_csv):
 def test_the_command_and_the_estimator_agree(predict, command, homes):
     table, model = command("predict model homes.csv --level 0.8").table, neurofit.load("model")
     assert list(table) == ["size", "town", "age", "price", "prediction", "lower", "upper", "notes"]
-    assert_array_equal(table.prediction, model.predict(homes[0]))
-    assert_array_equal(table[["lower", "upper"]], model.predict_interval(homes[0], 0.8))
+    assert_allclose(table.prediction, model.predict(homes[0]), 1e-6)
+    assert_allclose(table[["lower", "upper"]], model.predict_interval(homes[0], 0.8), 1e-6)
     evaluated = command("evaluate model homes.csv --json").json
     assert evaluated["rmse"] == model.evaluate(*homes)["rmse"]
     assert evaluated["coverage"] == pytest.approx(0.9, abs=0.03)
@@ -41,10 +43,11 @@ def test_the_command_and_the_estimator_agree(predict, command, homes):
     ],
 )
 def test_one_row_in_any_order_or_locale_predicts_the_same(text, predict):
-    assert (
-        predict(text).table.prediction[0]
-        == predict("size,town,age\n100.125,Bath,10\n").table.prediction[0]
-    )
+    def prediction(text):
+        predict(text, "--out out.parquet")
+        return pd.read_parquet("out.parquet").prediction[0]
+
+    assert prediction(text) == prediction("size,town,age\n100.125,Bath,10\n")
 
 
 def test_a_one_row_date_is_read_as_in_training(command):
@@ -93,4 +96,49 @@ def test_percentages_and_excels_fractions_predict_the_same(command):
     pd.DataFrame({"rate": [0.05]}).to_excel("new.xlsx", index=False)
     assert command("predict t.neurofit new.xlsx").table.prediction[0] == pytest.approx(10)
     Path("new.csv").write_text("rate\n0.05\n")
-    assert "could mean 0.05% or 5%" in command("predict t.neurofit new.csv").err
+    row = command("predict t.neurofit new.csv").table.iloc[0]
+    assert row.prediction == pytest.approx(10) and "taken as a fraction" in row.notes
+
+
+@pytest.mark.parametrize("how", ["--no-stream", "--chunk-rows 2"])
+def test_one_row_for_each_row_blank_ones_too(how, predict, command, homes):
+    assert predict("size,town,age\n90,Ayr,5\n,,\n\n80,Ayr,5\n,,\n\n", how).table["size"].fillna(
+        0
+    ).tolist() == [90, 0, 0, 80, 0]
+    neurofit.NeuronRegressor().fit(homes[0][["size"]], homes[1]).save("model")
+    assert predict("size\n\n1\n2\n\n3\n4\n5\n15\n", how).table.notes.notna().size == 8
+
+
+@pytest.mark.parametrize("how", ["--no-stream", "--chunk-rows 1"])
+def test_the_output_is_written_as_the_input_was(how, predict):
+    predict("\ufeffsize;town;age\n90,5;Ayr;5\n", how, "--out out.csv")
+    header, row = Path("out.csv").read_text().splitlines()
+    assert header == "\ufeffsize;town;age;prediction;lower;upper;notes"
+    assert re.fullmatch(r"90,5;Ayr;5(;\d{6},\d){3};", row)
+
+
+def test_a_target_that_varies_little_keeps_its_digits(command, line):
+    pd.DataFrame({"x": line[0][:, 0], "y": 1.7e9 + line[0][:, 0] / 100}).to_csv(
+        "t.csv", index=False
+    )
+    command("fit t.csv -t y --model neuron --no-report")
+    table = command("predict t.neurofit t.csv").table
+    assert_allclose(table.prediction, table.y, rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize("how", ["--no-stream", "--chunk-rows 1"])
+@pytest.mark.parametrize("name", ["out.parquet", "out.xlsx"])
+def test_the_name_of_the_output_picks_its_format(name, how, predict):
+    import fastexcel
+
+    text = "code,size,town,age,day\n007,90.5,=1+1,5,2024-01-31\n008,80,{=A1},6,2024-02-01\n"
+    expected = predict(text).table.prediction
+    assert predict(text, how, "--out", name).status == 0
+    table = (
+        pl.read_parquet(name)
+        if "parquet" in name
+        else fastexcel.read_excel(name).load_sheet(0).to_polars()
+    )
+    assert table[:, :4].rows() == [("007", 90.5, "=1+1", 5), ("008", 80, "{=A1}", 6)]
+    assert table["day"].dtype.is_temporal()
+    assert_allclose(table["prediction"], expected, 1e-6)

@@ -1,9 +1,12 @@
 """The commands and their options. Each imports what it needs when it runs, so help is quick."""
 
 import atexit
+import errno
 import gc
+import io
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -163,6 +166,11 @@ def main() -> None:
     # Imports make many objects and no garbage. Searching them would take a fifth of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout.buffer, io.RawIOBase):
+        # Unbuffered output would drop, in silence, whatever a single write did not get through.
+        sys.stdout = io.TextIOWrapper(
+            io.BufferedWriter(sys.stdout.buffer), sys.stdout.encoding, line_buffering=True
+        )
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
@@ -178,5 +186,14 @@ def main() -> None:
         sys.exit(2)
     except click.Abort:
         sys.exit(INTERRUPTED)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit flushes again
+    except OSError as error:
+        with suppress(OSError):  # or Python would flush, and fail, again at its exit
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # A reader such as head has all that it wants. Windows calls that an invalid argument.
+        if error.errno in (errno.EPIPE, errno.EINVAL) and error.filename is None:
+            sys.exit(1)
+        remark(
+            [f"Cannot write {error.filename or 'the output'}: {error.strerror or error}."],
+            "Error: ",
+        )
+        sys.exit(2)

@@ -49,6 +49,8 @@ def run_fit(
 
     # A default name is chosen again, since another run may have taken it meanwhile.
     model_path = outputs.out or default_output(files, SUFFIX)
+    if study.was_interrupted and model_path.is_file():  # a finished model is worth more
+        model_path = unused_path(f"{model_path.with_suffix('')}-interrupted", model_path.suffix)
     save_model(study.model, model_path)
     remark(result.findings, "! ")
     if not outputs.as_json:

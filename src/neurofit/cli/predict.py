@@ -1,12 +1,13 @@
 """`neurofit predict`."""
 
+import math
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import polars as pl
 
@@ -15,18 +16,21 @@ from neurofit.data.sources.tables import opened_source
 from neurofit.files import check_outputs, written_atomically
 from neurofit.model.io.storage import load_model
 from neurofit.model.model import Model
-from neurofit.model.notes import result_columns, row_notes
+from neurofit.model.notes import RESULT_PARTS, result_columns, row_notes
+from neurofit.model.target import Target
 from neurofit.options import section_of
 from neurofit.progress import progress_bar, remark
 from neurofit.reading.files.source import files_named
 from neurofit.reading.layout.sheet import Sheet
-from neurofit.reading.options import ReadOptions
+from neurofit.reading.options import PredictionOptions, ReadOptions
 from neurofit.reading.read import conform_sheet
 from neurofit.tables.names import distinct
-from neurofit.tables.table import Table, used_names
+from neurofit.tables.table import used_names
 from neurofit.wording import count, first_few
 
-from .writing import write_csv
+from .writing import CSV, Dialect, output_format, write_frames
+
+_DIGITS = 7  # significant ones in text, as many as a network computes with
 
 
 @dataclass(frozen=True)
@@ -39,36 +43,47 @@ def run_predict(
     model_path: Path, files: Sequence[Path], out: Path | None, level: float, options: dict[str, Any]
 ) -> None:
     check_outputs([out], [model_path, *files_named(files)])
-    model = load_model(model_path)
-    with opened_source(
-        files, section_of(ReadOptions, options), section_of(StreamOptions, options)
-    ) as source:
+    model, file_format = load_model(model_path), output_format(out)
+    reading, streaming = section_of(PredictionOptions, options), section_of(StreamOptions, options)
+    with opened_source(files, reading, streaming) as source:
         table = source.open(used_names(model.encoder.columns), verbatim=True)
         remark(table.remarks)
+        dialect = Dialect.of(table.sheets[0], reading)
+        if out and out.suffix.lower() == ".tsv":
+            dialect = replace(dialect, separator="\t")
+        predict = partial(_predict, reading, level, file_format == CSV)
         if not table.parts:
-            _write([_predict(model, table.options, level, sheet) for sheet in table.sheets], out)
+            _write([predict(model, sheet) for sheet in table.sheets], out, file_format, dialect)
             return
         sheets = table.parts(table.names.names, ())
-        parts = sheets.mapped(
-            partial(_predict, model.for_workers(sheets.jobs_each), table.options, level)
-        )
+        parts = sheets.mapped(partial(predict, model.for_workers(sheets.jobs_each)))
         is_on_screen = out is None and sys.stdout.isatty()
         with nullcontext() if is_on_screen else progress_bar("Predicting") as on_progress:
-            _write(parts.each(on_progress), out)
+            _write(parts.each(on_progress), out, file_format, dialect)
 
 
-def _write(parts: Iterable[_Predicted | None], out: Path | None) -> None:
-    n_rows, n_noted, said = 0, 0, list[str]()
-    with written_atomically(out) if out else _standard_output() as stream:
+def _write(
+    parts: Iterable[_Predicted | None], out: Path | None, file_format: str, dialect: Dialect
+) -> None:
+    n_rows, n_noted = 0, 0
+
+    def frames() -> Iterator[pl.DataFrame]:
+        nonlocal n_rows, n_noted
+        said: list[str] = []
         for part in filter(None, parts):
             remarks = first_few([*said, *part.remarks])
             remark(remarks[len(said) :])
-            write_csv(part.rows, stream, with_header=not n_rows)
             n_rows, n_noted, said = (
                 n_rows + part.rows.height,
                 n_noted + part.rows["notes"].count(),
                 remarks,
             )
+            yield part.rows
+
+    sys.stdout.flush()
+    with written_atomically(out) if out else nullcontext(sys.stdout.buffer) as stream:
+        write_frames(frames(), stream, file_format, dialect)
+    sys.stdout.flush()
     if out:
         remark([f"Wrote {count(n_rows, 'prediction')} to {out}"])
     if n_noted:
@@ -77,32 +92,41 @@ def _write(parts: Iterable[_Predicted | None], out: Path | None) -> None:
         )
 
 
-@contextmanager
-def _standard_output() -> Iterator[BinaryIO]:
-    sys.stdout.flush()
-    yield sys.stdout.buffer
-    sys.stdout.flush()
-
-
 def _predict(
-    model: Model, options: ReadOptions, level: float, sheet: Sheet | None
+    options: ReadOptions, level: float, is_rounded: bool, model: Model, sheet: Sheet | None
 ) -> _Predicted | None:
     if sheet is None:
         return None
-    reading = conform_sheet(sheet, options, model.encoder.columns)
-    results = _results(model, reading.table, level)
+    reading = conform_sheet(sheet, options, model.encoder.columns, has_notes=True)
+    results = pl.DataFrame(result_columns(model, reading.table, level), nan_to_null=True)
+    results = _rounded(results, model.target) if is_rounded else results
+    notes, of_row = row_notes(model.encoder, reading.table, reading.doubts)
+    results = results.with_columns(
+        notes=pl.Series([None, *notes[1:]], dtype=pl.String).gather(of_row)
+    )
     remarks = reading.assumed + reading.lost
     if results[:, 1].has_nulls():
         remarks.append(
             f"! The model was measured on too few rows for {level:.0%} intervals, so lower "
             "and upper are empty."
         )
-    # The result columns keep their names for scripts; an input column that clashes is renamed.
+    # Ours keep their names, so that a script finds them even in a file that was predicted before.
     own = distinct([*results.columns, *sheet.cells.columns])[results.width :]
     return _Predicted(pl.DataFrame([*map(pl.Series.alias, sheet.cells, own), *results]), remarks)
 
 
-def _results(model: Model, table: Table, level: float) -> pl.DataFrame:
-    notes, of_row = row_notes(model.encoder, table)
-    results = pl.DataFrame(result_columns(model, table, level), nan_to_null=True)
-    return results.with_columns(notes=pl.Series([None, *notes[1:]], dtype=pl.String).gather(of_row))
+def _rounded(results: pl.DataFrame, target: Target) -> pl.DataFrame:
+    """No whole digit is lost, and a target that varies little for its size keeps more."""
+    columns = []
+    for place, values in enumerate(results):
+        spread, lowest = (
+            float(one[place // len(RESULT_PARTS)]) for one in (target.spread, target.lowest)
+        )
+        n_extra = int(math.log10(max(1, abs(lowest) / spread))) if spread else 0
+        short = values.round_sig_figs(min(_DIGITS + n_extra, 15))
+        is_noise = values.abs() < spread * 1e-12
+        columns.append(
+            values.round().zip_with(is_noise | (values.abs() >= 10 ** (_DIGITS + n_extra)), short)
+            + 0.0
+        )
+    return pl.DataFrame(columns)

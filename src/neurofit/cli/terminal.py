@@ -26,7 +26,10 @@ def default_output(sources: Sequence[Path], suffix: str) -> Path:
     """A name after the input's or its folder's, in the working folder, that no file has yet."""
     source = sources[0]
     if len(sources) > 1 or (glob.has_magic(str(source)) and not source.exists()):
-        source = Path(os.path.commonpath([one.absolute().parent for one in sources]))
+        try:
+            source = Path(os.path.commonpath([one.absolute().parent for one in sources]))
+        except ValueError:  # they are on different drives
+            return unused_path("model", suffix)
     source = next(
         one for one in (source, *source.parents) if one.exists() or not glob.has_magic(str(one))
     )

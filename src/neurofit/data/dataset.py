@@ -8,11 +8,13 @@ from typing import Self
 import numpy as np
 
 from neurofit.engine.least_squares.qr import QRFactor
+from neurofit.engine.nn.blank_targets import weighted_mean
 from neurofit.engine.parallel.partitions import Partitions, held
+from neurofit.tables.column import Column
 from neurofit.tables.profile import TableProfile, profile_table
 from neurofit.tables.splits import fingerprints, row_groups, sample_rows
 from neurofit.tables.statistics import Statistics, merged_statistics, summarise
-from neurofit.tables.table import Column, Table, used_names
+from neurofit.tables.table import Table, used_names
 
 _OF_EACH_ROW = ("y", "weights", "groups", "times", "places")
 
@@ -35,7 +37,7 @@ class Dataset:
     """If it is `partitioned`, the rows in memory are an even sample of all, in their order."""
 
     table: Table
-    y: np.ndarray  # rows × targets, finite
+    y: np.ndarray  # rows × targets; NaN for a blank, but no row is all blank
     targets: tuple[Column, ...]
     is_vector: bool = True  # whether the caller's y had one dimension
     weights: np.ndarray | None = None  # positive
@@ -121,8 +123,37 @@ class Dataset:
     def target_means(self) -> np.ndarray:
         if self.partitioned:
             return self.partitioned.targets.mean
-        first = self.y[0]  # subtracting it keeps the mean of a constant exact
-        return first + np.average(self.y - first, axis=0, weights=self.weights)
+        first = np.nan_to_num(self.y[0])  # subtracting it keeps the mean of a constant exact
+        return first + weighted_mean(self.y - first, self.weights)
+
+    def of_target(self, place: int) -> "Dataset":
+        """With that target alone, and the rows that have it."""
+        own = _of_target(place, self)
+        if (partitioned := self.partitioned) is None:
+            return own
+        parts = partitioned.parts.mapped(partial(_of_target, place))
+        targets = partitioned.targets.take([place])
+        n_rows = partitioned.profile.n_rows - int(targets.n_missing[0])
+        has_rows = np.flatnonzero(list(parts.mapped(len).each()))
+        profile = replace(partitioned.profile, n_rows=n_rows)
+        return replace(
+            own,
+            partitioned=replace(
+                partitioned,
+                parts=parts.take(has_rows),
+                targets=targets,
+                profile=profile,
+                factor=None,
+            ),
+        )
+
+    @property
+    def has_blank_targets(self) -> bool:
+        if len(self.targets) == 1:
+            return False
+        return bool(
+            self.partitioned.targets.n_missing.any() if self.partitioned else np.isnan(self.y).any()
+        )
 
     def means_of(self, figures: Callable[["Dataset"], np.ndarray]) -> np.ndarray:
         """The mean over all rows of each column of `figures(part)`."""
@@ -146,6 +177,11 @@ class Dataset:
 
 def _with_table(change: Callable[[Table], Table], data: Dataset) -> Dataset:
     return replace(data, table=change(data.table))
+
+
+def _of_target(place: int, data: Dataset) -> Dataset:
+    own = replace(data, y=data.y[:, [place]], targets=(data.targets[place],), partitioned=None)
+    return own.take(np.flatnonzero(~np.isnan(own.y)))
 
 
 def _timed_by(name: str, data: Dataset) -> Dataset:

@@ -13,19 +13,11 @@ from neurofit.findings import Finding
 from neurofit.reading.layout.sheet import Sheet
 from neurofit.reading.open_table import OpenTable
 from neurofit.reading.options import ReadOptions
-from neurofit.reading.read import (
-    Reading,
-    conform_sheet,
-    conform_sheets,
-    described_codes,
-    suspect_codes,
-    type_sheets,
-)
-from neurofit.reading.schema.kinds import ColumnReader
+from neurofit.reading.read import Reading, conform_sheet, conform_sheets, type_sheets
+from neurofit.reading.schema.column_reader import ColumnReader
+from neurofit.reading.values.missing_codes import stated_codes, with_found_codes
 from neurofit.tables.checks.ids import find_text_ids
-from neurofit.tables.labels import opened
-from neurofit.tables.names import Names
-from neurofit.tables.table import ANY_CATEGORY, NUMBER, UNUSED, Column
+from neurofit.tables.column import ANY_CATEGORY, NUMBER, UNUSED, Column
 from neurofit.wording import count, quoted
 
 from .dataset import Dataset
@@ -47,7 +39,7 @@ def read_new(
 ) -> LoadedTable:
     """Decide the columns' kinds, and read the rows."""
     probe = type_sheets(
-        table.sheets, table.options, roles.needed, roles.targets, seeks_codes=not table.parts
+        table.sheets, table.options, roles.needed, roles.targets, is_probe=bool(table.parts)
     )
     roles.check_kinds(probe.table)
     if not table.parts:
@@ -61,14 +53,19 @@ def read_new(
     # A column that is blank in the probe is read as labels, until the scan shows its kind.
     blank = {name for name in roles.needed if _is_blank_text(table, probe, name)}
     blank -= {*roles.targets, roles.weight, roles.time}
-    columns = opened(probe.table.select(roles.needed).columns)
-    columns = tuple(Column(one.name, ANY_CATEGORY) if one.name in blank else one for one in columns)
+    columns = tuple(one.opened() for one in probe.table.select(roles.needed).columns)
+    columns = tuple(
+        replace(one, kind=ANY_CATEGORY) if one.name in blank else one for one in columns
+    )
     blank -= set(map(table.names.find, table.options.categorical))
+    assumed = probe.assumed
     while True:
         seen = _scan(table, roles, columns, with_factor, on_progress)
-        revised = _revised(columns, seen.data, blank, table) if seen.data else columns
+        revised, remarks = (
+            _revised(columns, seen.data, blank, table) if seen.data else (columns, [])
+        )
+        assumed = list(dict.fromkeys([*assumed, *remarks]))
         if revised == columns:
-            assumed = probe.assumed + described_codes(columns, table.options)
             return replace(_loaded(table, roles, seen, columns, assumed), findings=ids)
         columns, blank = revised, set()
 
@@ -84,8 +81,9 @@ def read_like(
         else _as_scan(table, roles, reading)
     )
     loaded = _loaded(table, roles, seen, columns, reading.assumed)
-    for name in roles.targets:
-        suspect_codes(name, _seen_values(loaded.data, name), table.options, is_target=True)
+    for target in loaded.data.targets:
+        values = _seen_values(loaded.data, target.name)
+        with_found_codes(target, values, table.options, table.sheets[0].is_typed, is_target=True)
     return loaded
 
 
@@ -116,7 +114,7 @@ def _scan(
     used = {table.names.find(one.name): one.kind for one in columns if one.kind != UNUSED}
     assert table.parts is not None
     sheets = table.parts(list(used), [name for name, kind in used.items() if kind == NUMBER])
-    parts = sheets.mapped(partial(_read_part, _without_kinds(table.options), columns, roles))
+    parts = sheets.mapped(partial(_read_part, table.options, columns, roles))
     shape = table.n_rows, len(columns)
     return scan_table(parts, shape, with_factor=with_factor, on_progress=on_progress)
 
@@ -130,11 +128,6 @@ def _read_part(
     return ReadPart(roles.dataset(reading, sheet.place_of), len(reading.table), reading.lost)
 
 
-def _without_kinds(options: ReadOptions) -> ReadOptions:
-    """For a sheet that may lack the columns which those options name."""
-    return replace(options, categorical=(), numeric=())
-
-
 def _is_blank_text(table: OpenTable, probe: Reading, name: str) -> bool:
     is_text = table.sheets[0].cells[name].dtype == pl.String
     return is_text and bool(np.isnan(probe.table.column(name)).all())
@@ -142,24 +135,26 @@ def _is_blank_text(table: OpenTable, probe: Reading, name: str) -> bool:
 
 def _revised(
     columns: tuple[Column, ...], data: Dataset, blank: set[str], table: OpenTable
-) -> tuple[Column, ...]:
-    """With what only a full scan shows: the kinds of `blank` columns, and codes for 'missing'."""
+) -> tuple[tuple[Column, ...], list[str]]:
+    """With what only a pass can show: the kinds of `blank` columns, and codes for 'missing'."""
     found = {column.name: column for column in (*data.table.columns, *data.targets)}
-
-    def revised(column: Column) -> Column:
+    first, revised, remarks = table.sheets[0], [], []
+    for column in columns:
         name = column.name
         if name in blank and name in found and found[name].levels:
-            cells = pl.DataFrame({name: found[name].levels})
-            sheet = Sheet(cells, Names([name]), None, table.sheets[0].separator)
-            return opened([ColumnReader(sheet, _without_kinds(table.options)).infer(name)[0]])[0]
-        if column.kind != NUMBER or name not in found:
-            return column
-        codes = suspect_codes(
-            name, _seen_values(data, name), table.options, name in data.target_names
-        )
-        return replace(column, missing_codes=(*column.missing_codes, *codes))
-
-    return tuple(map(revised, columns))
+            sheet = replace(first, cells=pl.DataFrame({name: found[name].levels}), lines=None)
+            column = ColumnReader(sheet, table.options).infer(name)
+            column = (
+                replace(column, missing_codes=stated_codes(table.options))
+                if column.kind == NUMBER
+                else column
+            )
+        elif column.kind == NUMBER and name in found:
+            values, is_target = _seen_values(data, name), name in data.target_names
+            column, own = with_found_codes(column, values, table.options, first.is_typed, is_target)
+            remarks += own
+        revised.append(column)
+    return tuple(revised), remarks
 
 
 def _seen_values(data: Dataset, name: str) -> np.ndarray:

@@ -8,8 +8,8 @@ from neurofit.findings import Finding
 from neurofit.reading.frames import dated_index
 from neurofit.reading.open_table import TableSource
 from neurofit.settings import Settings
-from neurofit.tables.labels import opened
-from neurofit.tables.table import Column, used_names
+from neurofit.tables.column import Column
+from neurofit.tables.table import used_names
 
 from .dataset import Dataset
 from .loading import LoadedTable, read_like, read_new
@@ -75,4 +75,6 @@ def read_beside(source: TableSource, main: PreparedTable) -> LoadedTable:
         if one.name in (weight, group) and one.name not in (*inputs, *data.target_names)
     ]
     roles = ColumnRoles(inputs, data.target_names, weight, None if group in inputs else group)
-    return read_like(table, roles, [*data.table.columns, *data.targets, *opened(beside)])
+    return read_like(
+        table, roles, [*data.table.columns, *data.targets, *(one.opened() for one in beside)]
+    )

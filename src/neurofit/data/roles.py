@@ -8,9 +8,10 @@ import numpy as np
 from neurofit.errors import NeurofitError
 from neurofit.fronts import option_name, spelled, spelled_column
 from neurofit.reading.read import Reading
+from neurofit.tables.column import CATEGORICAL, DATE, NUMBER
 from neurofit.tables.names import Names
 from neurofit.tables.splits import group_keys
-from neurofit.tables.table import CATEGORICAL, DATE, NUMBER, Table
+from neurofit.tables.table import Table
 from neurofit.wording import quote, quoted
 
 from .dataset import Dataset
@@ -43,7 +44,7 @@ class ColumnRoles:
             require_times(table, self.time)
 
     def dataset(self, reading: Reading, place_of: Callable[[int], str]) -> Dataset:
-        """The rows that have every target, and a weight above 0."""
+        """The rows that have a target, and a weight above 0."""
         table, places = reading.table, reading.places
         outputs = table.select(list(self.targets))
         data = Dataset(
@@ -56,7 +57,7 @@ class ColumnRoles:
             time_name=self.time,
             places=places,
         )
-        rows = np.flatnonzero(~np.isnan(data.y).any(axis=1))
+        rows = np.flatnonzero(~np.isnan(data.y).all(axis=1))
         data = data if len(rows) == len(table) else data.take(rows)
         if not self.weight:
             return data

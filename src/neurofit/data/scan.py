@@ -12,10 +12,10 @@ from neurofit.engine.least_squares.qr import Design, QRFactor, factorise, merged
 from neurofit.engine.parallel.partitions import OnProgress, Partitions
 from neurofit.engine.parallel.threads import serial_blas
 from neurofit.tables.checks.redundancy import likenesses, merged_likenesses
-from neurofit.tables.labels import with_common_labels
+from neurofit.tables.column import NUMBER, UNUSED, Column
+from neurofit.tables.labels import with_common_labels, with_merged_spellings
 from neurofit.tables.profile import TableProfile, merged_profiles, profile_table
 from neurofit.tables.statistics import LARGEST_VALUE, Statistics, merged_statistics, summarise
-from neurofit.tables.table import NUMBER, UNUSED, Column
 from neurofit.wording import first_few
 
 from .dataset import Dataset, PartitionedData
@@ -82,6 +82,13 @@ def scan_table(
         return scan_table(
             read_parts, (profile.n_rows, shape[1]), with_factor=with_factor, on_progress=on_progress
         )
+    columns = _with_merged_spellings(profile)
+    if any(
+        own.levels != merged.levels for own, merged in zip(profile.columns, columns, strict=True)
+    ):
+        recoded_parts = read_parts.mapped(partial(_recoded_part, columns))
+        return scan_table(recoded_parts, shape, with_factor=with_factor, on_progress=on_progress)
+    profile, sample = replace(profile, columns=columns), _with_labels(columns, sample)
     parts = read_parts.take(np.flatnonzero(seen.sizes)).mapped(partial(_as_part, profile.columns))
     likeness = dict(zip(sample.table.names, figures.likeness.tolist(), strict=True))
     sizes = [size for size in seen.sizes if size]
@@ -89,6 +96,22 @@ def scan_table(
         parts, sizes, profile, figures.targets, figures.extremes, likeness, figures.factor
     )
     return Scan(replace(sample, partitioned=partitioned), seen.n_read, seen.remarks)
+
+
+def _with_merged_spellings(profile: TableProfile) -> tuple[Column, ...]:
+    def merged(place: int, column: Column) -> Column:
+        if not column.may_merge:
+            return column
+        counted = profile.value_counts[place]
+        return with_merged_spellings(
+            column, counted.by_level(counted.values, len(column.levels))[0]
+        )
+
+    return tuple(merged(*pair) for pair in enumerate(profile.columns))
+
+
+def _recoded_part(columns: tuple[Column, ...], part: ReadPart) -> ReadPart:
+    return replace(part, data=None if part.data is None else _with_labels(columns, part.data))
 
 
 def _itself(seen: _Seen) -> _Seen:
@@ -132,7 +155,9 @@ def _plain_factor(
     statistics, kinds = profile.statistics, [column.kind for column in profile.columns]
     used = np.flatnonzero(np.array(kinds) != UNUSED)
     ends = np.r_[statistics.low[used], statistics.high[used], targets.low, targets.high]
-    are_plain = set(kinds) <= {NUMBER, UNUSED} and not statistics.n_missing[used].any()
+    are_plain = set(kinds) <= {NUMBER, UNUSED} and not (
+        statistics.n_missing[used].any() or targets.n_missing.any()
+    )
     if not are_plain or np.abs(ends).max() > LARGEST_VALUE:
         return None
     values, centres = data.table.values, statistics.mean[used]

@@ -1,6 +1,6 @@
 """Screening a dataset for what would mislead a model, or its measured error."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,9 +14,12 @@ from neurofit.tables.checks.leaks import find_leak
 from neurofit.tables.checks.order import find_time_column, is_sorted
 from neurofit.tables.checks.outliers import INPUT_JUMP, TARGET_JUMP, find_outliers
 from neurofit.tables.checks.redundancy import constant_columns, find_redundant, likenesses
+from neurofit.tables.column import NUMBER, UNUSED, Column
+from neurofit.tables.labels import merged_labels
 from neurofit.tables.names import Names
 from neurofit.tables.splits import is_among
-from neurofit.tables.table import NUMBER, UNUSED, Table
+from neurofit.tables.table import Table
+from neurofit.wording import quoted
 
 from .dataset import Dataset
 from .roles import require_times
@@ -41,13 +44,14 @@ def screen(
     data = with_time(data, settings)
     if not data.table.named:
         return data, []
-    ids = find_ids(data.table, [*protected, *filter(None, [data.time_name])], data.n_rows)
-    data = data.ignoring(_columns_of(ids))
+    findings = find_ids(data.table, [*protected, *filter(None, [data.time_name])], data.n_rows)
+    data = data.ignoring(_columns_of(findings))
+    findings += merged_labels(data.table.columns) + _censored([*data.targets, *data.table.columns])
     if is_first_of_many:
-        return data, ids
+        return data, findings
     redundant = _find_redundant(data, settings.fit_intercept)
     useful = data.ignoring(_columns_of(redundant))
-    data, findings = data if keeps_redundant else useful, ids + redundant
+    data, findings = data if keeps_redundant else useful, [*findings, *redundant]
     if data.groups is None:
         findings += find_repeated_ids(useful.table)
     data = with_time(data, settings, useful.table)
@@ -85,6 +89,16 @@ def with_index_time(data: Dataset, frame: Any, settings: Settings) -> Dataset:
     if is_found or (settings.time == name and name not in data.table.names):
         return replace(data, times=days[data.places], time_name=name)
     return data
+
+
+def _censored(columns: Sequence[Column]) -> list[Finding]:
+    if not (names := tuple(column.name for column in columns if column.has_limits)):
+        return []
+    message = (
+        f"Cells such as '<2' in {quoted(names)} give only a limit, and were kept at that limit. "
+        "Predictions near it lean towards it."
+    )
+    return [Finding("censored_values", message, names)]
 
 
 def _columns_of(findings: list[Finding]) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 from neurofit.errors import NeurofitError
 from neurofit.model.model import Model
 from neurofit.model.notes import RESULT_PARTS, result_columns, row_notes
-from neurofit.reading.frames import is_frame, is_lazy
+from neurofit.reading.frames import FrameReading, is_frame, is_lazy, read_frame
 from neurofit.tables.table import Table
 
 
@@ -24,13 +24,12 @@ def prediction_frame(model: Model, X: Any, level: float) -> Any:
 def _in_memory(model: Model, level: float, X: Any) -> Any:
     import narwhals.stable.v2 as nw
 
-    is_empty = is_frame(X) and not len(X)
-    table = (
-        Table(model.encoder.columns, np.empty((0, len(model.encoder.columns))))
-        if is_empty
-        else model.table_of(X)
-    )
-    notes, of_row = row_notes(model.encoder, table)
+    columns_read = model.encoder.columns
+    if is_frame(X) and not len(X):
+        table, _, misfits = FrameReading(Table(columns_read, np.empty((0, len(columns_read)))))
+    else:
+        table, _, misfits = read_frame(X, model.schema, has_notes=True)
+    notes, of_row = row_notes(model.encoder, table, misfits)
     columns = result_columns(model, table, level) | {
         "notes": np.array(notes, object)[of_row].tolist()
     }

@@ -9,8 +9,8 @@ from neurofit.model.io.storage import load_model
 from neurofit.model.model import Equation, Model
 from neurofit.options import with_parameters
 from neurofit.settings import NetworkSettings, NeuronSettings
+from neurofit.tables.column import UNUSED
 from neurofit.tables.encoding.encoder import IS_MISSING
-from neurofit.tables.table import UNUSED
 
 from .base import Regressor
 

@@ -41,7 +41,7 @@ def _are_independent(model: Model, data: Dataset) -> bool:
         if data.groups is not None:
             return False
         (data,) = data.partitioned.parts.take([0]).each()
-    residuals = data.y - model.predict(data.table)
+    residuals = np.nan_to_num(data.y - model.predict(data.table))
     return not any(
         _are_correlated(residuals, keys) for keys in (data.groups, data.times) if keys is not None
     )

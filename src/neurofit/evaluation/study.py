@@ -185,7 +185,9 @@ class _Contest:
     def _best_guess(self, rows: np.ndarray) -> np.ndarray:
         known = self.data.select([]).take(rows)
         best = self.candidates[0].objective().best_constant(known.y, known.weights)
-        return best.clip(known.y.min(axis=0), known.y.max(axis=0))  # exact for a constant target
+        return best.clip(
+            np.fmin.reduce(known.y), np.fmax.reduce(known.y)
+        )  # exact for a constant target
 
     def _choose_on_training_rows(self) -> str:
         neuron, network = self.candidates[0], self.candidates[-1]

@@ -3,7 +3,8 @@
 from collections import Counter
 
 from neurofit.model.model import Model
-from neurofit.tables.table import Column
+from neurofit.reading.values.units import Unit
+from neurofit.tables.column import Column
 from neurofit.wording import count, figure, listing, shortened
 
 from .study import Study
@@ -15,8 +16,9 @@ _MEMORISING, _STILL_FALLING = 1.03, 1.1
 def amount(value: float, column: Column, digits: int = 4) -> str:
     """A figure with the unit that its column carried."""
     text, unit = figure(value, digits), column.unit
-    if unit[-1:] in tuple("$€£¥₹"):
-        return f"{'-' if value < 0 else ''}{unit}{text.lstrip('-')}"
+    currency, measure = Unit.of(unit)
+    if currency[-1:] in tuple("$€£¥₹"):
+        text, unit = f"{'-' if value < 0 else ''}{currency}{text.lstrip('-')}", measure
     return f"{text}{' ' if unit[:1].isalpha() else ''}{unit}"
 
 

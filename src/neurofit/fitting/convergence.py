@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from neurofit.engine.nn.blank_targets import weighted_mean
 from neurofit.engine.nn.examples import summed_loss
 from neurofit.engine.nn.losses.squared_error import squared_loss
 from neurofit.engine.nn.names import DEFAULT_LOSS, LOSSES
@@ -98,7 +99,7 @@ def probe(trainer: Trainer, has_intercept: bool) -> LineProbe | None:
     terms = (
         np.column_stack([data.X[rows, :n_inputs], np.full(len(rows), float(has_intercept))]) * roots
     )
-    residuals = (y - outputs) * roots
+    residuals = np.where(np.isnan(y), 0, y - outputs) * roots
     curvature, slope = terms.T @ terms / len(rows), terms.T @ residuals / len(rows)
     if len(network.sizes) == 2 and alpha:
         curvature[:-1, :-1] += alpha * np.eye(n_inputs)
@@ -114,7 +115,7 @@ def probe(trainer: Trainer, has_intercept: bool) -> LineProbe | None:
         cost,
         gain - by_chance * (1 - len(rows) / trainer.n_rows) * cost,
         gain - by_chance * cost,
-        y.var(axis=0).sum() / 2,
+        np.nansum(weighted_mean((y - weighted_mean(y, None)) ** 2, None)) / 2,
         left_out,
     )
 

@@ -55,7 +55,7 @@ class Ensemble:
         training = Examples(*(array[: len(plan.data)] for array in self.examples))
         if plan.solver in ("adam", TUNED, "lbfgs"):
             # Adam moves a weight by about the rate at each step, whatever the target's scale.
-            spread = training.y.std() if plan.kind == "neuron" else 1
+            spread = np.nanstd(training.y) if plan.kind == "neuron" else 1
             return float(f"{descent.configs[0].rate * (spread or 1):.2g}")
         batch_rows = descent.batch_size or max(1, plan.data.n_rows // (descent.n_batches or 1))
         network, own = self._start(0, 0)[0], self.views[0].examples(training)

@@ -80,7 +80,7 @@ def _start_at_the_baseline(
     if plan.output_activation == "relu" and not has_biases:
         # With no bias, a ReLU output is positive only if its weights start in y's direction.
         feeding = network.trace(data.X[:1000])[-2].outputs if hidden_biases else data.X[:1000]
-        lean = data.y[:1000].T @ feeding[:, : network.sizes[-2]]
+        lean = np.nan_to_num(data.y[:1000]).T @ feeding[:, : network.sizes[-2]]
         network.weights[-1][:, : lean.shape[1]] = 0.1 * lean / max((feeding**2).sum(), 1e-300)
 
 

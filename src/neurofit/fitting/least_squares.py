@@ -1,7 +1,9 @@
 """Fitting the linear neuron by least squares."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -44,21 +46,78 @@ _ROUNDING = 1e-14  # residuals this small beside the target are only rounding er
 _MOST_CELLS_FOR_HC3 = 5_000_000  # HC3 triples a fit's work, so larger fits do it on request
 
 
+@dataclass(frozen=True)
+class _Solved:
+    """For targets that are known in the same rows."""
+
+    factor: QRFactor
+    equation: Equation
+    alpha: float
+    squares: np.ndarray  # each target's mean squared residual: at the start, and solved
+    left_out: np.ndarray  # leave-one-out residuals of some rows
+    findings: list[Finding]
+
+
 def fit_exactly(plan: FitPlan, callbacks: Callbacks) -> Trained:
     """Solve for these rows and, in `partial_fit`, those of the previous model."""
     encoder, target, data = plan.encoder, plan.target, plan.data
-    earlier = plan.previous.state.factor if plan.previous and plan.one_pass else None
-    features = encoder.plan.features
-    centres = features["fill"] * plan.has_intercept
-    y_centres = earlier.y_centres if earlier else data.target_means() * plan.has_intercept
-
-    _check_size(data.n_rows, len(features))
-    designs = partial(_designs, encoder, plan.has_intercept, plan.n_jobs, y_centres)
-    if factor := _scanned_factor(plan):
-        factor = factor.about(centres, y_centres)
+    _check_size(data.n_rows, encoder.n_features)
+    earlier = list(plan.previous.state.factors) if plan.previous and plan.one_pass else []
+    rows = sample_rows(len(data), calibration_size(encoder.n_features))
+    sample, places = data.take(rows), range(len(data.targets))
+    if data.has_blank_targets or len(earlier) > 1:  # then each target has rows of its own
+        earlier = [earlier[0].of_target(k) for k in places] if len(earlier) == 1 else earlier
+        solved = [
+            _solve(
+                plan,
+                data.of_target(k),
+                replace(sample, y=sample.y[:, [k]]),
+                earlier[k : k + 1],
+                callbacks,
+            )
+            for k in places
+        ]
     else:
-        factor = designs(centres, data).fold(factorise, merged_factors, callbacks.on_progress)
-    factor = merged_factors([earlier, factor]) if earlier else factor
+        solved = [_solve(plan, data, sample, earlier, callbacks)]
+
+    factors, equation = (
+        tuple(one.factor for one in solved),
+        _joined([one.equation for one in solved]),
+    )
+    alpha = max(one.alpha for one in solved)
+    member = Member(_as_network(equation, encoder, target, alpha), 1.0, PLAIN_NEURON)
+    costs = (np.hstack([one.squares for one in solved]) / target.unit**2 / 2).sum(axis=1).tolist()
+    costs[1] += alpha / 2 * float((member.network.weights[0] ** 2).sum())
+    history = _as_one_epoch(
+        plan, member, costs, np.hstack([one.y_centres for one in factors]), callbacks
+    )
+    return Trained(
+        members=(member,),
+        state=TrainingState((OptimizerState(seed=0, epoch=1),), factors=factors),
+        history=history.curves(),
+        n_rows=data.n_rows + (plan.previous.n_rows if plan.previous and earlier else 0),
+        alpha=alpha,
+        findings=[finding for one in solved for finding in one.findings],
+        equation=equation,
+        unseen=(rows, sample.y - np.hstack([one.left_out for one in solved])),
+    )
+
+
+def _solve(
+    plan: FitPlan, data: Dataset, sample: Dataset, earlier: list[QRFactor], callbacks: Callbacks
+) -> _Solved:
+    encoder, features = plan.encoder, plan.encoder.plan.features
+    centres = features["fill"] * plan.has_intercept
+    y_centres = earlier[0].y_centres if earlier else data.target_means() * plan.has_intercept
+    designs = partial(_designs, encoder, plan.has_intercept, plan.n_jobs, y_centres)
+    factors = list(earlier)
+    if scanned := _scanned_factor(plan, data):
+        factors.append(scanned.about(centres, y_centres))
+    elif data.n_rows:  # a later chunk may lack one of the targets
+        factors.append(
+            designs(centres, data).fold(factorise, merged_factors, callbacks.on_progress)
+        )
+    factor = merged_factors(factors) if len(factors) > 1 else factors[0]
     units, findings, alpha = 1 / features["factor"], [], plan.alpha or 0.0
     n_rows = max(factor.n_rows, factor.weight)
     if plan.alpha is None and factor.n_terms > n_rows > 1:
@@ -78,24 +137,33 @@ def fit_exactly(plan: FitPlan, callbacks: Callbacks) -> Trained:
         equation = equation.without_errors("the fit is perfect, so nothing shows the noise")
     elif not alpha:
         is_quick = not earlier and data.n_rows * factor.n_terms <= _MOST_CELLS_FOR_HC3
-        hc3 = hc3_errors(designs(centres, data), factor, solution) if is_quick else None
-        errors = classical_errors(factor, solution, squares)
-        equation = replace(equation, errors=errors, hc3_errors=hc3, degrees_of_freedom=freedom)
-
-    member = Member(_as_network(equation, encoder, target, alpha), 1.0, PLAIN_NEURON)
-    costs = [
-        float((sums / target.unit**2).sum() / (2 * factor.weight)) for sums in (at_start, squares)
-    ]
-    costs[1] += alpha / 2 * float((member.network.weights[0] ** 2).sum())
-    history = _as_one_epoch(plan, member, costs, y_centres, callbacks)
-
-    rows = sample_rows(len(data), calibration_size(len(units)))
-    sample = data.take(rows)
+        equation = replace(
+            equation,
+            errors=classical_errors(factor, solution, squares),
+            hc3_errors=hc3_errors(designs(centres, data), factor, solution) if is_quick else None,
+            degrees_of_freedom=(freedom,) * len(squares),
+        )
     (design,) = designs(centres, sample).each()
-    unseen = rows, sample.y - left_out_residuals(design, factor, solution)
-    state = TrainingState((OptimizerState(seed=0, epoch=1),), factor=factor)
-    return Trained(
-        (member,), state, history.curves(), factor.n_rows, alpha, findings, equation, unseen=unseen
+    left_out = left_out_residuals(design, factor, solution)
+    return _Solved(
+        factor, equation, alpha, np.array([at_start, squares]) / factor.weight, left_out, findings
+    )
+
+
+def _joined(equations: list[Equation]) -> Equation:
+    """Those of single targets, as one. It has standard errors only if they all have."""
+    if len(equations) == 1:
+        return equations[0]
+
+    def stacked(name: str) -> Any:
+        parts = [getattr(one, name) for one in equations]
+        return None if any(part is None for part in parts) else np.concatenate(parts, axis=-1)
+
+    joined = Equation(*map(stacked, ("coefficients", "intercepts", "errors", "hc3_errors")))
+    if lacking := [one for one in equations if one.errors is None]:
+        return joined.without_errors(lacking[0].no_errors_because)
+    return replace(
+        joined, degrees_of_freedom=sum((one.degrees_of_freedom for one in equations), ())
     )
 
 
@@ -122,40 +190,54 @@ def lacks_hc3(model: Model) -> bool:
 
 
 def require_training_rows(model: Model, data: Dataset) -> None:
-    """Refuse rows whose QR factor differs from that of the model's training rows."""
-    factor = model.state.factor
-    assert factor is not None
-    with serial_blas():
-        theirs = _designs_like(model, factor, data).fold(factorise, merged_factors)
-    gram, their_gram = factor.r.T @ factor.r, theirs.r.T @ theirs.r
-    sizes = np.sqrt(np.outer(np.diag(gram), np.diag(gram)))
-    if theirs.n_rows != factor.n_rows or (np.abs(their_gram - gram) > _SAME_GRAM * sizes).any():
-        raise NeurofitError(
-            f"HC3 errors need the {count(factor.n_rows, 'row')} and the weights that the "
-            "model was fitted to, and these are others."
-        )
+    """Other rows would give another factor, unless least squares cannot tell them apart."""
+    for factor, designs in _designs_by_factor(model, data):
+        with serial_blas():
+            theirs = designs.fold(factorise, merged_factors)
+        gram, their_gram = factor.r.T @ factor.r, theirs.r.T @ theirs.r
+        sizes = np.sqrt(np.outer(np.diag(gram), np.diag(gram)))
+        if (
+            theirs.n_rows != factor.n_rows
+            or not (np.abs(their_gram - gram) <= _SAME_GRAM * sizes).all()
+        ):
+            raise NeurofitError(
+                f"HC3 errors need the {count(model.n_rows, 'row')} and the weights that the "
+                "model was fitted to, and these are others."
+            )
 
 
 def with_hc3(model: Model, data: Dataset) -> Model:
     """For a model that `lacks_hc3`. `data` is all its training rows."""
-    equation, factor = model.equation, model.state.factor
-    assert equation is not None and factor is not None
-    with serial_blas():
-        solution = solve(
-            factor, 0, np.ones(len(factor.centres)), np.finfo(data.table.values.dtype).eps
-        )
-        solution = replace(
-            solution, coefficients=equation.coefficients, intercepts=equation.intercepts
-        )
-        hc3 = hc3_errors(_designs_like(model, factor, data), factor, solution)
-    return replace(model, equation=replace(equation, hc3_errors=hc3))
+    equation = model.equation
+    assert equation is not None
+    errors, precision = [], np.finfo(data.table.values.dtype).eps
+    for k, (factor, designs) in enumerate(_designs_by_factor(model, data)):
+        own = slice(k, k + len(factor.y_centres))
+        with serial_blas():
+            solution = solve(factor, 0, np.ones(len(factor.centres)), precision)
+            solution = replace(
+                solution,
+                coefficients=equation.coefficients[:, own],
+                intercepts=equation.intercepts[own],
+            )
+            if (own_errors := hc3_errors(designs, factor, solution)) is None:
+                return model
+        errors.append(own_errors)
+    return replace(model, equation=replace(equation, hc3_errors=np.hstack(errors)))
 
 
-def _designs_like(model: Model, factor: QRFactor, data: Dataset) -> Partitions[Design]:
-    n_jobs = model.settings.n_jobs
-    return _designs(
-        model.encoder, factor.has_intercept, n_jobs, factor.y_centres, factor.centres, data
-    )
+def _designs_by_factor(
+    model: Model, data: Dataset
+) -> Iterator[tuple[QRFactor, Partitions[Design]]]:
+    factors, n_jobs = model.state.factors, model.settings.n_jobs
+    for k, factor in enumerate(factors):
+        own = data.of_target(k) if len(factors) > 1 else data
+        yield (
+            factor,
+            _designs(
+                model.encoder, factor.has_intercept, n_jobs, factor.y_centres, factor.centres, own
+            ),
+        )
 
 
 def _check_size(n_rows: int, n_terms: int) -> None:
@@ -166,9 +248,9 @@ def _check_size(n_rows: int, n_terms: int) -> None:
         )
 
 
-def _scanned_factor(plan: FitPlan) -> QRFactor | None:
+def _scanned_factor(plan: FitPlan, data: Dataset) -> QRFactor | None:
     """The factor that came with a table in parts, if its inputs are the encoder's features."""
-    partitioned, encoder = plan.data.partitioned, plan.encoder
+    partitioned, encoder = data.partitioned, plan.encoder
     if not (partitioned and partitioned.factor and plan.has_intercept):
         return None
     features = encoder.plan.features

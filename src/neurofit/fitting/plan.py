@@ -20,9 +20,10 @@ from neurofit.model.member import MemberConfig
 from neurofit.model.model import Model
 from neurofit.model.target import Target
 from neurofit.settings import NetworkSettings, Settings
+from neurofit.tables.column import CATEGORICAL
 from neurofit.tables.encoding.encoder import Encoder
 from neurofit.tables.encoding.features import Style, check_finite, fit_encoder
-from neurofit.tables.table import CATEGORICAL, used_names
+from neurofit.tables.table import used_names
 from neurofit.wording import listing, quoted
 
 from . import presets
@@ -105,7 +106,7 @@ def plan_fit(
 ) -> FitPlan:
     settings.check()
     solver, objective = choose_solver(settings, one_pass), settings.objective()
-    if previous and one_pass and solver == "exact" and not previous.state.factor:
+    if previous and one_pass and solver == "exact" and not previous.state.factors:
         solver = settings.given("solver", "mbgd")  # the earlier rows are in the weights alone
     style, activation = _style(settings, solver), _output_activation(settings, objective)
     if previous is None:
@@ -325,7 +326,7 @@ def _check_continuable(
     ]
     if not changed and activation != network.output_activation:
         changed.append("loss")
-    lacks_factor = solver == "exact" and one_pass and previous.state.factor is None
+    lacks_factor = solver == "exact" and one_pass and not previous.state.factors
     if lacks_factor or style.embedded != (network.embedding is not None):
         changed.append("solver")
     if changed:

@@ -3,12 +3,13 @@
 import numpy as np
 
 from neurofit.data.dataset import Dataset
-from neurofit.engine.nn.objective import Objective, weighted_quantile
+from neurofit.engine.nn.blank_targets import weighted_quantile
+from neurofit.engine.nn.objective import Objective
 from neurofit.errors import NeurofitError
 from neurofit.model.target import Target
 from neurofit.tables.encoding.features import check_finite, scaling
 from neurofit.tables.statistics import Statistics
-from neurofit.wording import figure
+from neurofit.wording import figure, quoted
 
 _RANGES = {"sigmoid": (0.1, 0.9), "tanh": (-0.8, 0.8)}  # short of where the slope vanishes
 _QUARTILE_RANGE = 1.349  # of a normal distribution, in deviations
@@ -18,6 +19,12 @@ def fit_target(
     data: Dataset, objective: Objective, scale: str | None, centred: bool, output_activation: str
 ) -> Target:
     statistics = checked_targets(data, objective)
+    if empty := [
+        name
+        for name, weight in zip(data.target_names, statistics.weight, strict=True)
+        if not weight
+    ]:
+        raise NeurofitError(f"The target {quoted(empty)} is blank in every training row.")
     if objective.is_robust:
         statistics = _robust(statistics, data)
     if output_activation == "exp" and not centred:

@@ -9,9 +9,9 @@ import numpy as np
 from neurofit.data.dataset import Dataset
 from neurofit.evaluation.study import Study
 from neurofit.model.model import Model
+from neurofit.tables.column import DATE, NUMBER, UNUSED
 from neurofit.tables.names import Names
 from neurofit.tables.splits import sample_rows
-from neurofit.tables.table import DATE, NUMBER, UNUSED
 
 MOST_ROWS = 1500
 
@@ -40,11 +40,17 @@ class Evidence:
         return cls(study.model, test.data, fits, test.fold_of_row).thinned(MOST_ROWS)
 
     def about(self, target: str | int | None) -> Self:
-        if target is None:
-            return self
+        """That target, or else the present one, in the rows where it is not blank."""
         names = list(self.data.target_names)
         place = names.index(Names(names).find(target)) if isinstance(target, str) else target
-        return replace(self, target=range(len(names))[place])
+        place = self.target if place is None else range(len(names))[place]
+        is_known = ~np.isnan(self.data.y[:, place])
+        if place == self.target and is_known.all():
+            return self
+        rows = np.flatnonzero(is_known)
+        return replace(
+            self, data=self.data.take(rows), fit_of_row=self.fit_of_row[rows], target=place
+        )
 
     def thinned(self, most: int) -> Self:
         rows = sample_rows(len(self.data), most)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from neurofit.errors import NeurofitError
+from neurofit.tables.column import CATEGORICAL, DATE, UNUSED
 from neurofit.tables.encoding.calendar import as_moments
 from neurofit.tables.names import Names
-from neurofit.tables.table import CATEGORICAL, DATE, UNUSED
 from neurofit.wording import quote
 
 from .evidence import Evidence

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from neurofit.tables.table import CATEGORICAL, UNUSED, Table
+from neurofit.tables.column import CATEGORICAL, UNUSED
+from neurofit.tables.table import Table
 
 from .evidence import Evidence
 

@@ -6,6 +6,7 @@ not learn from, divided by their spread, then say how many spreads an interval n
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -33,15 +34,19 @@ class Spread:
 @dataclass(frozen=True)
 class Intervals:
     spreads: tuple[Spread, ...]  # one for each target
-    scores: np.ndarray  # rows × targets, each column ascending
+    scores: np.ndarray  # rows × targets, each column ascending, and then NaN for blanks
 
     def half_widths(self, predicted: np.ndarray, X: np.ndarray, level: float) -> np.ndarray:
         """Infinite where there are too few residuals to promise that level."""
-        rank = math.ceil(level * (len(self.scores) + 1) - 1e-9)
-        if rank > len(self.scores):
-            return np.full(predicted.shape, np.inf)
-        spreads = [spread(predicted[:, k], X) for k, spread in enumerate(self.spreads)]
-        return np.column_stack(spreads) * self.scores[rank - 1]
+        widths = np.full(predicted.shape, np.inf)
+        for k, (spread, n_scores) in enumerate(zip(self.spreads, self._n_scores, strict=True)):
+            if (rank := math.ceil(level * (n_scores + 1) - 1e-9)) <= n_scores:
+                widths[:, k] = spread(predicted[:, k], X) * self.scores[rank - 1, k]
+        return widths
+
+    @cached_property
+    def _n_scores(self) -> list[int]:
+        return (~np.isnan(self.scores)).sum(axis=0).tolist()
 
 
 def calibration_size(n_features: int) -> int:
@@ -60,7 +65,8 @@ def calibrate(
 
     They are pooled with the `earlier` scores unless they outnumber those, and else replace them.
     """
-    known = (np.abs(residuals) < 1e150).all(axis=1)  # neither NaN nor too large to square
+    residuals = np.where(np.abs(residuals) < 1e150, residuals, np.nan)  # else too large to square
+    known = ~np.isnan(residuals).all(axis=1)
     if not known.all():
         predicted, residuals, X = predicted[known], residuals[known], X[known]
     sizes = np.abs(residuals)
@@ -82,6 +88,8 @@ def calibrate(
 
 def _fit_spread(predicted: np.ndarray, X: np.ndarray, sizes: np.ndarray) -> Spread:
     """Add terms one at a time, while one explains more than chance would."""
+    if (is_blank := np.isnan(sizes)).any():
+        predicted, X, sizes = predicted[~is_blank], X[~is_blank], sizes[~is_blank]
     n_terms = min(_MOST_TERMS, len(sizes) // _ROWS_PER_TERM)
     none = Spread(np.zeros(0, int), np.zeros((0, len(_GRID))), np.zeros((0, len(_GRID))))
     if not n_terms or not sizes.mean() > 1e-300:

@@ -2,17 +2,17 @@
 
 import numpy as np
 
+from neurofit.engine.nn.blank_targets import weighted_mean
+
 
 def error_figures(
     truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None = None
 ) -> dict[str, float]:
     """`mse`, `rmse`, `mae` and `r2` of rows × targets. Targets count alike, as in scikit-learn."""
     errors = predicted - truth
-    offsets = truth - truth[0]
-    offsets = offsets - np.average(offsets, axis=0, weights=weights)
-    means = (
-        np.average(part, axis=0, weights=weights) for part in (errors**2, abs(errors), offsets**2)
-    )
+    offsets = truth - np.nan_to_num(truth[0])
+    offsets = offsets - weighted_mean(offsets, weights)
+    means = (weighted_mean(values, weights) for values in (errors**2, abs(errors), offsets**2))
     return figures_from_means(*means) | ({} if len(truth) > 1 else {"r2": float("nan")})
 
 

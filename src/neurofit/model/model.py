@@ -42,7 +42,7 @@ class Equation:
     intercepts: np.ndarray
     errors: np.ndarray | None = None
     hc3_errors: np.ndarray | None = None
-    degrees_of_freedom: int = 0
+    degrees_of_freedom: tuple[int, ...] = ()  # for each target
     no_errors_because: str = "they need the exact solver, with no penalty"
 
     def without_errors(self, because: str) -> Self:
@@ -56,7 +56,8 @@ class TrainingState:
     optimizers: tuple[OptimizerState, ...]  # one for each member
     n_folds: int = 1
     held_out_from: str | None = None  # identifies the rows and folds that validation relied on
-    factor: QRFactor | None = None  # the exact solver's summary of all rows so far
+    # The exact solver's summary of all rows so far: one, or one for each target if any had blanks.
+    factors: tuple[QRFactor, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -157,7 +158,7 @@ class Model:
     def is_finite(self) -> bool:
         equation, arrays = self.equation, [network.net.parameters for network in self.networks]
         arrays += [equation.coefficients, equation.intercepts] if equation else []
-        arrays += [self.state.factor.r] if self.state.factor else []
+        arrays += [factor.r for factor in self.state.factors]
         return all(np.isfinite(array).all() for array in arrays)
 
     def floored(self, predicted: np.ndarray) -> np.ndarray:

@@ -1,22 +1,25 @@
 """What is said of each predicted row: its numbers, and notes on where the model is guessing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from neurofit.tables.column import CATEGORICAL, UNUSED
 from neurofit.tables.encoding.encoder import Encoder
-from neurofit.tables.table import CATEGORICAL, UNUSED, Table
+from neurofit.tables.table import Table
 
 from .model import Model
+
+Misfits = Mapping[str, Mapping[str, np.ndarray]]  # by column: the reader's notes, and their rows
 
 RESULT_PARTS = ("prediction", "lower", "upper")
 _MARGIN = 0.25  # of a column's range in training
 
 
-def row_notes(encoder: Encoder, table: Table) -> tuple[list[str], np.ndarray]:
+def row_notes(encoder: Encoder, table: Table, misfits: Misfits) -> tuple[list[str], np.ndarray]:
     """The different notes that rows get, the first of them empty, and each row's place in those."""
     notes, places = [""], np.zeros(len(table), int)
-    for doubt, rows in _doubts(encoder, table):
+    for doubt, rows in _doubts(encoder, table, misfits):
         earlier, of_row = np.unique(places[rows], return_inverse=True)
         places[rows] = len(notes) + of_row
         notes += [f"{notes[place]}; {doubt}" if place else doubt for place in earlier]
@@ -31,7 +34,7 @@ def result_columns(model: Model, table: Table, level: float) -> dict[str, np.nda
     return dict(zip(names, values.T, strict=True))
 
 
-def _doubts(encoder: Encoder, table: Table) -> Iterator[tuple[str, np.ndarray]]:
+def _doubts(encoder: Encoder, table: Table, misfits: Misfits) -> Iterator[tuple[str, np.ndarray]]:
     """Each note that some row needs, with a mask of those rows."""
     for place, (column, values) in enumerate(zip(encoder.columns, table.values.T, strict=True)):
         if column.kind == UNUSED:
@@ -49,6 +52,7 @@ def _doubts(encoder: Encoder, table: Table) -> Iterator[tuple[str, np.ndarray]]:
                 "{} far outside the training range",
                 (values < low - margin) | (values > high + margin),
             )
-        for note, rows in (("missing {} filled in", is_blank), other):
+        own = misfits.get(column.name, {}).items()
+        for note, rows in (*own, ("missing {} filled in", is_blank), other):
             if rows.any():
                 yield note.format(column.name), rows

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from neurofit.tables.table import DATE
+from neurofit.tables.column import DATE
 from neurofit.wording import aligned, count, figure, listing, printable, shortened
 
 from .model import Model

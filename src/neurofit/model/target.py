@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from neurofit.tables.table import Column
+from neurofit.tables.column import Column
 
 
 @dataclass(frozen=True)

@@ -2,21 +2,20 @@
 
 import math
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from neurofit.errors import NeurofitError
-from neurofit.tables.names import Names, distinct, label_key
+from neurofit.errors import InputTypeError, NeurofitError
+from neurofit.tables.column import ANY_CATEGORY, CATEGORICAL, NUMBER, UNUSED, Column
+from neurofit.tables.names import Names, distinct
 from neurofit.tables.table import (
-    ANY_CATEGORY,
     BY_NAME,
     BY_NUMBER,
     BY_POSITION,
-    NUMBER,
-    UNUSED,
-    Column,
     Schema,
     Table,
     are_plain,
@@ -25,6 +24,7 @@ from neurofit.tables.table import (
 from neurofit.wording import listing, quoted
 
 from .forks import helper
+from .limits import MAX_CELL_CHARACTERS
 
 if TYPE_CHECKING:
     from .layout.sheet import Sheet
@@ -32,8 +32,10 @@ if TYPE_CHECKING:
 _FEW_ROWS = 16
 
 
-class InputTypeError(NeurofitError, TypeError):
-    """The input is not a kind of thing that a table is made of."""
+class FrameReading(NamedTuple):
+    table: Table
+    lost: Sequence[str] = ()  # remarks on cells that did not fit
+    doubts: Mapping[str, Mapping[str, np.ndarray]] = {}  # as in a file's `Reading`
 
 
 def is_frame(data: Any) -> bool:
@@ -46,6 +48,14 @@ def is_lazy(data: Any) -> bool:
 
 
 def to_table(data: Any, schema: Schema | None = None) -> Table:
+    """`read_frame`, with a warning of cells that did not fit."""
+    reading = read_frame(data, schema)
+    for remark in reading.lost:
+        warnings.warn(remark, stacklevel=2)
+    return reading.table
+
+
+def read_frame(data: Any, schema: Schema | None = None, has_notes: bool = False) -> FrameReading:
     """Type the columns of an array or frame, or read them as those of the `schema`.
 
     Columns are matched by name where both sides have names, and otherwise by position.
@@ -55,16 +65,18 @@ def to_table(data: Any, schema: Schema | None = None) -> Table:
         data = _as_matrix(data)
         _check_shape(data.shape, known)
         if data.dtype.kind == "f" and are_plain(known or ()):
-            return Table(
-                known or tuple(map(Column, _names(data.shape[1], None))), data, BY_POSITION
-            )
+            columns = known or tuple(map(Column, _names(data.shape[1], None)))
+            return FrameReading(Table(columns, data, BY_POSITION))
     elif schema and (table := _from_few_plain_rows(data, schema)) is not None:
-        return table
+        return FrameReading(table)
     if helper.is_needed:
-        return helper.call(to_table, data, schema)
+        return helper.call(read_frame, data, schema, has_notes)
     if not is_frame(data):
         return _from_series(
-            dict(zip(_names(data.shape[1], known), data.T, strict=True)), known, BY_POSITION
+            dict(zip(_names(data.shape[1], known), data.T, strict=True)),
+            known,
+            BY_POSITION,
+            has_notes,
         )
 
     series = _frame_series(data)
@@ -79,7 +91,7 @@ def to_table(data: Any, schema: Schema | None = None) -> Table:
         )
         _check_shape((len(data), len(cells)), known)
         names = _names(len(cells), known)
-    return _from_series(dict(zip(names, cells, strict=True)), known, matching)
+    return _from_series(dict(zip(names, cells, strict=True)), known, matching, has_notes)
 
 
 def frame_sheet(frame: Any) -> "Sheet":
@@ -87,10 +99,11 @@ def frame_sheet(frame: Any) -> "Sheet":
     import polars as pl
 
     from .layout.sheet import Sheet
+    from .polars_series import to_polars
 
     def cells_of(series: Any) -> pl.Series:
         try:
-            return _to_polars(series)
+            return to_polars(series)
         except InputTypeError:  # refused later, and only if the column is used
             return pl.Series([[0]] * len(series))
 
@@ -130,19 +143,21 @@ def _from_few_plain_rows(data: Any, schema: Schema) -> Table | None:
     names = data.columns.tolist() if hasattr(data, "iloc") else data.columns
     place_of = dict(zip(names, range(len(names)), strict=True))
     if len(place_of) < len(names) or any(
-        c.name not in place_of or c.kind == ANY_CATEGORY for c in known
+        (c.name not in place_of and c.kind != UNUSED) or c.kind == ANY_CATEGORY for c in known
     ):
         return None
     values = []
     for row in data.to_numpy(object).tolist() if hasattr(data, "iloc") else data.rows():
         for column in known:
-            cell = row[place_of[column.name]]
-            if column.kind == UNUSED or cell is None or (type(cell) is float and math.isnan(cell)):
+            cell = None if column.kind == UNUSED else row[place_of[column.name]]
+            if cell is None or (type(cell) is float and math.isnan(cell)):
                 values.append(math.nan)
             elif column.kind == NUMBER and type(cell) in (float, int, bool):
                 values.append(math.nan if cell in column.missing_codes else cell)
-            elif type(cell) is str and (code := column.code_of.get(label_key(cell))) is not None:
-                values.append(code)
+            elif (
+                type(cell) is str and column.kind == CATEGORICAL and len(cell) < MAX_CELL_CHARACTERS
+            ):
+                values.append(column.code_of(cell))
             else:
                 return None
     return Table(tuple(known), np.array(values, float).reshape(len(data), -1))
@@ -203,68 +218,25 @@ def _frame_series(data: Any) -> dict[Any, Any]:
     return {series.name: series for series in frame.iter_columns()}
 
 
-def _from_series(series: dict[str, Any], known: Sequence[Column] | None, matching: str) -> Table:
+def _from_series(
+    series: dict[str, Any], known: Sequence[Column] | None, matching: str, has_notes: bool
+) -> FrameReading:
     import polars as pl
 
     from .layout.sheet import Sheet
     from .options import ReadOptions
-    from .read import conform_sheet
-    from .schema.kinds import ColumnReader, as_table
+    from .polars_series import to_polars
+    from .read import conform_sheet, type_sheets
 
     names = Names(list(series))
-    needed = set(series) if known is None else {names.get(column.name) for column in known}
-    cells = pl.DataFrame({name: _to_polars(one) for name, one in series.items() if name in needed})
-    sheet = Sheet(cells, names)
-    if known is not None:
-        return conform_sheet(sheet, ReadOptions(), known).table
-    reader = ColumnReader(sheet, ReadOptions())
-    return as_table(map(reader.infer, cells.columns), cells.shape, matching)
-
-
-def _to_polars(series: Any) -> Any:
-    """One column as a Polars series. pandas can be without PyArrow, so it goes through NumPy."""
-    import narwhals.stable.v2 as nw
-    import polars as pl
-
-    if isinstance(series, np.ndarray):
-        if series.dtype.kind == "M":
-            series = series.astype("datetime64[us]")
-        return _from_objects(series.tolist()) if series.dtype.kind in "OUS" else pl.Series(series)
-    if not series.implementation.is_pandas_like():
-        return series.to_polars()
-    if series.dtype.is_numeric() or series.dtype == nw.Boolean:
-        return pl.Series(np.asarray(series.to_native().to_numpy(float, na_value=np.nan), "=f8"))
-    if series.dtype == nw.Datetime:
-        return pl.Series(series.dt.replace_time_zone(None).to_numpy().astype("datetime64[us]"))
-    if series.dtype == nw.Duration:
-        return pl.Series(series.to_numpy().astype("timedelta64[us]"))
-    try:
-        codes, values = series.to_native().factorize()
-    except TypeError as error:
-        raise _not_a_cell(f"column {series.name!r} has an {error}") from error
-    is_category = series.dtype in (nw.Categorical, nw.Enum)
-    cells = (
-        pl.Series(list(map(str, values)), dtype=pl.Categorical)
-        if is_category
-        else _from_objects(list(values))
-    )
-    return cells.gather(pl.Series(codes).replace(-1, None))
-
-
-def _not_a_cell(found: str) -> InputTypeError:
-    return InputTypeError(
-        f"Each cell of the argument must be a string, a date or a number, but {found}."
-    )
-
-
-def _from_objects(cells: list[Any]) -> Any:
-    import polars as pl
-
-    if odd := next((cell for cell in cells if isinstance(cell, dict | list | set | complex)), None):
-        raise _not_a_cell(f"one is {odd!r}")
-    if all(isinstance(cell, int | float | np.number | None) for cell in cells):
-        return pl.Series(np.array(cells, float))
-    return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+    needed = set(series) if known is None else set(map(names.get, used_names(known)))
+    cells = pl.DataFrame({name: to_polars(one) for name, one in series.items() if name in needed})
+    sheet = Sheet(cells, names, np.arange(cells.height))
+    if known is None:
+        reading = type_sheets([sheet], ReadOptions(missing=["none"]), cells.columns)
+    else:
+        reading = conform_sheet(sheet, ReadOptions(), known, has_notes)
+    return FrameReading(replace(reading.table, matching=matching), reading.lost, reading.doubts)
 
 
 def dated_index(frame: Any) -> tuple[str, np.ndarray] | None:
@@ -276,3 +248,20 @@ def dated_index(frame: Any) -> tuple[str, np.ndarray] | None:
         return None
     days = (index.tz_localize(None).to_numpy() - np.datetime64(0, "D")) / np.timedelta64(1, "D")
     return str(index.name or "index"), days
+
+
+def require_same_order(X: Any, **others: Any) -> None:
+    """pandas lines rows up by their index, and neurofit by position. Refuse where those differ."""
+    for name, values in others.items():
+        if hasattr(X, "iloc") and hasattr(values, "iloc") and not X.index.equals(values.index):
+            ours, theirs = X.index, values.index
+            if (
+                len(ours) == len(theirs)
+                and ours.is_unique
+                and theirs.is_unique
+                and ours.isin(theirs).all()
+            ):
+                raise NeurofitError(
+                    f"X and {name} have the same index in another order, so their rows do not line "
+                    f"up. Pass {name}.loc[X.index], or {name}.to_numpy() if they do as they stand."
+                )

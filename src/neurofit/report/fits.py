@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from neurofit.data.sources.arrays import dataset_of
 from neurofit.errors import NeurofitError
 from neurofit.inspection.evidence import MOST_ROWS
+from neurofit.tables.column import CATEGORICAL, DATE, Column
 from neurofit.tables.encoding.calendar import as_moments
-from neurofit.tables.table import CATEGORICAL, DATE, Column
 
 from .accuracy import dots
 from .canvas import BLUE, ORANGE, Target, axes, evidence_of, label_axes, plain

@@ -12,8 +12,8 @@ from neurofit.evaluation import summary as verdict
 from neurofit.evaluation.study import Study
 from neurofit.inspection.overview import Overview
 from neurofit.model import summary
+from neurofit.tables.column import CATEGORICAL, DATE, Column
 from neurofit.tables.encoding.calendar import as_moments
-from neurofit.tables.table import CATEGORICAL, DATE, Column
 from neurofit.wording import count, figure, listing, printable
 
 from .accuracy import coverage, predicted_vs_actual, residuals
@@ -114,7 +114,9 @@ def _worst_rows(study: Study, target: int, drivers: list[str]) -> list[list[str]
     assert test.places is not None
     shown = test.table.select(drivers)
     rows = [["", "actual", "predicted", *drivers]]
-    for row in np.argsort(-np.abs(truth - predicted), kind="stable")[:_WORST_ROWS]:
+    for row in np.argsort(-np.abs(truth - predicted), kind="stable")[
+        : min(_WORST_ROWS, np.isfinite(truth).sum())
+    ]:
         is_own = measurement.test.is_from_table
         place = study.table.place_of(test.places[row]) if is_own else f"test row {row + 1}"
         amounts = [verdict.amount(values[row], column) for values in (truth, predicted)]

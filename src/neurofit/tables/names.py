@@ -1,4 +1,4 @@
-"""Matching column names and labels across letter case, padding and Unicode forms."""
+"""Comparing names and labels as people type them, and the words that mean 'missing'."""
 
 import difflib
 import re
@@ -8,6 +8,19 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from neurofit.errors import NeurofitError
 from neurofit.wording import quote, quoted
+
+EXCEL_ERRORS = ("#N/A", "#NA", "#VALUE!", "#DIV/0!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
+MISSING_MARKERS = frozenset(
+    [
+        *["", "na", "n/a", "n.a.", "n.a", "nan", "nat", "<na>", "null", "\\n", "?", "??"],
+        *[".", "..", "...", "-", "--", "---", "–", "—", *map(str.lower, EXCEL_ERRORS)],
+    ]
+)
+
+
+def tidy(text: str) -> str:
+    """Without the differences that cannot be seen: padding, and Unicode's ways to write é."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
 
 
 def key(text: str) -> str:
@@ -75,3 +88,8 @@ class Names:
             else f"The columns are {quoted(self.names, 12)}."
         )
         raise NeurofitError(f"There is no column {quote(wanted)}. {hint}")
+
+
+def words_in(name: str) -> list[str]:
+    """A column name's words in lower case, also from orderDate and order_date."""
+    return re.findall(r"n°|[^\W_]+|[#№]", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())

@@ -6,10 +6,11 @@ from typing import Self
 
 import numpy as np
 
+from .column import CATEGORICAL, DATE, Column
 from .encoding.calendar import CYCLES, CalendarPart
 from .labels import recoded, united
 from .statistics import Statistics, merged_statistics, summarise
-from .table import CATEGORICAL, DATE, Column, Table
+from .table import Table
 
 
 @dataclass(frozen=True)

@@ -2,39 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from neurofit.engine.parallel.threads import for_each
 
-from .names import label_key
+from .column import NUMBER, UNUSED, Column
 
-NUMBER, DATE, CATEGORICAL = "number", "date", "label"
-UNUSED = "unused"  # left out, as an id is: it keeps its place, but is never read
-ANY_CATEGORY = "any label"  # for reading one part of a table, with whatever labels it has
 # How a table's columns are told apart: by name, by pandas' 0, 1, 2 and so on, or by position.
 BY_NAME, BY_NUMBER, BY_POSITION = "name", "number", "position"
 _CELLS_WORTH_THREADS = 1 << 20
-
-
-@dataclass(frozen=True)
-class Column:
-    """A column's type, and how the training table spelled it. Saved with the model."""
-
-    name: str
-    kind: str = NUMBER
-    levels: tuple[str, ...] = ()
-    unit: str = ""
-    missing_codes: tuple[float, ...] = ()
-    day_first: bool | None = None
-    magnitude: float | None = None  # median size, which settles 1.234 in a one-row file
-
-    @cached_property
-    def code_of(self) -> dict[str, int]:
-        """Each level's code, under its `label_key`."""
-        return {label_key(level): code for code, level in enumerate(self.levels)}
 
 
 @dataclass(frozen=True)

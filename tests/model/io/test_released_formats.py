@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -58,3 +59,11 @@ def test_the_keys_in_a_file_change_only_with_its_version(path, tmp_path):
     load(path).save(tmp_path / "again")
     then, now = (json.loads(MODEL_FILE.read(one)[0]) for one in (path, tmp_path / "again"))
     assert key_paths(now) == key_paths(then)
+
+
+def test_format_1_reads_cells_as_it_did(tmp_path):
+    """With its century, zones passed over, durations in seconds, K as a unit, and NA as a blank."""
+    expected = json.loads((HERE / "format_1/cells/expected.json").read_text())
+    rows = pd.DataFrame(expected["rows"]).assign(wait=lambda own: pd.to_timedelta(own.wait, "s"))
+    load(HERE / "format_1/cells/cells.neurofit").save(tmp_path / "migrated")
+    assert_allclose(load(tmp_path / "migrated").predict(rows), expected["predictions"], 1e-9)

@@ -7,10 +7,11 @@ import numpy as np
 
 from neurofit.data.dataset import Dataset
 from neurofit.errors import NeurofitError
-from neurofit.reading.frames import is_frame, is_lazy, to_table
+from neurofit.reading.frames import is_frame, is_lazy, require_same_order, to_table
+from neurofit.tables.column import ANY_CATEGORY, NUMBER, Column
 from neurofit.tables.names import Names
 from neurofit.tables.splits import fingerprints, group_keys
-from neurofit.tables.table import ANY_CATEGORY, BY_POSITION, NUMBER, Column, Schema, Table
+from neurofit.tables.table import BY_POSITION, Schema, Table
 from neurofit.wording import count, quoted
 
 ALL_WEIGHTS_ZERO = "All sample weights are zero, so there is nothing to learn from."
@@ -47,14 +48,17 @@ def rows_in_memory(X: Any) -> Any:
 
 def dataset_in_memory(X: Any, y: Any, weights: Any, groups: Any, schema: Schema | None) -> Dataset:
     """A frame of targets is matched by name to those of the `schema`."""
+    require_same_order(X, y=y, sample_weight=weights, groups=groups)
     table = to_table(X, schema)
     targets, names, is_vector = _as_targets(y, schema.target_names if schema else ())
     if len(targets) != len(table):
         raise NeurofitError(
             f"X and y have inconsistent numbers of samples: {len(table)} and {len(targets)}."
         )
-    if not np.isfinite(targets).all():
-        bad = np.flatnonzero(~np.isfinite(targets).all(axis=1))
+    # A blank in one of several targets is fine.
+    if not np.isfinite(targets).all() and len(
+        bad := np.flatnonzero(np.isinf(targets).any(axis=1) | np.isnan(targets).all(axis=1))
+    ):
         raise NeurofitError(
             f"y contains NaN or infinity in {count(len(bad), 'row')}, first at position {bad[0]}. "
             "Leave those rows out."

@@ -16,8 +16,8 @@ from neurofit.reading.layout.sheet import Sheet
 from neurofit.reading.open_table import OpenTable
 from neurofit.reading.options import ReadOptions
 from neurofit.tables.checks.ids import find_text_ids
-from neurofit.tables.labels import opened
-from neurofit.tables.table import CATEGORICAL, Column, Schema, Table
+from neurofit.tables.column import ANY_CATEGORY, Column
+from neurofit.tables.table import Schema, Table
 
 from .arrays import ALL_WEIGHTS_ZERO, dataset_in_memory
 
@@ -122,11 +122,9 @@ def _columns_for_parts(probe: Table, rows: Any) -> tuple[Column, ...]:
     # Where the probe found a column blank, its type must tell what it will hold.
     types = rows.dtypes if is_frame(rows) else [rows.dtype] * len(columns)
     are_text = np.isnan(probe.values).all(axis=0) & [one.kind in "OU" for one in types]
-    return opened(
-        [
-            Column(one.name, CATEGORICAL) if is_text else one
-            for one, is_text in zip(columns, are_text, strict=True)
-        ]
+    return tuple(
+        Column(one.name, ANY_CATEGORY) if is_text else one.opened()
+        for one, is_text in zip(columns, are_text, strict=True)
     )
 
 

@@ -84,6 +84,11 @@ class QRFactor:
         r[0, 1:] += r[0, 0] * shifts
         return replace(self, r=r, centres=centres, y_centres=y_centres)
 
+    def of_target(self, place: int) -> Self:
+        """As if the other targets had never been there."""
+        r = triangular(self.r[:, np.r_[: self.n_terms, self.n_terms + place]])
+        return replace(self, r=r, y_centres=self.y_centres[[place]])
+
     def of_inputs(self, places: list[int]) -> Self:
         """As if the other inputs had never been there."""
         first = int(self.has_intercept)

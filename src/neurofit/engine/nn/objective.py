@@ -5,6 +5,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from .blank_targets import weighted_mean
 from .names import LOSSES
 
 NO_ROUNDING = 1e-12  # a width so small that a kink stays a kink
@@ -43,13 +44,8 @@ class Objective:
 
     def best_constant(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         """For each target: where training starts, and what a model has to beat."""
-        return np.average(y, axis=0, weights=weights)
+        return weighted_mean(y, weights)
 
     def loss(self, unit: np.ndarray, spread: np.ndarray) -> Loss:
         """For targets that are counted in these units, and have this typical spread."""
         return Loss(LOSSES.index(self.name), 0.0, np.full(len(unit), NO_ROUNDING))
-
-
-def weighted_quantile(y: np.ndarray, quantile: Any, weights: np.ndarray | None) -> np.ndarray:
-    """Of each column."""
-    return np.quantile(y, quantile, axis=0, method="inverted_cdf", weights=weights)

@@ -20,13 +20,21 @@ Result = TypeVar("Result")
 def thread_count(n_jobs: int | None) -> int:
     """Threads for an `n_jobs` setting. None is every core, or what OMP_NUM_THREADS allows,
     which is how joblib tells its workers their share."""
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
+    if n_jobs == 1:
+        return 1
+    cores = _usable_cores(os.getpid())
     if n_jobs is None:
         allowed = os.environ.get("OMP_NUM_THREADS", "")
         return max(1, min(cores, int(allowed))) if allowed.isdigit() else cores
     return max(1, min(cores, n_jobs) if n_jobs > 0 else cores + 1 + n_jobs)
+
+
+@cache
+def _usable_cores(_process: int) -> int:
+    """Those that this process may run on, within any CPU quota of its container."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
 
 
 def spans(n_rows: int, size: int) -> list[slice]:

@@ -21,7 +21,7 @@ class LogTransform:
     @classmethod
     def fitted(cls, y: np.ndarray, shift: np.ndarray) -> Self:
         logs = np.log(np.maximum(y + shift, _TINY))
-        return cls(shift, logs.mean(axis=0), np.maximum(logs.std(axis=0), _TINY))
+        return cls(shift, np.nanmean(logs, axis=0), np.maximum(np.nanstd(logs, axis=0), _TINY))
 
     def apply(self, y: np.ndarray) -> np.ndarray:
         return (np.log(np.maximum(y + self.shift, _TINY)) - self.centre) / self.unit

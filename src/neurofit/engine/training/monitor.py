@@ -151,7 +151,11 @@ class Monitor:
 
         weights = data.weights[rows] if len(data.weights) else None
         with np.errstate(over="ignore", invalid="ignore"):  # a diverging run is reported later
-            squares = (((predicted - data.y[rows]) * self.target_units) ** 2).mean(axis=1)
+            y = data.y[rows]
+            squares = (np.where(np.isnan(y), 0, (predicted - y) * self.target_units) ** 2).sum(
+                axis=1
+            )
+            squares /= (~np.isnan(y)).sum(axis=1)
             self.history.validation_mse.append(float(np.average(squares, weights=weights)))
         if not (self.early_stopping and self.keeps_best):
             self.validation_outputs = predicted

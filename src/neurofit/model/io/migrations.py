@@ -48,7 +48,23 @@ def _from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
         return old | {"share": share, "config": config, "features": None, "transform": None}
 
     pairs = zip(saved["members"], saved["shares"].tolist(), strict=True)
+    equation, n_targets = saved["equation"], len(saved["target"]["columns"])
     return saved | {
+        "equation": equation
+        and equation | {"degrees_of_freedom": (equation["degrees_of_freedom"],) * n_targets},
+        "columns": tuple(map(_column_from_format_1, saved["columns"])),
+        "target": saved["target"]
+        | {"columns": tuple(map(_column_from_format_1, saved["target"]["columns"]))},
+        "factors": [saved["factor"]] if saved["factor"] else [],
         "matching": BY_NAME if saved["named"] else BY_POSITION,
         "members": [member(number, *pair) for number, pair in enumerate(pairs)],
     }
+
+
+def _column_from_format_1(old: dict[str, Any]) -> dict[str, Any]:
+    """It read any 18:30 as hours and a typed duration as seconds, and 1.234 by the nearer size."""
+    column = {name: value for name, value in old.items() if name not in ("day_first", "magnitude")}
+    if size := old["magnitude"]:
+        column["sizes"] = size / 10**0.5, size, size * 10**0.5
+    orders = {True: "day-first", False: "month-first", None: None}
+    return column | {"date_order": orders[old["day_first"]], "clock": "h:m", "duration_unit": 1}

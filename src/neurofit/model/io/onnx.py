@@ -12,12 +12,11 @@ from neurofit.errors import missing_extra
 from neurofit.files import written_atomically
 from neurofit.model.member import Member
 from neurofit.model.model import Model
-from neurofit.reading.values.cells import MISSING_MARKERS
+from neurofit.tables.column import CATEGORICAL, UNSEEN, UNUSED, Column
 from neurofit.tables.encoding import encoder as operations
 from neurofit.tables.encoding.calendar import PERIODS, CalendarPart
 from neurofit.tables.encoding.encoder import Encoder
-from neurofit.tables.names import distinct, key
-from neurofit.tables.table import CATEGORICAL, UNUSED, Column
+from neurofit.tables.names import MISSING_MARKERS, distinct
 
 try:
     import onnx
@@ -116,15 +115,14 @@ def _read(graph: _Graph, name: str, column: Column) -> str:
             x = graph.Where(graph.Equal(x, float(code)), np.nan, x)
         return x
     missing = len(column.levels)
-    codes = dict.fromkeys(MISSING_MARKERS, missing) | {
-        level: code for code, level in enumerate(column.levels)
+    known = {*column.levels, *dict(column.spellings), *column.missing_words, *MISSING_MARKERS}
+    changes = str, str.lower, str.upper, str.title, str.capitalize
+    spellings = sorted({change(text) for text in known for change in changes} | {"NaN", "NaT"})
+    codes = {
+        text: missing if np.isnan(code) else int(code)
+        for text in spellings
+        if (code := column.code_of(text)) != UNSEEN
     }
-    cased = {
-        spell(text): code
-        for spell in (key, str.upper, str.title, str.capitalize)
-        for text, code in codes.items()
-    }
-    codes = dict(sorted((cased | {"NaN": missing} | codes).items()))
     return graph.LabelEncoder(
         name,
         domain="ai.onnx.ml",

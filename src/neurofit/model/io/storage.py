@@ -20,9 +20,9 @@ from neurofit.model.member import Member, MemberConfig
 from neurofit.model.model import Equation, Model, TrainingState
 from neurofit.model.target import Target
 from neurofit.settings import SETTINGS_BY_KIND, Settings
+from neurofit.tables.column import Column
 from neurofit.tables.encoding.calendar import CalendarPart
 from neurofit.tables.encoding.encoder import FEATURE, Encoder, FeaturePlan
-from neurofit.tables.table import Column
 
 from .migrations import migrated
 from .tensor_file import Format, Tensors
@@ -99,7 +99,7 @@ def _describe(model: Model) -> dict[str, Any]:
         "equation": model.equation and asdict(model.equation),
         "n_folds": model.state.n_folds,
         "held_out_from": model.state.held_out_from,
-        "factor": model.state.factor and asdict(model.state.factor),
+        "factors": list(map(asdict, model.state.factors)),
     }
 
 
@@ -165,7 +165,7 @@ def _rebuild(saved: dict[str, Any]) -> Model:
             tuple(optimizer for _, optimizer in members),
             saved["n_folds"],
             saved["held_out_from"],
-            saved["factor"] and QRFactor(**saved["factor"]),
+            tuple(QRFactor(**factor) for factor in saved["factors"]),
         ),
         **{name: saved[name] for name in _PLAIN_FIELDS},
     )

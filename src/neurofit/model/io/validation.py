@@ -10,9 +10,12 @@ import numpy as np
 
 from neurofit.findings import KINDS
 from neurofit.model.model import Model
+from neurofit.reading.values.dates import DATE_ORDERS
+from neurofit.reading.values.zones import is_zone
+from neurofit.tables.column import CATEGORICAL, DATE, NUMBER, UNUSED, Column
 from neurofit.tables.encoding.calendar import CYCLES, MOST_DAYS
 from neurofit.tables.encoding.encoder import IS_LEVEL, POSITION, PROJECTION, SLOT, VALUE, Encoder
-from neurofit.tables.table import BY_NAME, BY_NUMBER, BY_POSITION, CATEGORICAL, DATE, NUMBER, UNUSED
+from neurofit.tables.table import BY_NAME, BY_NUMBER, BY_POSITION
 
 _LARGEST_COUNT = 2**62
 _annotations = cache(get_type_hints)
@@ -41,7 +44,11 @@ def check_consistent(model: Model) -> None:
     require([finding.kind in KINDS for finding in model.findings], "findings")
     if intervals := model.intervals:
         require(len(intervals.spreads) == n_targets, "intervals")
-        _require_numbers([intervals.scores], (len(intervals.scores), n_targets), "intervals")
+        _require_numbers(
+            [np.nan_to_num(intervals.scores, posinf=np.inf)],
+            (len(intervals.scores), n_targets),
+            "intervals",
+        )
         for spread in intervals.spreads:
             columns = spread.columns
             require(columns.dtype.kind == "i" and columns.ndim == 1, "intervals")
@@ -56,12 +63,15 @@ def check_consistent(model: Model) -> None:
     if equation := model.equation:
         require(equation.coefficients.shape == (n_features, n_targets), "coefficients")
         require(equation.intercepts.shape == (n_targets,), "coefficients")
+        require(len(equation.degrees_of_freedom) in (0, n_targets), "standard errors")
         for errors in (equation.errors, equation.hc3_errors):
             require(errors is None or errors.shape == (n_terms, n_targets), "standard errors")
-    if factor := model.state.factor:
+    require(len(model.state.factors) in (0, 1, n_targets), "factors and targets")
+    for factor in model.state.factors:
+        n_own = n_targets // len(model.state.factors)
         _require_numbers([factor.centres], (n_features,), "factor and columns")
-        _require_numbers([factor.y_centres], (n_targets,), "factor and targets")
-        _require_numbers([factor.r], (len(factor.r), n_terms + n_targets), "factor and columns")
+        _require_numbers([factor.y_centres], (n_own,), "factor and targets")
+        _require_numbers([factor.r], (len(factor.r), n_terms + n_own), "factor and columns")
         require(
             factor.n_terms == n_terms and len(factor.r) and 0 < factor.weight < np.inf,
             "factor and rows",
@@ -72,6 +82,12 @@ def _is_of_type(value: Any, kind: Any) -> bool:
     origin, inner = get_origin(kind), get_args(kind)
     if origin is UnionType:
         return any(_is_of_type(value, one) for one in inner)
+    if origin is tuple and inner[-1] is not Ellipsis:
+        return (
+            isinstance(value, tuple)
+            and len(value) == len(inner)
+            and all(map(_is_of_type, value, inner))
+        )
     if origin in (list, tuple):
         return isinstance(value, origin) and all(_is_of_type(one, inner[0]) for one in value)
     if origin is dict:
@@ -112,6 +128,16 @@ def _check_members(model: Model) -> None:
     require(len(model.members) % model.state.n_folds == 0, "networks and folds")
 
 
+def _check_column(column: Column) -> None:
+    require(
+        column.clock in ("", "h:m", "m:s") and column.decimal in (None, "point", "comma"), "numbers"
+    )
+    require(len(column.sizes) in (0, 3) and all(size > 0 for size in column.sizes), "numbers")
+    require(column.duration_unit is None or column.duration_unit > 0, "numbers")
+    require(column.date_order in (None, *DATE_ORDERS) and 99 < column.last_year < 9999, "dates")
+    require(not column.zone or is_zone(column.zone), "dates")
+
+
 def _check_encoder(encoder: Encoder) -> None:
     features, pool, _ = encoder.plan
     columns = encoder.columns
@@ -119,6 +145,8 @@ def _check_encoder(encoder: Encoder) -> None:
         all(column.kind in (NUMBER, DATE, CATEGORICAL, UNUSED) for column in columns), "columns"
     )
     require(len({column.name for column in columns}) == len(columns), "columns")
+    for column in columns:
+        _check_column(column)
     require(encoder.ranges.shape == (2, len(columns)), "columns and ranges")
     for part in encoder.calendar:
         require(columns[part.source].kind == DATE and part.n_days <= MOST_DAYS, "dates")
@@ -139,4 +167,4 @@ def _check_encoder(encoder: Encoder) -> None:
         np.isin(operation, (IS_LEVEL, SLOT))
     ].tolist():
         n_levels = len(encoder.sources[source].levels)
-        require(0 <= level < n_levels and n_entries == n_levels + 1, "labels")
+        require(0 <= level <= n_levels and n_entries == n_levels + 1, "labels")

@@ -5,17 +5,19 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 import polars as pl
 
 from neurofit.errors import NeurofitError
+from neurofit.reading.layout.aligned import aligned_lines
 from neurofit.reading.layout.grid import HEAD_ROWS, Grid
 from neurofit.reading.limits import MAX_CELL_CHARACTERS, MAX_LINE_BYTES, check_width, line_too_long
 from neurofit.reading.values.cells import is_value
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+ONE_COLUMN = "\x1f"  # a separator that is not there
 _BATCH_ROWS = 20_000
 _SEPARATOR_LINE = re.compile(r'\s*"?sep=(.)"?[,;\s]*$', re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"\s*[^\w,]*[\d. ]+,\d+[^,]*$")
@@ -50,7 +52,7 @@ def _records(
 ) -> Iterator[tuple[int, list[str]]]:
     """Each record with the line on which it starts."""
     if separator == " ":
-        lines = (line.replace("\t", " ").partition("# ")[0].strip() for line in lines)
+        lines = aligned_lines(line.replace("\t", " ").partition("# ")[0].rstrip() for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     start = first_line
     try:
@@ -71,23 +73,28 @@ def _records(
 def _likeliest_separator(head: list[str]) -> str:
     """The separator that cuts most lines into equally many cells."""
     lines = [line for line in head if line.strip()]
-    one_column = "\x1f"  # a separator that is not there
     if lines and not set(lines[0]) & set("\t;|,") and _is_one_column(lines[1:]):
-        return one_column
+        return ONE_COLUMN
 
     def agreeing_rows(separator: str) -> int:
-        widths = Counter(len(row) for _, row in _records(lines, separator) if len(row) > 1)
+        rows = (
+            map(str.split, lines)
+            if separator == " "
+            else (row for _, row in _records(lines, separator))
+        )
+        widths = Counter(len(row) for row in rows if len(row) > 1)
         return max(widths.values(), default=0)
 
     agreement = {separator: agreeing_rows(separator) for separator in SEPARATORS}
     best = max("\t;|,", key=agreement.__getitem__)
-    if agreement[best]:
-        return best
     words = [word for line in lines[-3:] for word in line.split()]
-    is_spaced = agreement[" "] == len(lines) or (
-        2 * agreement[" "] > len(lines) and all(map(is_value, words))
+    is_mostly_spaced = 2 * agreement[" "] > len(lines) and 2 * sum(map(is_value, words)) > len(
+        words
     )
-    return " " if is_spaced and len(lines) > 1 else one_column
+    if agreement[best] and not (is_mostly_spaced and 2 * agreement[best] < agreement[" "]):
+        return best  # otherwise it is only in some prose above
+    is_spaced = agreement[" "] == len(lines) or is_mostly_spaced
+    return " " if is_spaced and len(lines) > 1 else ONE_COLUMN
 
 
 def _is_one_column(lines: list[str]) -> bool:
@@ -134,23 +141,34 @@ def _read_line_by_line(text: str, separator: str, head_width: int, first_line: i
         rows = [(row + [""] * width)[:width] if len(row) != width else row for _, row in batch]
         batches.append(pl.DataFrame(list(zip(*rows, strict=True)), schema=schema, orient="col"))
     grid = Grid(pl.concat(batches), np.array(lines), np.array(widths), separator)
-    _refuse_swallowed_rows(grid)
+    _refuse_swallowed_rows(grid, text, first_line)
     return grid
 
 
-def _refuse_swallowed_rows(grid: Grid) -> None:
-    """A quote that is never closed takes whole rows into one cell."""
-    for index in np.flatnonzero(np.diff(grid.lines, append=np.inf) > 1).tolist():
-        whole_row = max(1, grid.widths[max(0, index - 1)] - 1)
-        for cell in grid.row(index):
-            later_lines = cell.splitlines()[1:]
-            cuts = [line.count(grid.separator or "") for line in later_lines]
-            has_rows = (
-                cuts and min(cuts[:-1] or cuts) >= whole_row and re.search(r"\d", later_lines[0])
+def _refuse_swallowed_rows(grid: Grid, text: str, first_line: int) -> None:
+    """A quote that is never closed takes rows into one cell. Valid CSV has no such quote, but two
+    ditto marks make a valid cell of a whole row."""
+    separator, starts = grid.separator or "", (grid.lines - first_line).tolist()
+    if '"' not in text or separator == " ":
+        return
+    lines = io.StringIO(text, newline="").readlines()
+    for index, (start, stop) in enumerate(pairwise([*starts, len(lines)])):
+        if stop - start < 2:
+            continue
+        try:
+            (row,) = csv.reader(
+                lines[start:stop], delimiter=separator, skipinitialspace=True, strict=True
             )
-            is_ditto_mark = cell.startswith(grid.separator or "\n") and grid.separator != " "
-            if has_rows or is_ditto_mark:
-                raise NeurofitError(
-                    f'Line {grid.lines[index]} opens a quote (") that takes in the rows below '
-                    "it. Close or remove that quote."
-                )
+            is_open = any(
+                cell.startswith(separator)
+                and cell.endswith("\n")
+                and cell.count(separator) >= len(row) - 1 - j
+                for j, cell in enumerate(row)
+            )
+        except csv.Error:
+            is_open = True
+        if is_open:
+            raise NeurofitError(
+                f'Line {grid.lines[index]} opens a quote (") that takes in the rows below '
+                "it. Close or remove that quote."
+            )

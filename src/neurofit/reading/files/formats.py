@@ -13,6 +13,7 @@ from neurofit.reading.layout.grid import Grid
 from neurofit.reading.layout.sheet import NoRowsError, Sheet, find_table, typed_sheet
 from neurofit.reading.limits import check_width
 from neurofit.reading.options import ReadOptions
+from neurofit.reading.polars_series import any_arrow_type, with_plain_type
 from neurofit.wording import quote, quoted
 
 from .delimited import read_delimited
@@ -35,7 +36,7 @@ def open_sheet(
     """In a workbook, the `wanted` columns pick the sheet. Unless `verbatim`, a column of plain
     numbers may come as numbers and not as text."""
     if format_of(source) == WORKBOOK:
-        return _open_workbook(source.read(), options.sheet, wanted)
+        return _open_workbook(source.read(), options, wanted)
     if options.sheet is not None:
         raise NeurofitError(
             f"{source.name} is not a workbook, so it has no sheet {quote(options.sheet)}."
@@ -45,7 +46,8 @@ def open_sheet(
     is_told = options.encoding or options.separator or options.decimal == "comma"
     if not (verbatim or is_told) and (sheet := read_plain(source)):
         return sheet
-    return find_table(read_text(source.read(), options))
+    sheet = find_table(read_text(source.read(), options), keeps_every_row=options.keeps_every_row)
+    return replace(sheet, has_byte_order_mark=source.has_byte_order_mark)
 
 
 def read_text(data: bytes, options: ReadOptions) -> Grid:
@@ -78,30 +80,31 @@ def detect(data: bytes) -> charset_normalizer.CharsetMatch:
 
 
 @contextmanager
-def parquet_errors() -> Iterator[None]:
+def reading_parquet() -> Iterator[None]:
     try:
-        yield
+        with any_arrow_type():
+            yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise NeurofitError(f"This Parquet file cannot be read ({error}).") from error
 
 
 def _open_parquet(data: bytes) -> Sheet:
-    with parquet_errors():
+    with reading_parquet():
         check_width(len(pl.read_parquet_schema(data)))
-        frame = pl.read_parquet(data)
+        frame = pl.DataFrame(map(with_plain_type, pl.read_parquet(data)))
     if frame.is_empty():
         raise NoRowsError("There are no data rows in this Parquet file.")
     return typed_sheet(frame)
 
 
-def _open_workbook(data: bytes, sheet: str | None, wanted: Sequence[str]) -> Sheet:
+def _open_workbook(data: bytes, options: ReadOptions, wanted: Sequence[str]) -> Sheet:
     from .workbook import read_sheets  # other formats should not wait for its import
 
     tables: dict[str, Sheet] = {}
     failures: list[NeurofitError] = []
-    for name, grid in read_sheets(data, sheet):
+    for name, grid in read_sheets(data, options.sheet):
         try:
-            tables[name] = find_table(grid)
+            tables[name] = find_table(grid, keeps_every_row=options.keeps_every_row)
         except NeurofitError as failure:
             failures.append(failure)
     if not tables:

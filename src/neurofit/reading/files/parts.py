@@ -18,11 +18,21 @@ from neurofit.reading.layout.sheet import Sheet, find_table, header_of, typed_sh
 from neurofit.reading.layout.totals import ends_in_a_giant
 from neurofit.reading.limits import MAX_LINE_BYTES, check_width, line_too_long
 from neurofit.reading.options import ReadOptions
+from neurofit.reading.polars_series import with_plain_type
 from neurofit.reading.values.numbers import plain_numbers
 from neurofit.tables.names import Names
 
 from .delimited import read_delimited
-from .formats import PARQUET, TEXT, decode, detect, format_of, open_sheet, parquet_errors, read_text
+from .formats import (
+    PARQUET,
+    TEXT,
+    decode,
+    detect,
+    format_of,
+    open_sheet,
+    read_text,
+    reading_parquet,
+)
 from .plain_csv import read_typed
 from .source import Source
 
@@ -103,7 +113,7 @@ class ParquetPart:
         return replace(self, n_rows=min(self.n_rows, _PROBE_ROWS)).read((), ())
 
     def read(self, wanted: Sequence[str], numbers: Collection[str]) -> Sheet:
-        with parquet_errors():
+        with reading_parquet():
             scan = _scan(self.path)
             names = Names(scan.collect_schema().names())
             chosen = dict.fromkeys(filter(None, map(names.get, wanted))) or names.names
@@ -112,6 +122,7 @@ class ParquetPart:
                 .slice(self.start, self.n_rows)
                 .collect()
             )
+            cells = pl.DataFrame(map(with_plain_type, cells))
         return replace(typed_sheet(cells), lines=self.start + 1 + np.arange(cells.height))
 
 
@@ -120,7 +131,7 @@ def _scan(path: Path) -> pl.LazyFrame:
 
 
 def _parquet_shape(path: Path) -> tuple[int, int]:
-    with parquet_errors():
+    with reading_parquet():
         scan = _scan(path)
         check_width(n_columns := len(scan.collect_schema()))
         return scan.select(pl.len()).collect().item(), n_columns
@@ -138,6 +149,7 @@ class _Layout:
     plain_names: set[str]  # of the columns with bare numbers
     assumed: list[str]
     line_bytes: float
+    has_byte_order_mark: bool
 
 
 @dataclass(frozen=True)
@@ -158,14 +170,22 @@ class TextPart:
         sheet = self._read_quickly(data, numbers) or self._read_carefully(data)
         # Sums can be checked only within a part, so a total must be labelled, and come last.
         totals = list(sheet.totals[:-1] if self.is_last else sheet.totals)
-        if self.is_last and self.start > self.layout.start and ends_in_a_giant(sheet.cells):
+        is_after_others = self.start > self.layout.start and not self.layout.options.keeps_every_row
+        if self.is_last and is_after_others and ends_in_a_giant(sheet.cells):
             totals.append(sheet.places[-1])
         if totals:
             raise NeurofitError(
                 f"Line {totals[0]:,} seems to be a total. In a file that is read in parts, totals "
                 f"cannot all be told from data. Remove them, or add {spelled('stream', False)}."
             )
-        return replace(sheet, assumed=self.layout.assumed)
+        if sheet.next_table and not self.is_last:
+            raise NeurofitError(
+                f"Another table starts on line {sheet.next_table:,}. In a file that is read in "
+                f"parts it cannot be left out. Remove it, or add {spelled('stream', False)}."
+            )
+        return replace(
+            sheet, assumed=self.layout.assumed, has_byte_order_mark=self.layout.has_byte_order_mark
+        )
 
     @property
     def is_last(self) -> bool:
@@ -185,7 +205,7 @@ class TextPart:
     def _read_carefully(self, data: bytes) -> Sheet:
         options, first_line = self.layout.options, self.first_line - self.layout.header.count(b"\n")
         grid = read_delimited(decode(data, options.encoding), options.separator, first_line)
-        return find_table(grid, has_foot=self.is_last)
+        return find_table(grid, self.is_last, options.keeps_every_row)
 
 
 def needs_recoding(source: Source) -> bool:
@@ -195,6 +215,7 @@ def needs_recoding(source: Source) -> bool:
 
 
 def _text_parts(source: Source, options: ReadOptions, part_rows: int | None) -> Iterator[TextPart]:
+    has_byte_order_mark = source.has_byte_order_mark
     if needs_recoding(source):
         source = source.holding(
             _as_utf8(source, options.encoding or detect(source.head()).encoding)
@@ -218,6 +239,7 @@ def _text_parts(source: Source, options: ReadOptions, part_rows: int | None) -> 
         },
         sheet.assumed,
         len(head) / len(line_starts),
+        has_byte_order_mark,
     )
     size = int((part_rows or _part_rows(sheet.cells.width)) * layout.line_bytes)
     size, start = size if part_rows else min(size, _MOST_PART_BYTES), layout.start

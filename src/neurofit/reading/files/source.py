@@ -1,5 +1,6 @@
 """The bytes of the files that a user names: found, unpacked, and readable from any place."""
 
+import codecs
 import glob
 import gzip
 import io
@@ -85,6 +86,10 @@ class Source:
     def start(self) -> bytes:
         """Enough to tell the format by."""
         return self.read(0, 4096)
+
+    @property
+    def has_byte_order_mark(self) -> bool:
+        return self.start.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
 
     def head(self) -> bytes:
         """Enough to tell the layout by."""

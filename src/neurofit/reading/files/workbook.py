@@ -7,12 +7,15 @@ import numpy as np
 import polars as pl
 
 from neurofit.errors import NeurofitError
-from neurofit.reading.layout.grid import Grid
+from neurofit.reading.layout.grid import UNCALCULATED, Grid
 from neurofit.reading.limits import check_width
 from neurofit.tables.names import key
 from neurofit.wording import quote, quoted
 
+from .workbook_markup import SheetMarkup, read_markup
 from .workbook_size import check_workbook
+
+_FEWEST_SWAPPED = 3
 
 
 def read_sheets(data: bytes, sheet: str | None) -> Iterator[tuple[str, Grid]]:
@@ -20,8 +23,10 @@ def read_sheets(data: bytes, sheet: str | None) -> Iterator[tuple[str, Grid]]:
     check_workbook(data)
     try:
         book = fastexcel.read_excel(data)
+        markup = read_markup(data)
         for name in book.sheet_names if sheet is None else [_find(sheet, book.sheet_names)]:
-            yield name, _read_sheet(book, name)
+            grid = _read_sheet(book, name, markup.get(name, SheetMarkup()))
+            yield name, grid
     except fastexcel.FastExcelError as error:
         cause = str(error).splitlines()[0]
         raise NeurofitError(f"This is not a workbook that can be read ({cause}).") from error
@@ -34,17 +39,62 @@ def _find(sheet: str, names: list[str]) -> str:
     raise NeurofitError(f"There is no sheet {quote(sheet)}. The sheets are {quoted(names, 12)}.")
 
 
-def _read_sheet(book: fastexcel.ExcelReader, name: str) -> Grid:
+def _read_sheet(book: fastexcel.ExcelReader, name: str, markup: SheetMarkup) -> Grid:
     # Read as text, or words far down a numeric column are blanked. That text rounds numbers to
     # nine decimals, so their digits come from a second reading.
-    texts = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+    sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+    texts = sheet.to_polars()
     check_width(texts.width)
     numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
     # Only cells that hold numbers have a truth value; text that looks like a number has none.
     truths = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="boolean").to_polars()
-    cells = pl.DataFrame(map(_as_text, texts, numbers, truths))
+    columns, remarks = list(map(_as_text, texts, numbers, truths)), []
+    for place, text in enumerate(texts):
+        if (unswapped := _with_dates_unswapped(columns[place], text)) is not None:
+            columns[place] = unswapped
+            remarks.append(
+                "A column has dates as text where the day is above 12, and as date cells "
+                "elsewhere: "
+                "Excel has swapped day and month in those cells. They were swapped back."
+            )
+    # The markup counts columns from A, and the cells start at the first that is in use.
+    first = sheet.selected_columns[0].absolute_index if columns else 0
+    cells = _with_uncalculated(columns, first, markup.uncalculated)
+    merges = [
+        ((top, left - first), (bottom, right - first))
+        for (top, left), (bottom, right) in markup.merges
+        if left >= first
+    ]
     lines = np.arange(1, cells.height + 1)
-    return Grid(cells, lines, np.broadcast_to(cells.width, cells.height))
+    return Grid(cells, lines, np.broadcast_to(cells.width, cells.height), None, merges, remarks)
+
+
+def _with_uncalculated(
+    columns: list[pl.Series], first: int, rows_by_column: dict[int, list[int]]
+) -> pl.DataFrame:
+    for j, rows in rows_by_column.items():
+        if 0 <= j - first < len(columns):
+            own = columns[j - first]
+            own.scatter([row for row in rows if row < len(own)], UNCALCULATED)
+    return pl.DataFrame(columns)
+
+
+def _with_dates_unswapped(cells: pl.Series, raw: pl.Series) -> pl.Series | None:
+    """Excel turns 01/04/2023 into 4 January, and leaves 13/04/2023 as text. None if it has not."""
+    date_cell = r"^(\d{4})-(\d\d)-(\d\d)( \d\d:.*)?$"
+    days = cells.filter(raw.str.contains(r"^\d{4}-\d\d-\d\d \d\d:")).str.slice(8, 2).cast(pl.Int64)
+    if len(days) < _FEWEST_SWAPPED or (days > 12).any():
+        return None
+    parts = (
+        cells.str.extract_groups(r"^(\d\d?)[-/.](\d\d?)[-/.]\d\d")
+        .struct.unnest()
+        .drop_nulls()
+        .cast(pl.Int64)
+    )
+    is_often = parts.height >= max(_FEWEST_SWAPPED, len(days) / 4)
+    if not is_often or not any((part > 12).all() for part in parts):
+        return None
+    return cells.str.replace(date_cell, "$1-$3-$2$4")
 
 
 def _as_text(text: pl.Series, number: pl.Series, truth: pl.Series) -> pl.Series:

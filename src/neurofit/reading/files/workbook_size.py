@@ -43,6 +43,11 @@ def _span(content: IO[bytes]) -> tuple[int, int]:
             letters, digits = cells.str.extract_groups(r'\br="([A-Z]+)(\d+)"').struct.unnest()
             n_rows = max(n_rows, digits.cast(pl.Int64).sort()[-1])
             last_column = max(last_column, letters.unique().str.pad_start(3, "@").sort()[-1])
-    return n_rows, sum(
-        26**place * (ord(letter) - ord("@")) for place, letter in enumerate(reversed(last_column))
+    return n_rows, column_number(last_column)
+
+
+def column_number(letters: str) -> int:
+    """1 for A, and 27 for AA."""
+    return sum(
+        26**place * (ord(letter) - ord("@")) for place, letter in enumerate(reversed(letters))
     )

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
@@ -11,7 +12,7 @@ from neurofit.tables.names import distinct
 from neurofit.wording import quoted
 
 Row = list[str]
-_MOST_ROWS_ABOVE = 60
+_MOST_ROWS_ABOVE, _MOST_BOX_ROWS, _FEW_ROWS = 60, 6, 5
 _UNIT = re.compile(
     r"^[(\[].*[)\]]$|^(unit|units|text|string)$|^.{0,4}[°%$€£²³].{0,2}$", re.IGNORECASE
 )
@@ -31,27 +32,13 @@ def filled(row: Row) -> int:
 
 def find_header(head: list[Row], lines: list[int]) -> Header:
     """The header is the first wide row of words over the columns that hold values."""
-    fullest = max(map(filled, head))
+    fullest = sorted(map(filled, head))[-2:][0] if len(head) > _FEW_ROWS else max(map(filled, head))
     wide = [index for index, row in enumerate(head) if _is_wide(row, fullest)]
     if not wide:
         raise NeurofitError("There is no table here: no row of column names was found.")
     value_columns = _value_columns([head[index] for index in wide[1:]])
 
-    def is_wordy(row: Row) -> bool:
-        cells = [row[column] for column in value_columns if not is_blank(row[column])]
-        return 2 * sum(map(is_word, cells)) > len(cells)
-
-    # In a narrow table, notes such as "Exported on, 3 May" are as wide as the table itself.
-    def is_note(index: int) -> bool:
-        return filled(head[index]) <= 2 or (0 in value_columns and is_word(head[index][0]))
-
-    notes = list(takewhile(is_note, wide[:_MOST_ROWS_ABOVE]))
-    after_gap = [
-        index
-        for index in wide[1 : len(notes) + 1]
-        if not filled(head[index - 1]) and is_wordy(head[index]) and index < wide[-1]
-    ]
-    first = after_gap[0] if after_gap else wide[0]
+    first = _first_header_row(head, wide, value_columns)
     if value_columns and not any(is_word(head[first][column]) for column in value_columns):
         _require_names(head[first], lines[first])
 
@@ -64,7 +51,7 @@ def find_header(head: list[Row], lines: list[int]) -> Header:
         are_units = all(is_blank(cell) or _UNIT.search(cell) for cell in beside)
         above = [name for name, cell in zip(top, row, strict=True) if cell]
         top_is_incomplete = len(set(above) - {""}) < len(above)
-        return is_wordy(row) and (are_names or are_units or top_is_incomplete)
+        return is_wordy(row, value_columns) and (are_names or are_units or top_is_incomplete)
 
     rows = [first, *takewhile(continues_header, range(first + 1, min(first + 3, len(head))))]
     own = [cell for cell in head[first] if cell]
@@ -74,10 +61,63 @@ def find_header(head: list[Row], lines: list[int]) -> Header:
     return Header(rows, names, aliases, value_columns)
 
 
+def is_wordy(row: Row, value_columns: Sequence[int]) -> bool:
+    """Whether it has words where the data has values."""
+    cells = [row[column] for column in value_columns if not is_blank(row[column])]
+    return 2 * sum(map(is_word, cells)) > len(cells)
+
+
+def _first_header_row(head: list[Row], wide: list[int], value_columns: list[int]) -> int:
+    """Notes and boxes above a table can be as wide as the table. So a later row of names takes
+    over where it stands apart from them, and has more data under it than they have."""
+    first = wide[0]
+    for place, index in enumerate(wide[1:_MOST_ROWS_ABOVE], 1):
+        row, above = head[index], [head[one] for one in wide[:place] if one >= first]
+        n_below = len(wide) - place - 1
+        if not n_below or not is_wordy(row, value_columns) or row in above:
+            continue
+        names = [row[column] for column in value_columns]
+        are_names = all(is_word(name) and not _UNIT.search(name) for name in names)
+        n_data = sum(not is_wordy(one, value_columns) for one in above[1:])
+        is_apart = wide[place - 1] < index - 1
+        if are_names:
+            is_box = len(names) > 1 or not n_data  # one word alone may be a stray among the data
+            takes_over = (is_apart and is_box and n_data < min(_MOST_BOX_ROWS, n_below)) or (
+                all(map(_is_prose, above)) and not _is_prose(row)
+            )
+        else:
+            takes_over = False
+        if takes_over or (
+            not filled(head[index - 1])
+            and first == wide[0]
+            and all(_is_note(one, value_columns) for one in above)
+        ):
+            first = index
+        elif n_data > _MOST_BOX_ROWS:
+            break
+    return first
+
+
+def _is_note(row: Row, value_columns: list[int]) -> bool:
+    """As "Exported on, 3 May" is."""
+    return filled(row) <= 2 or (0 in value_columns and is_word(row[0]))
+
+
+def _is_prose(row: Row) -> bool:
+    """A sentence that its commas have cut into cells."""
+    cells = [cell for cell in row if cell]
+    has_sentence_case = cells[0][0].isupper() and all(not cell[0].isupper() for cell in cells[1:])
+    return len(" ".join(cells).split()) >= 2 * len(cells) and (
+        has_sentence_case or cells[-1].endswith(".")
+    )
+
+
 def _is_wide(row: Row, fullest: int) -> bool:
     """Whether a row could belong to the table, unlike a title or a comment."""
     first = next((cell for cell in row if cell), "")
-    is_note = first.endswith(":") and filled(row) <= 2
+    is_note = first.endswith(":") and (
+        filled(row) <= 2 or 2 * sum(cell.endswith(":") for cell in row) <= filled(row)
+    )
     is_comment = first.startswith(("# ", "```", "sep=")) and filled(row) < max(2, fullest)
     enough = 2 * filled(row) > fullest or (fullest == 2 and bool(row[1]) and not row[0])
     return enough and not is_note and not is_comment

@@ -1,5 +1,6 @@
 """From a grid to the table inside it: no titles, footers, totals or ragged rows."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -10,7 +11,7 @@ from neurofit.errors import NeurofitError
 from neurofit.reading.files.delimited import SEPARATORS
 from neurofit.reading.values.cells import is_value, is_word
 from neurofit.tables.names import Names, distinct
-from neurofit.wording import count, listing, quoted
+from neurofit.wording import count, listing, quote, quoted
 
 from .grid import HEAD_ROWS, Grid
 from .header import Header, filled, find_header
@@ -19,6 +20,7 @@ from .totals import find_totals
 UNNAMED = "unnamed column {}"
 FILE_STRIDE = 1 << 40
 _FEWEST_TRIMMED_ROWS = 8
+_MOST_SUSPECTS = 1000  # rows with a word among the values that are looked at closely
 
 
 class NoRowsError(NeurofitError):
@@ -37,6 +39,8 @@ class Sheet:
     assumed: list[str] = field(default_factory=list)  # about the layout
     skipped: list[str] = field(default_factory=list)  # about rows under the header
     totals: Sequence[int] = ()  # the lines that were skipped as such
+    next_table: int | None = None  # the line on which another table starts
+    has_byte_order_mark: bool = False
     file: str = ""  # its name, if the table has several
     is_part: bool = False
     context: pl.DataFrame | None = None  # for a part, text from all over its file
@@ -81,17 +85,17 @@ def _header(grid: Grid, occupied: np.ndarray) -> Header:
     return find_header([grid.row(index) for index in range(head_end)], list(grid.lines[:head_end]))
 
 
-def find_table(grid: Grid, has_foot: bool = True) -> Sheet:
+def find_table(grid: Grid, has_foot: bool = True, keeps_every_row: bool = False) -> Sheet:
     """A grid that `has_foot` reaches to the end of its file, where notes may stand."""
     occupied = _occupied_rows(grid.cells)
     header = _header(grid, occupied)
-    assumed: list[str] = []
+    assumed = list(grid.remarks)
     skipped: list[str] = []
 
     def skip(rows: np.ndarray, what: str, remarks: list[str] = skipped) -> np.ndarray:
         if len(rows):
             lines = listing(grid.lines[rows], 4)
-            remarks.append(f"Skipped {what} (line{'s' * (len(rows) > 1)} {lines}).")
+            remarks.append(f"Skipped {what} (line{'s' if len(rows) > 1 else ''} {lines}).")
         return body[~np.isin(body, rows)] if len(rows) else body
 
     if grid.separator in SEPARATORS.keys() - {","}:
@@ -101,25 +105,42 @@ def find_table(grid: Grid, has_foot: bool = True) -> Sheet:
     if len(header.rows) > 1:
         assumed.append(f"Read lines {listing(grid.lines[header.rows])} as the header.")
     above = occupied[occupied <= header.rows[-1]]
+    if second := _second_table(grid, header, above, body):
+        body = body[body < second[0]]
+        skipped.append(
+            f"Read only the first table. Another, {second[1]}, starts on line "
+            f"{grid.lines[second[0]]}."
+        )
     body = skip(_repeats(grid, above, body), "repeats of the header")
     body = skip(_notes(grid, header, body, has_foot), "notes that are not data")
-    totals = body[find_totals(_take(grid.cells, body), header.value_columns)]
+    totals = body[find_totals(_take(grid.cells, body), header.value_columns, not keeps_every_row)]
     body = skip(totals, "totals")
-    if not len(body):
+    blanks = _blank_rows(grid, header, occupied, body) if keeps_every_row else body[:0]
+    if not len(body) and not len(blanks):
         raise NoRowsError(
             f"There are no data rows under the names {quoted(filter(None, header.names))}."
         )
 
-    cells = _take(grid.cells, body)
-    names = _with_row_names(header.names, grid, header, body)
-    _refuse_ragged_rows(grid, names, grid.widths[header.rows].max(), body)
+    names = header.names
+    if len(body):
+        names = _with_row_names(names, grid, header, body)
+        _refuse_ragged_rows(grid, names, grid.widths[header.rows].max(), body)
+    body = np.union1d(body, blanks) if len(blanks) else body
+    cells = _take(_with_merges_filled(grid, header), body)
     kept = [j for j, name in enumerate(names) if name or len(_occupied_rows(cells[:, [j]]))]
     cells = cells[:, kept]
     cells.columns = distinct(names[j] or UNNAMED.format(j + 1) for j in kept)
     aliases = {name: header.aliases[j] for name, j in zip(cells.columns, kept, strict=True)}
     remarks = assumed, skipped, grid.lines[totals].tolist()
+    next_table = int(grid.lines[second[0]]) if second else None
     return Sheet(
-        cells, Names(cells.columns, aliases), grid.lines[body], grid.separator, False, *remarks
+        cells,
+        Names(cells.columns, aliases),
+        grid.lines[body],
+        grid.separator,
+        False,
+        *remarks,
+        next_table,
     )
 
 
@@ -137,6 +158,65 @@ def _occupied_rows(cells: pl.DataFrame) -> np.ndarray:
         candidates = column if len(empty) == cells.height else column.gather(empty)
         empty = empty[(candidates.str.strip_chars().fill_null("") == "").to_numpy()]
     return np.delete(np.arange(cells.height), empty)
+
+
+def _second_table(
+    grid: Grid, header: Header, above: np.ndarray, body: np.ndarray
+) -> tuple[int, str] | None:
+    """Where one starts, and its name in words: a new title over a header, or a gap and then
+    another header. The same title and header again are only the next page."""
+    if not header.value_columns or filled(header.names) < 2:
+        return None
+    column = _take(grid.cells, body)[:, header.value_columns[0]]
+    suspects = np.flatnonzero(column.str.contains(r"^\s*\p{L}").fill_null(False).to_numpy())
+
+    def wording(index: int) -> str:
+        return re.sub(
+            r"(?i)\bpage \d+( of \d+)?|\(?\bcont(inued|\.)\)?|\W", "", "".join(grid.row(index))
+        )
+
+    known = {"", *map(wording, above)}
+    for place in suspects[(suspects > 0) & (suspects < len(body) - 1)][:_MOST_SUSPECTS].tolist():
+        row, before, below = (grid.row(body[place + step]) for step in (0, -1, 1))
+        names = [row[j] for j in header.value_columns if row[j]]
+        is_repeat = wording(body[place]) in known
+        are_names = len(set(filter(is_word, names))) == len(names) and filled(row) > 1
+        if not (are_names and any(map(is_value, below))):
+            continue
+        start, has_gap = body[place], body[place] - body[place - 1] > 1
+        if filled(before) == 1 and place > 1 and wording(body[place - 1]) not in known:
+            title = next(filter(None, before))
+            if is_word(title) and (
+                is_repeat or len(names) > 1 or body[place - 1] - body[place - 2] > 1
+            ):
+                return body[place - 1], quote(title)
+        if has_gap and not is_repeat and len(names) > 1:
+            return start, f"of {quoted(filter(None, row), 3)}"
+    return None
+
+
+def _blank_rows(grid: Grid, header: Header, occupied: np.ndarray, body: np.ndarray) -> np.ndarray:
+    """Those among the data, and those that end the file and are more than an empty line."""
+    blanks = np.setdiff1d(np.arange(header.rows[-1] + 1, grid.cells.height), occupied)
+    last = body[-1] if len(body) else header.rows[-1]
+    has_cells = (grid.widths[blanks] > 1) | (filled(header.names) == 1)
+    return blanks[(blanks < last) | (has_cells & (occupied[-1] <= last))]
+
+
+def _with_merges_filled(grid: Grid, header: Header) -> pl.DataFrame:
+    """A merged cell under the header holds its value for every cell that it covers."""
+    fills: dict[int, dict[int, str]] = {}
+    for (top, left), (bottom, right) in grid.merges:
+        is_inside = header.rows[-1] < top < grid.cells.height and left < grid.cells.width
+        if is_inside and (value := grid.cells[top, left]):
+            for j in range(left, min(right + 1, grid.cells.width)):
+                fills.setdefault(j, {}).update(
+                    dict.fromkeys(range(top, min(bottom + 1, grid.cells.height)), value)
+                )
+    return grid.cells.with_columns(
+        grid.cells[:, j].clone().scatter(sorted(own), [own[row] for row in sorted(own)])
+        for j, own in fills.items()
+    )
 
 
 def _repeats(grid: Grid, above: np.ndarray, body: np.ndarray) -> np.ndarray:
@@ -158,6 +238,8 @@ def _notes(grid: Grid, header: Header, body: np.ndarray, has_foot: bool) -> np.n
     width = filled(header.names)
     lone = body[grid.widths[body] == 1] if width > 1 else body[:0]
     notes = {index for index in lone if grid.row(index)[0].startswith(("#", "```"))}
+    spanning = {top for (top, left), (_, right) in grid.merges if right - left + 1 >= max(2, width)}
+    notes |= spanning & set(body.tolist()) if spanning else set()
 
     def could_be_note(index: int) -> bool:
         row = grid.row(index)

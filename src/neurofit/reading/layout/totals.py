@@ -16,7 +16,9 @@ _MOST_COLUMNS = 8  # a few columns are enough to check the arithmetic
 _TAIL_ROWS, _FEWEST_TAIL_ROWS, _GIANT = 1000, 30, 10
 
 
-def find_totals(cells: pl.DataFrame, value_columns: list[int]) -> list[int]:
+def find_totals(
+    cells: pl.DataFrame, value_columns: list[int], may_be_bare: bool = True
+) -> list[int]:
     """Rows that sum up others. 'Total' can be a company and 'Average' a grade, so a label counts
     only where it stands in place of a value, where the numbers bear it out, or once at the end."""
     if cells.height < 3 or not value_columns:
@@ -30,13 +32,13 @@ def find_totals(cells: pl.DataFrame, value_columns: list[int]) -> list[int]:
     for column, cell in enumerate(cells.row(last)):
         if cell and re.search(_ANY_LABEL, cell):
             labelled[last] = column, cell
-    if not labelled and not may_be_bare_total(cells, value_columns):
+    if not labelled and not (may_be_bare and may_be_bare_total(cells, value_columns)):
         return []
 
     numbers = np.column_stack([_numbers(cells[:, j]) for j in value_columns[-_MOST_COLUMNS:]])
     running = _RunningSums(numbers)
     totals = []
-    for row in sorted({*labelled, last}):
+    for row in sorted({*labelled, last} if may_be_bare else labelled):
         column, label = labelled.get(row, (0, ""))
         misplaced = bool(label) and _holds_values(cells[:, column])
         stated = numbers[row]

@@ -2,13 +2,8 @@
 
 import re
 
-MISSING_MARKERS = frozenset(
-    [
-        *["", "na", "n/a", "n.a.", "n.a", "nan", "nat", "<na>", "null", "\\n", "?", "??"],
-        *[".", "..", "...", "-", "--", "---", "–", "—"],
-        *["#n/a", "#na", "#value!", "#div/0!", "#ref!", "#num!", "#name?", "#null!"],
-    ]
-)
+from neurofit.tables.names import MISSING_MARKERS
+
 # Among numbers and dates these mean missing too. Among labels they are labels.
 NO_VALUE_WORDS = frozenset(["none", "missing", "unknown", "nil", "n.d.", "nd", "tbd"])
 

@@ -1,76 +1,61 @@
-"""The unit that a column's numbers carry."""
+"""What stands around a number: a currency, a multiplier, a unit or a flag."""
 
 import re
+from typing import NamedTuple, Self
 
-import numpy as np
-import polars as pl
+from .numbers import CURRENCY
 
-from neurofit.errors import NeurofitError
-from neurofit.tables.names import key
-from neurofit.tables.table import Column
-from neurofit.wording import quote
-
-_FEW_VALUES = 20
-_MOST_UNITS = 4
-
-
-def units_by_use(units: pl.Series, counts: np.ndarray) -> list[str]:
-    """The units, commonest first, from each number's unit and count. A rare word is a stray."""
-    uses = (
-        pl.DataFrame({"unit": units, "n": counts})
-        .filter(pl.col("unit") != "")
-        .group_by(pl.col("unit").str.to_lowercase().alias("key"), maintain_order=True)
-        .agg(pl.col("unit").first(), pl.col("n").sum())
-        .sort("n", descending=True, maintain_order=True)
-    )
-    is_common = pl.col("n") > max(1, 0.02 * counts.sum())
-    is_symbol, is_whole_column = (
-        pl.col("unit").str.contains(r"[\p{Sc}%]"),
-        pl.col("n").sum() == counts.sum(),
-    )
-    return uses.filter(is_common | is_symbol | (is_whole_column & (len(units) <= _FEW_VALUES)))[
-        "unit"
-    ].to_list()
+MULTIPLIERS = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9}
+_MULTIPLIER_WORDS = {"thousand": 1e3, "lakh": 1e5, "mn": 1e6, "mio": 1e6, "million": 1e6}
+_MULTIPLIER_WORDS |= {"crore": 1e7, "bn": 1e9, "billion": 1e9}
+_MONEY_MULTIPLIERS = {"m": 1e6, "b": 1e9}  # elsewhere, metres or minutes
+# Statistical offices mark a figure as provisional, estimated and so on.
+_FLAG = re.compile(r" [bcdefnprsuz]{1,2}| [EPR]| ?(?:[*†]+|[(\[]\w+[)\]])")
+_CURRENCY = re.compile(rf"(?:{CURRENCY})(?![^\W\d])")
 
 
-def are_labels(units: list[str], n_values: int) -> bool:
-    """Whether numbers with several endings are names, like 1Story and 1.5Fin, or 4A and 4B."""
-    are_letters = all(re.fullmatch("[A-Z]", unit) for unit in units) and not set(units) <= set(
-        "KMB"
-    )
-    return len(units) > 1 and (n_values <= _FEW_VALUES or len(units) > _MOST_UNITS or are_letters)
+class Unit(NamedTuple):
+    currency: str = ""
+    measure: str = ""  # such as kg, or /month
 
+    @classmethod
+    def of(cls, text: str) -> Self:
+        money = _CURRENCY.match(text := text.strip())
+        return cls(money[0], text[money.end() :].strip()) if money else cls("", text)
 
-def fractions_as_percent(values: pl.Series, units: pl.Series) -> pl.Series:
-    """Among 5% and 6%, a bare 0.07 is a cell that lost its format, and means 7%."""
-    bare, marked = values.filter(units == "").abs(), values.filter(units == "%").abs()
-    if not (bare < 1).all() or not (marked > 1).any() or 2 * (marked > 1).sum() < len(marked):
-        return values
-    return (values * 100).zip_with(units == "", values)
+    def __str__(self) -> str:
+        return f"{self.currency} {self.measure}".strip().replace(" /", "/")
 
-
-def in_known_unit(
-    values: np.ndarray, unit: str, known: Column, is_workbook: bool, before: str
-) -> np.ndarray:
-    """Excel holds 5% as 0.05, so one table can come with percentages and another with fractions.
-
-    `before` says where the `known` column was seen.
-    """
-    if known.unit and unit and key(unit) != key(known.unit):
-        raise NeurofitError(
-            f"Column {quote(known.name)} was in {quote(known.unit)} {before}, but here it is in "
-            f"{quote(unit)}. Convert it first."
+    def fits(self, known: "Unit") -> bool:
+        """A cell may leave out its column's currency or measure, but may not have another."""
+        return all(
+            not own or unit_key(own) == unit_key(other)
+            for own, other in zip(self, known, strict=True)
         )
-    sizes = np.abs(values[np.abs(values) > 0])
-    if known.magnitude is None or not len(sizes) or (unit == "%") == (known.unit == "%"):
-        return values
-    factor = 0.01 if unit == "%" else 100
-    distance = np.log(np.median(sizes) / known.magnitude)
-    if abs(distance + np.log(factor)) >= abs(distance):
-        return values
-    if unit == "%" or is_workbook:
-        return values * factor
-    raise NeurofitError(
-        f"Column {quote(known.name)} was in percent {before}, and {sizes[0]:g} could mean "
-        f"{sizes[0]:g}% or {100 * sizes[0]:g}%. Write it with a % sign."
-    )
+
+
+def unit_key(unit: str) -> str:
+    """The same for kg, KG and kgs, but not for mW and MW, or Mb and MB."""
+    bare = re.sub(r"[. ]", "", unit)
+    if len(bare) > 2 and bare[-1] == "s" and bare.isalpha():
+        bare = bare[:-1]
+    if len(bare) in (2, 3) and bare.lower() not in ("min", "mph", "mpg", "mi", "ml", "mo", "lb"):
+        prefix, last = bare[0] if bare[0] in "mM" else bare[0].lower(), bare[-1]
+        return prefix + bare[1:-1].lower() + (last if last in "bB" else last.lower())
+    return bare if bare in ("m", "M") else bare.lower()
+
+
+def split_ending(currency: str, ending: str, is_money: bool) -> tuple[float, Unit]:
+    """A cell's multiplier and its unit, from what stands before and after its digits."""
+    first, rest = re.fullmatch(r" ?([^\W\d]*)\.?(.*)", ending).groups()  # type: ignore[union-attr]
+    late = Unit.of(rest)
+    is_money = is_money or bool(currency or late.currency)
+    factor = MULTIPLIERS.get(first) or _MULTIPLIER_WORDS.get(first.lower())
+    factor = factor or (_MONEY_MULTIPLIERS.get(first) if is_money else None)
+    if not factor or rest[:1].isdigit():
+        factor, late = 1.0, Unit.of(ending)
+    return factor, Unit(currency or late.currency, late.measure)
+
+
+def is_flag(ending: str) -> bool:
+    return _FLAG.fullmatch(ending) is not None

@@ -7,19 +7,18 @@ import numpy as np
 
 from neurofit.findings import Finding
 from neurofit.fronts import spelled_column, takes_column_roles
-from neurofit.tables.table import CATEGORICAL, NUMBER, UNUSED, Column, Table
+from neurofit.tables.column import CATEGORICAL, NUMBER, UNUSED, Column
+from neurofit.tables.names import words_in
+from neurofit.tables.table import Table
 from neurofit.wording import quote, quoted
 
 _ID_WORDS = "id|ids|uid|uuid|guid|idx|index|key|instant|serial|rowid|rownames"
 _COUNTING_WORDS = r"no|nr|num|number|row|record|obs|observation|case|seq|sno|unnamed|#|№|n°"
 _FILLERS = r"s|sl|sr|column|names?|\d+"
 _SAVED_INDEX = r"__null_dask_index__|__index_level_0__"  # it may start anew in each file
-_FEWEST_TEXT_IDS = 20
+_FEWEST_TEXT_IDS, _SAMPLE_LEVELS = 20, 100
+_TEXT = re.compile(r"(\S+ ){3}|^\W*\d[\d.,:-]*( |[^\W\d]+$)")
 _FEWEST_SUBJECTS, _MOST_ROWS_PER_SUBJECT = 10, 20
-
-
-def _words(name: str) -> list[str]:
-    return re.findall(r"n°|[^\W_]+|[#№]", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def is_counter(values: np.ndarray, rows: np.ndarray | None = None) -> bool:
@@ -40,7 +39,7 @@ def _is_id(column: Column, values: np.ndarray, n_rows: int) -> bool:
         is_rare = len(column.levels) >= 0.9 * n_present * n_rows / len(values)
         are_all_different = n_rows > 2 and len(column.levels) == n_rows
         return (n_present >= _FEWEST_TEXT_IDS and is_rare) or are_all_different
-    words = _words(column.name) or ["unnamed"]
+    words = words_in(column.name) or ["unnamed"]
     is_plain_id = all(
         re.fullmatch(f"{_ID_WORDS}|{_COUNTING_WORDS}|{_FILLERS}", word) for word in words
     )
@@ -79,15 +78,27 @@ def find_ids(table: Table, protected: Collection[str] = (), n_rows: int = 0) -> 
         for column in table.columns
         if column.kind == UNUSED or (is_left and column.name in ids)
     ]
-    if not ids:
-        return []
+    texts = [one.name for one in table.columns if one.name in ids and _is_text(one)]
+    reasons = {
+        "id_column": (
+            [name for name in ids if name not in texts],
+            "an id names a row and predicts nothing",
+        ),
+        "text_column": (texts, "text that hardly repeats, so it cannot be used as labels"),
+    }
     return [
-        Finding(
-            "id_column",
-            f"Left out {quoted(ids)}: an id names a row and predicts nothing.",
-            tuple(ids),
-        )
+        Finding(kind, f"Left out {quoted(names)}: {reason}.", tuple(names))
+        for kind, (names, reason) in reasons.items()
+        if names
     ]
+
+
+def _is_text(column: Column) -> bool:
+    """Whether its labels are sentences, or amounts in several units, and not names of rows."""
+    sample = column.levels[:: 1 + len(column.levels) // _SAMPLE_LEVELS]
+    return 2 * sum(bool(_TEXT.search(level)) for level in sample) > len(
+        sample
+    ) and "id" not in words_in(column.name)
 
 
 def find_text_ids(probe: Table, protected: Collection[str] = ()) -> list[Finding]:
@@ -99,7 +110,7 @@ def find_text_ids(probe: Table, protected: Collection[str] = ()) -> list[Finding
 def find_repeated_ids(table: Table) -> list[Finding]:
     """An id that comes a few times each, as a patient's does, marks rows that belong together."""
     for column, values in zip(table.columns, table.values.T, strict=True):
-        if column.kind == UNUSED or _words(column.name)[-1:] != ["id"]:
+        if column.kind == UNUSED or words_in(column.name)[-1:] != ["id"]:
             continue
         if len(np.unique(values)) >= max(_FEWEST_SUBJECTS, len(values) / _MOST_ROWS_PER_SUBJECT):
             name = quote(column.name)

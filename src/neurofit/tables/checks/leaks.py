@@ -4,7 +4,8 @@ import numpy as np
 
 from neurofit.findings import Finding
 from neurofit.fronts import spelled_column, takes_column_roles
-from neurofit.tables.table import NUMBER, Table, used_names
+from neurofit.tables.column import NUMBER
+from neurofit.tables.table import Table, used_names
 
 _SAMPLE_ROWS = 1000
 _FEWEST_ROWS = 10
@@ -43,10 +44,10 @@ def _complete(
     X: np.ndarray, y: np.ndarray, names: list[str]
 ) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """As many columns as leave a third of the rows without a gap, and those rows."""
-    rows, kept = np.ones(len(X), bool), []
-    present = np.isfinite(X)
+    rows, kept = ~np.isnan(y), []
+    present, n_known = np.isfinite(X), rows.sum()
     for place in np.argsort(-present.sum(axis=0), kind="stable"):
-        if (fewer := rows & present[:, place]).sum() >= len(X) / 3:
+        if (fewer := rows & present[:, place]).sum() >= n_known / 3:
             rows = fewer
             kept.append(place)
     kept.sort()

@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 
-from neurofit.tables.table import DATE, NUMBER, Table
+from neurofit.tables.column import DATE, NUMBER
+from neurofit.tables.table import Table
 
 from .ids import is_counter
 

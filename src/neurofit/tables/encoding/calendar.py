@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neurofit.tables.table import CATEGORICAL, Column
+from neurofit.tables.column import CATEGORICAL, Column
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 PERIODS = {"year": 365.2425, "day": 1.0}
@@ -25,9 +25,9 @@ class CalendarPart:
     def column(self, date: Column) -> Column:
         name = f"{date.name}: {self.part}"
         if self.part == "weekday":
-            return Column(name, CATEGORICAL, WEEKDAYS)
+            return Column(name, CATEGORICAL, levels=WEEKDAYS)
         if self.part == "which day":
-            return Column(name, CATEGORICAL, ("",) * self.n_days)
+            return Column(name, CATEGORICAL, levels=("",) * self.n_days)
         return Column(name)
 
     def values(self, days: np.ndarray) -> np.ndarray:

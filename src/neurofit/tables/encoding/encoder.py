@@ -9,15 +9,15 @@ import numpy as np
 from neurofit.engine.jit.compile import inline, kernel
 from neurofit.engine.nn.layout import Embedding, Lookup, record_type
 from neurofit.engine.parallel.threads import for_each
+from neurofit.tables.column import DATE, NUMBER, Column
 from neurofit.tables.statistics import float_rows, tasks
-from neurofit.tables.table import DATE, NUMBER, Column
 
 from .calendar import CalendarPart, with_parts
 
 # What a feature makes of its source column's value x, before (· − centre) · factor:
 VALUE = 0  # x, or `fill` where it is missing
 IS_MISSING = 1
-IS_LEVEL = 2  # 1 for the label `level`; `fill` for a label unseen in training
+IS_LEVEL = 2  # 1 for the label `level`, where a blank comes last; `fill` for an unseen one
 PROJECTION = 3  # a weighted sum of the first features; the weights are in the pool
 POSITION = 4  # where x lies among the knots in the pool
 SLOT = 5  # the label's row in an embedding table, from the pool
@@ -77,7 +77,7 @@ class Encoder:
             ["source", "operation", "level"]
         ].tolist():
             column = self.sources[source]
-            if operation == IS_MISSING:
+            if operation == IS_MISSING or (operation == IS_LEVEL and level == len(column.levels)):
                 names.append(f"{column.name} is missing")
             elif operation == IS_LEVEL:
                 names.append(f"{column.name} = {column.levels[level]}")
@@ -102,8 +102,14 @@ class Encoder:
         features, pool, _ = self.plan
         own = features[(features["source"] == place) & (features["operation"] == IS_LEVEL)]
         if not len(own):
-            flags = (features["source"] == place) & (features["operation"] == IS_MISSING)
-            return (codes < 0) | (np.isnan(codes) & ~flags.any())
+            knows_blanks = any(
+                operation == IS_MISSING or pool[start + length - 1]
+                for _, operation, _, start, length, *_ in features[
+                    features["source"] == place
+                ].tolist()
+                if operation in (IS_MISSING, SLOT)
+            )
+            return (codes < 0) | (np.isnan(codes) & (not knows_blanks))
         seen = np.r_[pool[own[0]["start"] :][: own[0]["length"]], 0]  # the last is for code −1
         return seen[np.nan_to_num(codes, nan=-2).astype(int)] == 0
 
@@ -192,7 +198,8 @@ def _encode(
                     made[r] = (np.isnan(x[r]) - centre) * factor
             elif feature.operation == IS_LEVEL:
                 for r in range(n_rows):
-                    made[r] = ((x[r] == level if _entry(own, x[r]) else fill) - centre) * factor
+                    code = len(own) - 1 if np.isnan(x[r]) else x[r]
+                    made[r] = ((code == level if _entry(own, x[r]) else fill) - centre) * factor
             elif feature.operation == PROJECTION:
                 for r in range(n_rows):
                     made[r] = 0

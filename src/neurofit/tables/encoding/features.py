@@ -6,9 +6,10 @@ import numpy as np
 
 from neurofit.errors import NeurofitError
 from neurofit.findings import Finding
+from neurofit.tables.column import CATEGORICAL, UNUSED, Column
 from neurofit.tables.profile import TableProfile
 from neurofit.tables.statistics import LARGEST_VALUE, Statistics
-from neurofit.tables.table import CATEGORICAL, UNUSED, Column, Table
+from neurofit.tables.table import Table
 from neurofit.wording import quote, quoted
 
 from .calendar import CYCLES, CalendarPart, choose_parts, with_parts
@@ -214,16 +215,19 @@ class _Chooser:
         )
 
     def add_label(self, source: int, column: Column) -> None:
-        n_levels = len(column.levels)
-        counts, weights = self._by_level(source, n_levels)
-        counts = np.r_[counts, self.statistics.n_missing[source]]
-        seen = np.flatnonzero(counts[:-1])
+        """A blank is a level like any other, and comes last."""
+        counts, weights = self._by_level(source, len(column.levels))
+        blank_weight = max(self.profile.weight - self.statistics.weight[source], 1e-12)
+        counts, weights = (
+            np.r_[counts, self.statistics.n_missing[source]],
+            np.r_[weights, blank_weight],
+        )
+        seen = np.flatnonzero(counts)
         commonest = seen[np.argsort(-counts[seen], kind="stable")]
-        self._add_missing_flag(source)
         if len(seen) > _LEVELS_WORTH_A_TABLE and self.style.embedded:
             kept = commonest[counts[commonest] > 1][:_MOST_SLOTS]
             if len(kept):
-                slots = np.zeros(n_levels + 1)
+                slots = np.zeros(len(counts))
                 slots[kept] = 1 + np.arange(len(kept))
                 self._add(source, SLOT, own=self._share(slots))
             return

@@ -50,5 +50,7 @@ _any_formula = _formulas_from(0)
 @inline
 def loss_and_slope(loss: Loss, target: int, predicted: float, y: float) -> tuple[float, float]:
     """One prediction's loss, and that loss's slope in the prediction."""
+    if np.isnan(y):  # a blank target, in a row that has others
+        return 0.0, 0.0
     bend = loss.bends[target]
     return _any_formula(loss.kind, np.float64(predicted), np.float64(y), loss.parameter, bend)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from neurofit.engine.jit.compile import inline
-from neurofit.engine.nn.objective import Objective, weighted_quantile
+from neurofit.engine.nn.blank_targets import weighted_quantile
+from neurofit.engine.nn.objective import Objective
 
 from .huber import huber
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from neurofit.engine.jit.compile import inline
-from neurofit.engine.nn.objective import Loss, Objective, weighted_quantile
+from neurofit.engine.nn.blank_targets import weighted_quantile
+from neurofit.engine.nn.objective import Loss, Objective
 
 _DEFAULT_DELTA = 0.25  # of the target's spread
 

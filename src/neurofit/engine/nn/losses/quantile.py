@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from neurofit.engine.jit.compile import inline
-from neurofit.engine.nn.objective import Loss, Objective, weighted_quantile
+from neurofit.engine.nn.blank_targets import weighted_quantile
+from neurofit.engine.nn.objective import Loss, Objective
 
 from .absolute_error import absolute_error
 
