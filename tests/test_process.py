@@ -223,7 +223,8 @@ def test_a_damaged_cache_heals(tmp_path):
 
 
 def test_a_numba_without_the_private_names_costs_only_the_cache():
-    done = python("-c", f"import numba.core.caching as c; del c.FunctionCache; {RELU}")
+    rename = "import numba.core.ccallback, numba.core.caching as c; del c.FunctionCache"
+    done = python("-c", f"{rename}; {RELU}")
     assert float(done.stdout) == 2 and "compiling" in done.stderr
 
 

@@ -75,10 +75,6 @@ def test_kinds_are_agreed(how, command):
             {"a": rows("x,y\n(kg),(m)", "{},{}"), "b": rows("x,y\n(g),(m)", "{},{}")},
             "headed 'x (g)'",
         ),
-        (
-            {"a": rows("x,y", "{}%,{}", 10 * X), "b": pd.DataFrame({"x": X / 10, "y": X})},
-            "in percent",
-        ),
         ({"a": "x,y\n1,2", "b": "x,y,z\n1,2,3", "c": "x,y\n2,4"}, "a column 'z'"),
     ],
 )
@@ -86,6 +82,15 @@ def test_a_file_that_does_not_fit_the_others_is_named(files, message, how, comma
     write(**files)
     outcome = command(f"{FIT} {how}")
     assert outcome.status == 2 and "In files/b: " in outcome.err and message in outcome.err
+
+
+def test_percentages_in_one_file_and_fractions_in_another(how, command):
+    write(
+        a=pd.DataFrame({"x": [f"{10 * x}%" for x in X], "y": X}).to_csv(index=False),
+        b=pd.DataFrame({"x": X / 10, "y": X}),
+    )
+    command(f"{FIT} {how}")
+    assert_allclose(load("model").coef_, [0.1], rtol=1e-4)
 
 
 def test_a_folder_holds_more_than_data(how, command):

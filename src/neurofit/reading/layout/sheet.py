@@ -111,7 +111,7 @@ def find_table(grid: Grid, has_foot: bool = True, keeps_every_row: bool = False)
             f"Read only the first table. Another, {second[1]}, starts on line "
             f"{grid.lines[second[0]]}."
         )
-    body = skip(_repeats(grid, above, body), "repeats of the header")
+    body = skip(_repeats(grid, header, above, body), "repeats of the header")
     body = skip(_notes(grid, header, body, has_foot), "notes that are not data")
     totals = body[find_totals(_take(grid.cells, body), header.value_columns, not keeps_every_row)]
     body = skip(totals, "totals")
@@ -219,9 +219,13 @@ def _with_merges_filled(grid: Grid, header: Header) -> pl.DataFrame:
     )
 
 
-def _repeats(grid: Grid, above: np.ndarray, body: np.ndarray) -> np.ndarray:
+def _repeats(grid: Grid, header: Header, above: np.ndarray, body: np.ndarray) -> np.ndarray:
     """Rows that repeat the header or title, as where pages or files were joined."""
     suspects = np.zeros(grid.cells.height, bool)
+    # A look-up box shows a row of the data, which is no repeat.
+    above = np.array(
+        [i for i in above if i in header.rows or not _is_like_data(grid.row(i), header)]
+    )
     originals = [grid.row(index) for index in above]
     for index, row in zip(above, originals, strict=True):
         column = max(range(len(row)), key=lambda j: (is_word(row[j]), bool(row[j]), j))
@@ -231,6 +235,10 @@ def _repeats(grid: Grid, above: np.ndarray, body: np.ndarray) -> np.ndarray:
         return [cell.lstrip("\ufeff") for cell in grid.row(index)] in originals
 
     return np.array([index for index in body[suspects[body]] if repeats(index)], int)
+
+
+def _is_like_data(row: list[str], header: Header) -> bool:
+    return any(is_value(row[j]) for j in header.value_columns)
 
 
 def _notes(grid: Grid, header: Header, body: np.ndarray, has_foot: bool) -> np.ndarray:
@@ -244,9 +252,8 @@ def _notes(grid: Grid, header: Header, body: np.ndarray, has_foot: bool) -> np.n
     def could_be_note(index: int) -> bool:
         row = grid.row(index)
         first = next(filter(None, row), "")
-        has_values = any(is_value(row[j]) for j in header.value_columns)
         is_pair = filled(row) <= 2 and is_word(first) and (first.endswith(":") or width > 4)
-        return is_pair or (not has_values and any(map(is_word, row)))
+        return is_pair or (not _is_like_data(row, header) and any(map(is_word, row)))
 
     def must_be_note(place: int) -> bool:
         row = grid.row(body[place])

@@ -17,7 +17,7 @@ from neurofit.reading.options import ReadOptions
 from neurofit.reading.values.cells import NO_VALUE_WORDS
 from neurofit.reading.values.numbers import are_codes, plain_numbers
 from neurofit.reading.values.zones import MICROSECONDS_PER_DAY, on_clock
-from neurofit.tables.column import ANY_CATEGORY, CATEGORICAL, DATE, NUMBER, Column
+from neurofit.tables.column import ANY_CATEGORY, CATEGORICAL, DATE, Column
 from neurofit.tables.labels import with_levels
 from neurofit.tables.names import tidy
 from neurofit.wording import quote, quoted
@@ -99,14 +99,11 @@ class ColumnReader:
             return self._last[1]
         is_typed = cells.dtype.is_temporal() or cells.dtype in (pl.Boolean, pl.Null)
         prepared: DistinctCells | pl.Series | None = None
-        if is_typed or (cells.dtype.is_numeric() and column.kind != DATE):  # 201801 may be a date
+        # 201801 may stand for a date, and 0.05 for 5%.
+        is_literal = column.kind != DATE and column.unit != "%"
+        if is_typed or (is_literal and cells.dtype.is_numeric()):
             prepared = cells
-        elif (
-            cells.dtype == pl.String
-            and column.kind == NUMBER
-            and column.unit != "%"
-            and self.options.decimal != "comma"
-        ):
+        elif is_literal and cells.dtype == pl.String and self.options.decimal != "comma":
             prepared = plain_numbers(cells)
         if prepared is None:
             prepared = DistinctCells(self._as_text(cells), column.missing_words)
