@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
@@ -91,6 +90,8 @@ def to_polars(series: Any) -> pl.Series:
     if not series.implementation.is_pandas_like():
         with any_arrow_type():
             return with_plain_type(series.to_polars())
+    import narwhals.stable.v2 as nw  # the command has no need of it
+
     native = series.to_native()
     if str(native.dtype).startswith("period"):
         return pl.Series(native.dt.start_time.to_numpy().astype("M8[us]"))
