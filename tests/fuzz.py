@@ -221,7 +221,7 @@ def try_reader(r, path):
         paths, ReadOptions(**options), Streaming(r.random() < 0.8, r.choice([1, 3, 50]))
     ).open([])
     columns = type_sheets(table.sheets, table.options, table.names.names, []).table.columns
-    for sheet in filter(None, table.parts(table.names.names, ["a"]).each()):
+    for sheet in filter(None, table.parts(table.names.names, ["a"]).each() if table.parts else ()):
         conform_sheet(sheet, table.options, columns)
 
 

@@ -114,3 +114,16 @@ def test_single_rows_of_real_tables(name, shared):
     model = NeuronRegressor().fit(frame, y)
     alone = pd.concat(model.predict_frame(frame[row : row + 1]) for row in range(0, 1300, 50))
     pd.testing.assert_frame_equal(alone, model.predict_frame(frame)[::50])
+
+
+@pytest.mark.parametrize(
+    ("trained", "cell", "stray"),
+    [
+        ([f"{day}/02/2020" for day in range(1, 29)], "02/03/2020", "03/25/2020"),
+        ([f"{100_000 * i:,}" for i in range(28)], "1,253", "2,5"),
+    ],
+)
+def test_a_stray_notation_changes_no_other_row(trained, cell, stray):
+    model = NeuronRegressor(time=None).fit(pd.DataFrame({"x": trained}), np.arange(28.0))
+    alone, both = (model.predict_frame(pd.DataFrame({"x": x})) for x in ([cell], [cell, stray]))
+    assert both.iloc[0].equals(alone.iloc[0]) and "another way" in both.notes[1]

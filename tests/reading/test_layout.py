@@ -1,5 +1,7 @@
 """Finding the table among what stands around it."""
 
+import datetime
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -119,3 +121,24 @@ def test_dates_that_excel_half_swapped_are_put_right(read_book):
 def test_a_quoted_address_on_two_lines(read):
     address = "Flat 2, The Mill\n14, High St, Leeds, LS1"
     assert read(f'home,x\n"{address}",1\nElm Rd,2\n')["x"] == [1, 2]
+
+
+def test_a_note_that_is_wider_than_the_header_under_it(read):
+    assert (
+        read(as_text(["Source: ONS", "Eurostat", "OECD", "IMF", "BIS"], NAMES, *ROWS)) == EXPECTED
+    )
+
+
+def test_a_second_table_with_years_for_names(read_book):
+    costs = [["Table 2: Costs"], ["region", 2023, 2024], ["north", 1, 2], ["south", 3, 4]]
+    assert read_book([NAMES, *ROWS, [], *costs]) == EXPECTED
+
+
+def test_a_workbook_with_times_and_durations(read_book):
+    rows = [[datetime.time(i, 30), datetime.timedelta(hours=9 * i)] for i in range(1, 7)]
+    table = read_book([["start", "length"], *rows])
+    assert table == {"start": [i + 0.5 for i in range(1, 7)], "length": list(range(9, 55, 9))}
+
+
+def test_flats_are_not_billions(read):
+    assert read("flat,y\n" + "1B,1\n2B,2\n2,3\n" * 3)["flat"][:3] == ["1B", "2B", "2"]

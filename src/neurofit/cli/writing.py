@@ -52,7 +52,7 @@ class Dialect:
 
 def output_format(path: Path | None) -> str:
     suffix = path.suffix.lower() if path else ""
-    if suffix in (".xls", ".ods"):
+    if suffix in (".xls", ".ods", ".gz", ".zip"):
         raise NeurofitError(
             f"Cannot write {path} in that format. Name a .xlsx, .parquet or .csv file."
         )
@@ -66,12 +66,17 @@ def write_frames(
         for number, frame in enumerate(frames):
             _write_csv(frame, stream, dialect, is_first=number == 0)
         return
+    from xlsxwriter.exceptions import FileCreateError
+
     write = _write_parquet if file_format == PARQUET_FILE else _write_workbook
     with scratch_space():
         folder = tempfile.TemporaryDirectory()
     with folder:
         typed = (pl.DataFrame([_typed(one, dialect) for one in frame]) for frame in frames)
-        write(typed, stream, Path(folder.name))
+        try:
+            write(typed, stream, Path(folder.name))
+        except (pl.exceptions.ComputeError, FileCreateError) as error:  # they wrap an OSError
+            raise OSError(str(error).splitlines()[0]) from error
 
 
 def _write_csv(frame: pl.DataFrame, stream: BinaryIO, dialect: Dialect, is_first: bool) -> None:

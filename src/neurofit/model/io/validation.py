@@ -65,7 +65,11 @@ def check_consistent(model: Model) -> None:
         require(equation.intercepts.shape == (n_targets,), "coefficients")
         require(len(equation.degrees_of_freedom) in (0, n_targets), "standard errors")
         for errors in (equation.errors, equation.hc3_errors):
-            require(errors is None or errors.shape == (n_terms, n_targets), "standard errors")
+            require(
+                errors is None
+                or (errors.shape == (n_terms, n_targets) and equation.degrees_of_freedom),
+                "standard errors",
+            )
     require(len(model.state.factors) in (0, 1, n_targets), "factors and targets")
     for factor in model.state.factors:
         n_own = n_targets // len(model.state.factors)

@@ -82,7 +82,8 @@ def _with_uncalculated(
 def _with_dates_unswapped(cells: pl.Series, raw: pl.Series) -> pl.Series | None:
     """Excel turns 01/04/2023 into 4 January, and leaves 13/04/2023 as text. None if it has not."""
     date_cell = r"^(\d{4})-(\d\d)-(\d\d)( \d\d:.*)?$"
-    days = cells.filter(raw.str.contains(r"^\d{4}-\d\d-\d\d \d\d:")).str.slice(8, 2).cast(pl.Int64)
+    is_date_cell = raw.str.contains(r"^\d{4}-\d\d-\d\d \d\d:") & cells.str.contains(date_cell)
+    days = cells.filter(is_date_cell).str.slice(8, 2).cast(pl.Int64)
     if len(days) < _FEWEST_SWAPPED or (days > 12).any():
         return None
     parts = (

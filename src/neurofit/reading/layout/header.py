@@ -81,9 +81,15 @@ def _first_header_row(head: list[Row], wide: list[int], value_columns: list[int]
         n_data = sum(not is_wordy(one, value_columns) for one in above[1:])
         is_apart = wide[place - 1] < index - 1
         if are_names:
+            widest_below = max(filled(head[one]) for one in wide[place + 1 :])
+            is_under_a_wider_note = (
+                not n_data and min(map(filled, above)) > filled(row) >= widest_below
+            )
             is_box = len(names) > 1 or not n_data  # one word alone may be a stray among the data
-            takes_over = (is_apart and is_box and n_data < min(_MOST_BOX_ROWS, n_below)) or (
-                all(map(_is_prose, above)) and not _is_prose(row)
+            takes_over = (
+                is_under_a_wider_note
+                or (is_apart and is_box and n_data < min(_MOST_BOX_ROWS, n_below))
+                or (all(map(_is_prose, above)) and not _is_prose(row))
             )
         else:
             takes_over = False

@@ -170,17 +170,24 @@ def _second_table(
     column = _take(grid.cells, body)[:, header.value_columns[0]]
     suspects = np.flatnonzero(column.str.contains(r"^\s*\p{L}").fill_null(False).to_numpy())
 
+    after_titles = np.flatnonzero(np.diff(body) > 1) + 2
+    suspects = np.union1d(suspects[:_MOST_SUSPECTS], after_titles[:_MOST_SUSPECTS])
+
     def wording(index: int) -> str:
         return re.sub(
             r"(?i)\bpage \d+( of \d+)?|\(?\bcont(inued|\.)\)?|\W", "", "".join(grid.row(index))
         )
 
     known = {"", *map(wording, above)}
-    for place in suspects[(suspects > 0) & (suspects < len(body) - 1)][:_MOST_SUSPECTS].tolist():
+    for place in suspects[(suspects > 0) & (suspects < len(body) - 1)].tolist():
         row, before, below = (grid.row(body[place + step]) for step in (0, -1, 1))
         names = [row[j] for j in header.value_columns if row[j]]
         is_repeat = wording(body[place]) in known
         are_names = len(set(filter(is_word, names))) == len(names) and filled(row) > 1
+        are_years = len(set(names)) > 1 and all(re.fullmatch(r"(19|20)\d\d", one) for one in names)
+        are_names |= are_years and not all(
+            re.fullmatch(r"\d{4}", below[j]) for j in header.value_columns if below[j]
+        )
         if not (are_names and any(map(is_value, below))):
             continue
         start, has_gap = body[place], body[place] - body[place - 1] > 1

@@ -13,7 +13,7 @@ from neurofit.tables.column import DATE, Column
 from neurofit.wording import quote
 
 from .distinct_cells import Cells, DistinctCells
-from .locale import AmbiguityError, Locale, possible_orders
+from .locale import OTHER_NOTATION, AmbiguityError, Locale, possible_orders, shows_another_locale
 
 NOT_A_DATE = "{} is not a date"
 
@@ -64,13 +64,14 @@ def with_century(column: Column, days: np.ndarray, keeps_span: bool = False) -> 
 
 
 def read_dates(cells: DistinctCells, column: Column, locale: Locale) -> Cells:
-    dates, order = cells.dates, None
+    dates, order, is_foreign = cells.dates, None, np.zeros(len(cells.text), bool)
     if dates.depend_on_order:
         readings = _readings(dates, column.last_year)
-        is_contradicted = column.date_order not in possible_orders(readings) and possible_orders(
-            readings
-        )
-        order = locale.options.dates or (None if is_contradicted else column.date_order)
+        if not (order := locale.options.dates) and column.date_order:
+            is_date = ~np.isnan(list(readings.values())).all(axis=0)
+            is_foreign = is_date & np.isnan(readings[column.date_order])
+            is_overruled = shows_another_locale(is_foreign) and possible_orders(readings)
+            order = None if is_overruled else column.date_order
         order = order or _infer_order(cells, readings, locale)
         locale.remarks[f"Dates have the {str(order).replace('-', ' ')}."] = None
     clock = _clock(dates, order, column.last_year)
@@ -78,7 +79,13 @@ def read_dates(cells: DistinctCells, column: Column, locale: Locale) -> Cells:
         clock = np.where(
             np.isnan(dates.offsets), clock, on_clock(clock - dates.offsets, column.zone)
         )
-    return Cells(clock / MICROSECONDS_PER_DAY, {NOT_A_DATE: np.isnan(clock)})
+    return Cells(
+        clock / MICROSECONDS_PER_DAY,
+        {
+            NOT_A_DATE: np.isnan(clock),
+            OTHER_NOTATION: is_foreign & ~np.isnan(clock) & (order == column.date_order),
+        },
+    )
 
 
 def _readings(dates: Dates, last_year: int) -> dict[str, np.ndarray]:

@@ -14,7 +14,9 @@ from neurofit.reading.values.dates import DATE_ORDERS, Dates
 from neurofit.reading.values.numbers import as_numbers
 
 MARKS = ("point", "comma")
+OTHER_NOTATION = "{} is written in another way than in training"
 _SAMPLE_ROWS = 2000
+_FOREIGN_SHARE = 0.25
 
 
 class AmbiguityError(NeurofitError):
@@ -36,6 +38,12 @@ def proven_marks(numbers: pl.DataFrame) -> set[str]:
         for one, other in (MARKS, MARKS[::-1])
         if (numbers[one].is_not_null() & numbers[other].is_null()).any()
     }
+
+
+def shows_another_locale(is_foreign: np.ndarray) -> bool:
+    """Whether enough of a column's different cells go against the schema to overrule it. A stray
+    cell must not change what the others mean."""
+    return bool(is_foreign.sum() >= max(2, _FOREIGN_SHARE * len(is_foreign)))
 
 
 def possible_orders(readings: Mapping[str, np.ndarray]) -> list[str]:

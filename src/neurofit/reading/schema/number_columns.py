@@ -1,5 +1,6 @@
 """Whether text is a column of numbers, in which unit, and what each of its cells then means."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
@@ -15,7 +16,14 @@ from neurofit.tables.names import words_in
 from neurofit.wording import quote
 
 from .distinct_cells import Cells, DistinctCells
-from .locale import MARKS, AmbiguityError, Locale, proven_marks
+from .locale import (
+    MARKS,
+    OTHER_NOTATION,
+    AmbiguityError,
+    Locale,
+    proven_marks,
+    shows_another_locale,
+)
 
 NOT_A_NUMBER, OTHER_UNIT = "{} is not a number", "{} is in another unit than in training"
 NEW_UNIT, LIMIT = "{} has a unit that training lacked", "{} is only a limit"
@@ -24,6 +32,7 @@ FRACTION = "{} has no % sign, and was taken as a fraction"
 _RARE = 0.02  # of the rows: a unit with no more is a stray
 _BARE_AMONG_FLAGS = 0.2  # letters after numbers are flags if this share of the rows has none
 _FEW_VALUES = 20
+_FLATS = re.compile(r"(?=.*B)\d\d?B?( \d\d?B?)*")  # or classes, or seats, but no billions
 _PLAUSIBLE = 10  # times beyond the sizes in training
 _MINUTE_WORDS, _HOUR_WORDS = (
     {"min", "mins", "minutes", "pace", "lap"},
@@ -42,6 +51,9 @@ def infer_number(
 ) -> Column | None:
     """`blank` with the cells' unit and notation, or None if they are text. If numbers are wanted,
     one cell that is a number is enough."""
+    are_few = len(cells.text) <= min(_FEW_VALUES, cells.counts.sum() / 3)
+    if are_few and not is_wanted and _FLATS.fullmatch(" ".join(cells.text)):
+        return None
     column = _with_unit(cells, blank)
     doubts = _read(cells, column, cells.numbers["point"].fill_null(cells.numbers["comma"])).doubts
     is_read = ~(doubts[NOT_A_NUMBER] | doubts[OTHER_UNIT])
@@ -74,7 +86,9 @@ def with_sizes(column: Column, values: np.ndarray) -> Column:
 
 
 def read_numbers(cells: DistinctCells, column: Column, locale: Locale) -> Cells:
-    values, doubts = _read(cells, column, _digits(cells, column, locale))
+    strays = _strays(cells, column, locale)
+    values, doubts = _read(cells, column, _digits(cells, column, locale, strays))
+    doubts = {**doubts, OTHER_NOTATION: strays}
     if locale.sheet.is_workbook:  # Excel holds 5% as 0.05, so there a fraction is no surprise
         return Cells(values, {note: own for note, own in doubts.items() if note != FRACTION})
     return Cells(values, doubts)
@@ -101,8 +115,12 @@ def _read(cells: DistinctCells, column: Column, digits: pl.Series) -> Cells:
 
     is_fraction = np.zeros(len(values), bool)
     if column.sizes and column.unit == "%":
-        size, usual = np.abs(values), column.sizes[1]
-        is_fraction = (endings == "|").to_numpy() & (size > 0) & (size < min(usual / 10, 1))
+        size, (_, usual, greatest) = np.abs(values), column.sizes
+        is_fraction = (
+            (endings == "|").to_numpy()
+            & (size > 0)
+            & (size < min(usual / 10, max(1, greatest / 50)))
+        )
         values = np.where(is_fraction, 100 * values, values)
     elif column.sizes and column.sizes[1] <= 1:  # trained on fractions, as Excel holds percentages
         values = np.where(is_percent, values / 100, values)
@@ -236,10 +254,20 @@ def _infer_mark(cells: DistinctCells, locale: Locale) -> str | None:
     return "point"
 
 
-def _digits(cells: DistinctCells, column: Column, locale: Locale) -> pl.Series:
+def _strays(cells: DistinctCells, column: Column, locale: Locale) -> np.ndarray:
+    """In a file like the training file, the odd cells with the other decimal mark."""
+    none = np.zeros(len(cells.text), bool)
+    if not column.decimal or locale.options.decimal or locale.sheet.separator != column.separator:
+        return none
+    is_number = cells.numbers["point"].fill_null(cells.numbers["comma"]).is_not_null()
+    is_foreign = (is_number & cells.numbers[column.decimal].is_null()).to_numpy()
+    return none if shows_another_locale(is_foreign) else is_foreign
+
+
+def _digits(cells: DistinctCells, column: Column, locale: Locale, strays: np.ndarray) -> pl.Series:
     """Each cell's number. Most can be read in one way only; the mark is for those like 1.234."""
     numbers, separator = cells.numbers, locale.sheet.separator
-    proven, disputed = proven_marks(numbers), _first_in_dispute(cells)
+    proven, disputed = proven_marks(numbers.filter(~strays)), _first_in_dispute(cells)
     mark, is_guess = locale.options.decimal or (min(proven) if len(proven) == 1 else None), False
     if mark is None and disputed is not None:
         if column.decimal and separator in (column.separator, None):

@@ -32,6 +32,8 @@ _SPELLINGS = [
         r"(?P<year>\d{4})[-/.年] ?(?P<month>\d\d?)[-/.月] ?(?P<day>\d\d?)[.日]?",
         rf"{_FULL_YEAR}(?P<month>[01]\d)(?P<day>[0-3]\d)?",
         rf"{_FULL_YEAR}(?:[-/]|[- ]?m)(?P<month>[01]\d)",
+        _FULL_YEAR,
+        r"(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)/\d{4}-\d\d-\d\d",
         rf"{_FULL_YEAR}[m年](?P<month>\d\d?)月?",
         rf"(?P<month>[01]?\d)[-/]{_FULL_YEAR}",
         rf"{_FULL_YEAR}[-/ :]?q(?P<quarter>[1-4])",
@@ -126,8 +128,10 @@ def _days(fields: dict[str, str] | None, last_year: int) -> float:
             return date.fromisocalendar(year, int(fields["week"]), day).toordinal() - _EPOCH
         if "quarter" in fields:
             month = 3 * int(fields["quarter"]) - 2
+        elif "name" in fields:
+            month = month_number(fields["name"]) or 0
         else:
-            month = int(fields["month"]) if "month" in fields else month_number(fields["name"]) or 0
+            month = int(fields.get("month", 1))
         return date(year, month, day).toordinal() - _EPOCH
     except ValueError:
         return np.nan

@@ -17,7 +17,7 @@ _COUNTING_WORDS = r"no|nr|num|number|row|record|obs|observation|case|seq|sno|unn
 _FILLERS = r"s|sl|sr|column|names?|\d+"
 _SAVED_INDEX = r"__null_dask_index__|__index_level_0__"  # it may start anew in each file
 _FEWEST_TEXT_IDS, _SAMPLE_LEVELS = 20, 100
-_TEXT = re.compile(r"(\S+ ){3}|^\W*\d[\d.,:-]*( |[^\W\d]+$)")
+_TEXT = re.compile(r"(\S+ ){3}|^\W*\d[\d.,:-]*( |/?[^\W\d]+$)|^[$€£¥₹]\d")
 _FEWEST_SUBJECTS, _MOST_ROWS_PER_SUBJECT = 10, 20
 
 
