@@ -7,7 +7,7 @@ from importlib import import_module
 from .timing import HEADING
 
 SPEED = ("mlp", "neuron", "prediction", "process")
-OTHERS = ("growth", "accuracy", "other_tables", "scale")
+OTHERS = ("growth", "accuracy", "honesty", "other_tables", "scale")
 
 
 def main() -> None:

@@ -18,6 +18,7 @@ KINDS = (
     "constant_target",
     "outliers",
     "censored_values",
+    "related_rows",
     "repeated_id",
     "time_order",
     "duplicate_rows",
@@ -61,4 +62,6 @@ def ranked(findings: Iterable[Finding]) -> list[Finding]:
     found = sorted(dict.fromkeys(findings), key=lambda finding: KINDS.index(finding.kind))
     redundant = [one for one in found if one.kind in ("duplicate_column", "constant_column")]
     left_out = {name for finding in redundant for name in finding.columns}
+    if any(one.kind == "related_rows" for one in found):  # then the error is for new ones
+        found = [one for one in found if one.kind != "repeated_id"]
     return [one for one in found if one.kind != "dependent_columns" or set(one.columns) - left_out]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from neurofit.reading.frames import to_table
 from neurofit.tables.checks.ids import find_ids
 from neurofit.tables.checks.leaks import find_leak
-from neurofit.tables.checks.order import find_time_column
+from neurofit.tables.checks.order import find_time
 from neurofit.tables.checks.outliers import TARGET_JUMP, find_outliers
 from neurofit.tables.splits import fingerprints, random_folds, row_groups
 
@@ -28,7 +28,7 @@ def test_a_counter_named_like_an_id_is_one(name, random):
 @pytest.mark.parametrize("name", ["year", "dose", "Week number", "humid", "t"])
 def test_any_other_counter_is_time(name, random):
     counted = table(**{"x": random.normal(size=50), name: 2000 + np.arange(50)})
-    assert (find_ids(counted), find_time_column(counted)) == ([], name)
+    assert (find_ids(counted), find_time(counted).names) == ([], (name,))
 
 
 def test_text_ids_and_lookalikes(random):

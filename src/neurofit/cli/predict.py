@@ -100,7 +100,7 @@ def _predict(
     reading = conform_sheet(sheet, options, model.encoder.columns, has_notes=True)
     results = pl.DataFrame(result_columns(model, reading.table, level), nan_to_null=True)
     results = _rounded(results, model.target) if is_rounded else results
-    notes, of_row = row_notes(model.encoder, reading.table, reading.doubts)
+    notes, of_row = row_notes(model, reading.table, reading.doubts, level)
     results = results.with_columns(
         notes=pl.Series([None, *notes[1:]], dtype=pl.String).gather(of_row)
     )

@@ -45,6 +45,7 @@ class Dataset:
     times: np.ndarray | None = None  # what puts the rows in time order
     places: np.ndarray | None = None  # where each row is in its file
     time_name: str | None = None  # the column that the times are from
+    group_name: str | None = None  # an input that was stated to name groups, which run on in time
     partitioned: PartitionedData | None = None
 
     @property
@@ -59,10 +60,6 @@ class Dataset:
     def n_rows(self) -> int:
         """All the rows."""
         return self.partitioned.profile.n_rows if self.partitioned else len(self)
-
-    @property
-    def has_dependent_rows(self) -> bool:
-        return self.groups is not None or self.times is not None
 
     def take(self, rows: np.ndarray) -> Self:
         taken = {name: values[rows] for name, values in self._of_each_row().items()}

@@ -47,12 +47,16 @@ class ColumnRoles:
         """The rows that have a target, and a weight above 0."""
         table, places = reading.table, reading.places
         outputs = table.select(list(self.targets))
+        runs_on = self.time and self.group in self.inputs
         data = Dataset(
             table.select(list(self.inputs)),
             np.ascontiguousarray(outputs.values),
             outputs.columns,
             is_vector=len(self.targets) == 1,
-            groups=group_keys(table.select([self.group]), places) if self.group else None,
+            groups=group_keys(table.select([self.group]), places)
+            if self.group and not runs_on
+            else None,
+            group_name=self.group if runs_on else None,
             times=table.column(self.time) if self.time else None,
             time_name=self.time,
             places=places,
@@ -86,11 +90,15 @@ def find_roles(names: Names, options: RoleOptions, time: str | None) -> ColumnRo
         raise NeurofitError(f"{quoted(both)} cannot be both the target and a feature.")
     if time in targets:
         raise NeurofitError(f"{quote(time or '')} cannot be both the target and the time.")
-    set_aside = {*targets, *_find_all(names, options.drop), *({weight, group} - set(features))}
+    # Later rows come from the same groups, so with a time the group is an input like any other.
+    kept = {*features, group if time else None}
+    set_aside = {*targets, *_find_all(names, options.drop), *({weight, group} - kept)}
     inputs = [name for name in features or names.names if name not in set_aside]
     if not inputs:
         raise NeurofitError(f"There is no column left to predict {quoted(targets)} from.")
-    return ColumnRoles(inputs, targets, weight, group, time, [*features, *filter(None, [time])])
+    return ColumnRoles(
+        inputs, targets, weight, group, time, [*features, *filter(None, [time, time and group])]
+    )
 
 
 def require_times(table: Table, name: str) -> None:

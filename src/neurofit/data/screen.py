@@ -11,14 +11,12 @@ from neurofit.reading.frames import dated_index
 from neurofit.settings import Settings
 from neurofit.tables.checks.ids import find_ids, find_repeated_ids
 from neurofit.tables.checks.leaks import find_leak
-from neurofit.tables.checks.order import find_time_column, is_sorted
 from neurofit.tables.checks.outliers import INPUT_JUMP, TARGET_JUMP, find_outliers
 from neurofit.tables.checks.redundancy import constant_columns, find_redundant, likenesses
 from neurofit.tables.column import NUMBER, UNUSED, Column
 from neurofit.tables.labels import merged_labels
 from neurofit.tables.names import Names
 from neurofit.tables.splits import is_among
-from neurofit.tables.table import Table
 from neurofit.wording import quoted
 
 from .dataset import Dataset
@@ -34,7 +32,7 @@ def screen(
     is_first_of_many: bool = False,
     keeps_redundant: bool = False,
 ) -> tuple[Dataset, list[Finding]]:
-    """Mark the columns to leave out as unused, find the time order, and name leaks and outliers.
+    """Mark the columns to leave out as unused, and name leaks and outliers.
 
     An array is taken as it is. `protected` columns stay even if they look like ids, and `place_of`
     puts one of the dataset's `places` into words. If the rows are the first of many, they cannot
@@ -52,31 +50,21 @@ def screen(
     redundant = _find_redundant(data, settings.fit_intercept)
     useful = data.ignoring(_columns_of(redundant))
     data, findings = data if keeps_redundant else useful, [*findings, *redundant]
-    if data.groups is None:
+    if data.groups is None and not data.group_name:
         findings += find_repeated_ids(useful.table)
-    data = with_time(data, settings, useful.table)
     for target, y in zip(data.target_names, data.y.T, strict=True):
         findings += find_leak(useful.table, y, target)
     return data, findings + gross_values(useful, place_of)
 
 
-def with_time(data: Dataset, settings: Settings, candidates: Table | None = None) -> Dataset:
-    """With the times of the stated column, or of one of the `candidates` that the rows are sorted
-    by. An array's column is named by its position."""
-    table = data.table
-    if data.times is not None or settings.time is None:
+def with_time(data: Dataset, settings: Settings) -> Dataset:
+    """With the times of the stated column. An array's column is named by its position."""
+    if data.times is not None or settings.time is None or not settings.stated("time"):
         return data
-    if settings.stated("time"):
-        wanted = str(settings.time)
-        name = Names(table.names).find(
-            f"x{wanted}" if wanted.isdigit() and not table.named else wanted
-        )
-        require_times(table, name)
-        return data.timed_by(name)
-    if candidates is None or not table.named or data.groups is not None:
-        return data
-    found = find_time_column(candidates, data.places if data.n_rows > len(data) else None)
-    return data.timed_by(found) if found else data
+    table, wanted = data.table, str(settings.time)
+    name = Names(table.names).find(f"x{wanted}" if wanted.isdigit() and not table.named else wanted)
+    require_times(table, name)
+    return data.timed_by(name)
 
 
 def with_index_time(data: Dataset, frame: Any, settings: Settings) -> Dataset:
@@ -85,7 +73,7 @@ def with_index_time(data: Dataset, frame: Any, settings: Settings) -> Dataset:
     if index is None or data.places is None or data.times is not None:
         return data
     name, days = index
-    is_found = settings.time == "auto" and data.groups is None and is_sorted(days)
+    is_found = settings.time == "auto"
     if is_found or (settings.time == name and name not in data.table.names):
         return replace(data, times=days[data.places], time_name=name)
     return data

@@ -19,9 +19,9 @@ from neurofit.data.sources.arrays import dataset_of, rows_in_memory
 from neurofit.engine.nn.network import Network
 from neurofit.engine.training.callbacks import Callbacks
 from neurofit.errors import NeurofitError
-from neurofit.evaluation.checks import found_time_order
-from neurofit.evaluation.dependence import with_intervals_for_new_rows, with_valid_errors_only
+from neurofit.evaluation.dependence import allowing_for_structure
 from neurofit.findings import Finding, ranked, warn_of
+from neurofit.fitting.calibration import calibrated
 from neurofit.fitting.fit import fit_model
 from neurofit.fitting.least_squares import lacks_hc3, require_training_rows, with_hc3
 from neurofit.fitting.solvers import choose_solver, ignored_setting_findings
@@ -99,9 +99,9 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             warnings.warn(_NO_INTERVALS, stacklevel=2)
         return prediction_frame(self._fitted(), X, level)
 
-    def calibrate(self, X: Any, y: Any) -> Self:
+    def calibrate(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Calibrate the intervals on rows that the model was not trained on."""
-        self.model_ = self._fitted().calibrated(_as_known(self._fitted(), X, y))
+        self.model_ = calibrated(self._fitted(), _as_known(self._fitted(), X, y, sample_weight))
         return self
 
     def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> dict[str, float]:
@@ -197,7 +197,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             raise NeurofitError("All rows are in one group, so none can stand for a new group.")
         findings: list[Finding] = []
         if previous:
-            data = with_time(data, settings, None if one_pass else data.table)
+            data = with_time(data, settings)
         else:
             data, findings = screen(
                 data,
@@ -226,18 +226,15 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             )
 
         model = replace(fit.model, settings=replace(settings, callback=None))
-        if model.equation and data.has_dependent_rows and not (one_pass or fit.interruption):
-            model = with_valid_errors_only(model, data)
-            model = model if validation else with_intervals_for_new_rows(model, data)
-        elif not (model.state.held_out_from or previous):
+        if not (model.state.held_out_from or model.equation or previous):
             stated = {"time": settings.stated("time"), "groups": groups is not None}
             reason = "A fit that holds out no rows"
             findings += ignored_setting_findings({name: reason for name in stated if stated[name]})
-        if not one_pass:
-            findings += found_time_order(data, settings, is_tested=model.equation is not None)
-        self._adopt(replace(model, findings=ranked([*findings, *model.findings])))
+        self._adopt(model := replace(model, findings=ranked([*findings, *model.findings])))
         if fit.interruption:
             raise fit.interruption
+        if not one_pass:
+            self._adopt(allowing_for_structure(model, data, is_validated=validation is not None))
         if self.verbose:
             print(describe_training(self.model_), file=sys.stderr)
         warn_of(self.findings_, ConvergenceWarning, stacklevel=3)

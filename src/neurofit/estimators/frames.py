@@ -29,10 +29,9 @@ def _in_memory(model: Model, level: float, X: Any) -> Any:
         table, _, misfits = FrameReading(Table(columns_read, np.empty((0, len(columns_read)))))
     else:
         table, _, misfits = read_frame(X, model.schema, has_notes=True)
-    notes, of_row = row_notes(model.encoder, table, misfits)
-    columns = result_columns(model, table, level) | {
-        "notes": np.array(notes, object)[of_row].tolist()
-    }
+    columns: dict[str, Any] = result_columns(model, table, level)
+    notes, of_row = row_notes(model, table, misfits, level)
+    columns["notes"] = np.array(notes, object)[of_row].tolist()
     if hasattr(X, "iloc"):
         return type(X)(columns, X.index).astype({"notes": str})
     return nw.from_dict(

@@ -1,32 +1,52 @@
 """Findings about the test: why the rows were split as they were, and what it showed."""
 
+from collections.abc import Sequence
+
 from neurofit.data.dataset import Dataset
 from neurofit.data.holdout_filter import rows_met_in
 from neurofit.data.splitter import Splitter
+from neurofit.data.structure import Groups, Structure
 from neurofit.findings import Finding
-from neurofit.fronts import spelled, spelled_column
-from neurofit.settings import Settings
-from neurofit.wording import count, quote
+from neurofit.fronts import spelled
+from neurofit.model.model import Model
+from neurofit.wording import count, figure, quote, quoted
 
 from .measurement import Measurement
+from .shifts import Shift
 
 _NOTABLE_SHARE = 0.05  # of the rows
-_NO_GAIN = 0.98  # of the baseline's error
 
 
-def found_time_order(data: Dataset, settings: Settings, is_tested: bool = True) -> list[Finding]:
-    """`is_tested` says whether the model's error was measured on the latest rows."""
-    if not (name := data.time_name) or settings.stated("time"):
-        return []
-    if is_tested:
-        outcome = (
-            ", which is taken as time: errors are measured on the latest. If that is wrong, add "
-            f"{spelled('time', None)}"
+def found_structures(
+    model: Model, shifts: Sequence[Shift], tested_under: Structure | None, is_study: bool
+) -> list[Finding]:
+    """Those that nobody stated, and that change the error or the test."""
+    findings = []
+    structures = dict.fromkeys([*(one.structure for one in shifts if one.matters), tested_under])
+    for structure in (one for one in structures if one and not one.is_stated):
+        use = (
+            "The error is stated for"
+            if is_study and structure == tested_under
+            else "Intervals allow for"
         )
-    else:
-        outcome = f". To validate and predict on later rows, add {spelled_column('time', name)}"
-    message = f"The rows are in order of {quote(name)}{outcome}."
-    return [Finding("time_order", message, (name,))]
+        if isinstance(structure, Groups):
+            kind, names = "related_rows", structure.names
+            message = f"Rows with the same {quoted(names, 4)} belong together. {use} new groups."
+        else:
+            kind, names = "time_order", (structure.name,)
+            seen = "The rows are in order of" if structure.is_sorted else "The target changes with"
+            message = (
+                f"{seen} {quote(structure.name)}, which is taken as time. {use} later rows. If "
+                f"that is wrong, add {spelled('time', None)}."
+            )
+        if not is_study and model.intervals:
+            usual = figure(model.intervals.typical_errors[0], 3)
+            for shift in (one for one in shifts if one.structure == structure and one.matters):
+                message += (
+                    f" Typical error: {figure(shift.errors[0], 3)} for those, {usual} otherwise."
+                )
+        findings.append(Finding(kind, message, names))
+    return findings
 
 
 def duplicate_rows(data: Dataset, splitter: Splitter) -> list[Finding]:
@@ -51,7 +71,6 @@ def too_few_to_test(data: Dataset) -> Finding:
 
 
 def no_better_than_baseline(measurement: Measurement) -> list[Finding]:
-    names, baseline = measurement.test.data.target_names, measurement.baseline
     return [
         Finding(
             "no_better_than_mean",
@@ -59,12 +78,8 @@ def no_better_than_baseline(measurement: Measurement) -> list[Finding]:
             f"its {measurement.objective.baseline}.",
             (name,),
         )
-        for name, own, guess in zip(
-            names, measurement.scores(), measurement.scores(baseline), strict=True
-        )
-        if guess.metric > 0
-        and own.metric >= _NO_GAIN * guess.metric
-        and own.figures["mae"] >= _NO_GAIN * guess.figures["mae"]
+        for target, name in enumerate(measurement.test.data.target_names)
+        if not measurement.beats_baseline(target)
     ]
 
 

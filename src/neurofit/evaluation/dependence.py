@@ -1,42 +1,44 @@
-"""Rows in groups or in time order are not independent, which standard errors and a neuron's
-leave-one-out residuals both assume."""
+"""Rows in groups or in time order are not independent, which standard errors assume."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from neurofit.data.dataset import Dataset
-from neurofit.fitting.fit import finished_fit
+from neurofit.data.structure import Structure, find_structures
+from neurofit.findings import ranked
 from neurofit.model.model import Model
 
-from .holdout import choose_holdout, splitter_for_tests
+from .checks import found_structures
+from .shifts import cautious_structure, measure_shifts, with_shifts
 
-_MOST_REFITTED_ROWS = 50_000
 
-
-def with_intervals_for_new_rows(model: Model, data: Dataset) -> Model:
-    """Calibrate a neuron's intervals on groups, or later rows, that a refit has not seen."""
-    data, settings = data.sample(_MOST_REFITTED_ROWS), replace(model.settings, callback=None)
-    if (holdout := choose_holdout(data, splitter_for_tests(data, settings))) is None:
+def allowing_for_structure(model: Model, data: Dataset, is_validated: bool) -> Model:
+    """For a fit that no study tests. If it `is_validated` on rows that were given, those already
+    stand for the rows to come."""
+    if not (model.intervals or model.equation):
         return model
-    predicted = [
-        finished_fit(data.take(training), settings).predict(data.table.take(test))
-        for training, test in holdout.splits
-    ]
-    return model.calibrated(data.take(holdout.test_rows), np.concatenate(predicted))
+    structures = find_structures(data, model.settings)
+    shifts = [] if is_validated else measure_shifts(data, structures, model.settings)
+    model = with_valid_errors_only(with_shifts(model, data, shifts), data, structures)
+    found = found_structures(
+        model, shifts, cautious_structure(structures, shifts) if shifts else None, False
+    )
+    return replace(model, findings=ranked([*model.findings, *found]))
 
 
-def with_valid_errors_only(model: Model, data: Dataset) -> Model:
+def with_valid_errors_only(model: Model, data: Dataset, structures: Sequence[Structure]) -> Model:
     """Drop the standard errors if residuals are correlated within groups or over time."""
-    if not model.equation or model.equation.errors is None or _are_independent(model, data):
+    if not model.equation or model.equation.errors is None:
+        return model
+    if all(_are_independent(model, data.changed(one.applied)) for one in structures):
         return model
     because = "rows that are close in time, or in one group, are not independent"
     return replace(model, equation=model.equation.without_errors(because))
 
 
 def _are_independent(model: Model, data: Dataset) -> bool:
-    if not data.has_dependent_rows:
-        return True
     if data.partitioned and data.n_rows > len(data):  # a sample seldom has two related rows
         if data.groups is not None:
             return False

@@ -1,5 +1,6 @@
 """Which rows a model is tested on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 
@@ -9,7 +10,7 @@ from neurofit.arguments import seed_of
 from neurofit.data.dataset import Dataset
 from neurofit.data.splitter import Split, Splitter
 from neurofit.settings import Settings
-from neurofit.wording import count, quote
+from neurofit.wording import count, quote, quoted
 
 FEWEST_ROWS = 6  # distinct rows; fewer give no error figure worth showing
 _SMALL_TABLE_ROWS, _FEW_GROUPS = 3000, 25  # below either, one split is too noisy
@@ -41,7 +42,7 @@ def choose_holdout(
     data: Dataset,
     splitter: Splitter,
     test_share: float | None = None,
-    group_name: str | None = None,
+    group_names: Sequence[str] = (),
 ) -> Holdout | None:
     """None where there are too few rows to test on."""
     fewest_groups = FEWEST_ROWS if data.groups is None else 2
@@ -69,6 +70,7 @@ def choose_holdout(
         how = f"by {len(splits)}-fold cross-validation{of_sample}"
     else:
         how = f"on {count(len(tested), 'held-out row')}{of_sample}"
-    if group_name:
-        how += f", keeping each {quote(group_name)} together"
+    if group_names:
+        each = "each" if len(group_names) == 1 else "rows with the same"
+        how += f", keeping {each} {quoted(group_names, 4)} together"
     return Holdout(splits, how, splitter.group[tested])

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from neurofit.data.dataset import Dataset
 from neurofit.engine.nn.objective import Objective
 from neurofit.model.model import Model
 
-from .scores import Score, score_targets
-from .selection import losses_of, network_wins
+from .scores import Score, metric_by_row, score_targets
+from .selection import is_better, losses_of, network_wins
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,22 @@ class Measurement:
     def baseline(self) -> str:
         """The candidate that always guesses one value."""
         return _baseline_name(self.objective)
+
+    def beats_baseline(self, target: int) -> bool:
+        """By the objective's own metric. A constant target leaves nothing to beat."""
+        data, judge = self.test.data, self.fits[self.kind][0]
+        known = np.flatnonzero(~np.isnan(data.y[:, target]))
+        weights = 1 if data.weights is None else data.weights[known]
+        guessed, own = (
+            weights * metric_by_row(judge, target, data.y[known, target], predicted[known, target])
+            for predicted in (self.by_candidate[self.baseline], self.predicted)
+        )
+        return not guessed.any() or is_better(guessed, own, self.objective.metric == "MSE")
+
+    def choosing(self, kind: str, fits: Sequence[Model]) -> Self:
+        return replace(
+            self, kind=kind, predicted=self.by_candidate[kind], fits={**self.fits, kind: fits}
+        )
 
     def scores(self, candidate: str | None = None) -> list[Score]:
         if candidate not in self._scores:

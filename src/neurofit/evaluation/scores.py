@@ -7,7 +7,7 @@ import numpy as np
 
 from neurofit.data.dataset import Dataset
 from neurofit.engine.nn.blank_targets import weighted_mean
-from neurofit.engine.nn.examples import Examples, summed_loss
+from neurofit.engine.nn.examples import Examples, row_losses
 from neurofit.errors import NeurofitError
 from neurofit.model.metrics import error_figures, figures_from_means
 from neurofit.model.model import Model
@@ -45,7 +45,11 @@ def score_targets(
         mae, mse = _ranges_of_means([errors, errors**2], weights, clusters[is_known])
         ranges = {"mae": tuple(mae.tolist()), "rmse": tuple(np.sqrt(mse).tolist())}
         scores.append(
-            Score(error_figures(y, own, weights), ranges, _metric(model, k, y, own, weights))
+            Score(
+                error_figures(y, own, weights),
+                ranges,
+                float(np.average(metric_by_row(model, k, y, own), weights=weights)),
+            )
         )
     return scores
 
@@ -60,14 +64,12 @@ def _ranges_of_means(
     return means[:, [_RESAMPLES // 40, -1 - _RESAMPLES // 40]]
 
 
-def _metric(
-    model: Model, target: int, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray
-) -> float:
-    """The objective's metric, in the user's units."""
+def metric_by_row(model: Model, target: int, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """The objective's metric for one target, in the user's units."""
     loss = model.objective.loss(np.ones(1), model.target.spread[[target]])
-    data = Examples(np.zeros((0, 0)), np.ascontiguousarray(y), np.array(weights))
-    total = summed_loss(loss, data, np.arange(len(y)), np.ascontiguousarray(predicted))
-    return model.objective.metric_factor * total / float(weights.sum())
+    y, predicted = (np.ascontiguousarray(one.reshape(-1, 1), float) for one in (y, predicted))
+    data = Examples(np.zeros((0, 0)), y, np.zeros(0))
+    return model.objective.metric_factor * row_losses(loss, data, np.arange(len(y)), predicted)
 
 
 def evaluate(model: Model, data: Dataset, level: float) -> tuple[list[Score], np.ndarray]:
@@ -75,7 +77,7 @@ def evaluate(model: Model, data: Dataset, level: float) -> tuple[list[Score], np
     if data.partitioned is None:
         predicted, is_covered = _predicted_and_covered(model, level, data)
         return score_targets(model, data, predicted, data.row_groups()), weighted_mean(
-            is_covered, None
+            is_covered, data.weights
         )
     figures = partial(_row_figures, model.for_workers(data.partitioned.parts.jobs_each), level)
     squared, absolute, is_judged, covered = np.split(data.means_of(figures), 4)

@@ -7,6 +7,7 @@ from neurofit.engine.nn.examples import Examples, row_losses
 from neurofit.model.model import Model
 
 _CLEAR_GAIN, _LEAST_GAIN, _MOST_LOSS = 0.3, 0.02, 1.0  # shares of the neuron's loss
+_SURE = 2.5  # standard errors
 _PERFECT = 1e-20
 
 
@@ -33,8 +34,20 @@ def network_wins(neuron_losses: np.ndarray, network_losses: np.ndarray) -> bool:
         return False
     gain, evidence = _gain(neuron_losses, network_losses)
     typical_gain, typical_evidence = _gain(np.sqrt(neuron_losses), np.sqrt(network_losses))
-    wins_overall = gain > _CLEAR_GAIN or (gain > _LEAST_GAIN and evidence > 1)
+    wins_overall = (
+        gain > _CLEAR_GAIN
+        or (gain > _LEAST_GAIN / 4 and evidence > _SURE)
+        or (gain > _LEAST_GAIN and evidence > 1)
+    )
     return wins_overall or (typical_gain > _LEAST_GAIN and typical_evidence > 2 and evidence > -1)
+
+
+def is_better(before: np.ndarray, after: np.ndarray, is_squared: bool) -> bool:
+    """Whether the rows' losses fall notably, or slightly but surely, as those of noisy counts do.
+    Squared errors are compared by their roots too, since a few outliers can hide a gain."""
+    gain, evidence = _gain(before, after)
+    is_typically_better = is_squared and _gain(np.sqrt(before), np.sqrt(after))[0] > _LEAST_GAIN
+    return gain > _LEAST_GAIN or evidence > _SURE or is_typically_better
 
 
 def _gain(before: np.ndarray, after: np.ndarray) -> tuple[float, float]:

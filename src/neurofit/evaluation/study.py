@@ -1,34 +1,31 @@
-"""A study's core: fit the candidates, choose one, and measure it on rows that it never saw."""
+"""A study's core: find the structure, hold the contest, and make the winner's intervals hold."""
 
-import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from neurofit.data.dataset import Dataset
-from neurofit.data.holdout_filter import without_rows
 from neurofit.data.prepared import PreparedTable
-from neurofit.data.splitter import Splitter
+from neurofit.data.structure import Groups, Structure, find_structures
 from neurofit.engine.training.callbacks import Callbacks
-from neurofit.errors import DivergenceError
 from neurofit.findings import Finding, ranked
+from neurofit.fitting.calibration import calibrated
+from neurofit.fitting.constant import as_constant
 from neurofit.fitting.least_squares import lacks_hc3, with_hc3
 from neurofit.model.model import Model
-from neurofit.settings import NetworkSettings, Settings
-from neurofit.wording import count
+from neurofit.settings import Settings
 
 from . import checks
-from .budget import Fitter, fit_size
-from .dependence import with_intervals_for_new_rows, with_valid_errors_only
-from .holdout import FEWEST_ROWS, Holdout, choose_holdout, splitter_for_tests
-from .measurement import Measurement, TestRows, measure
-from .selection import losses_of, network_wins
+from .contest import Contest
+from .dependence import with_valid_errors_only
+from .holdout import FEWEST_ROWS, choose_holdout, splitter_for_tests
+from .measurement import Measurement
+from .selection import losses_of
+from .shifts import Shift, cautious_structure, measure_shifts, with_shifts
 
-_CHOOSING_SHARE, _MOST_CHOOSING_ROWS = 0.2, 50_000
-_NEARLY_ALL = 0.95  # a network that learned from this share of a huge table is not trained again
 _ROWS_TO_JUDGE_ON = 1000  # to choose among the models of an interrupted study
+_CLEARLY_LESS, _NOT_MUCH_MORE = 0.7, 1.3  # ratios of typical errors
 
 
 @dataclass(frozen=True)
@@ -37,10 +34,18 @@ class Study:
     model: Model
     measurement: Measurement | None
     was_interrupted: bool = False
+    tested_under: Structure | None = None
+    shifts: Sequence[Shift] = ()
 
     @property
     def data(self) -> Dataset:
         return self.table.data
+
+    @property
+    def kind(self) -> str:
+        """ "neuron", "network" or "mean"."""
+        is_constant = self.measurement and self.measurement.kind == self.measurement.baseline
+        return "mean" if is_constant else self.model.settings.kind
 
 
 def run_study(
@@ -55,9 +60,14 @@ def run_study(
     """`candidates` is one model's settings, or a neuron's and then a network's."""
     data = table.data
     candidates = candidates[:1] if len(data) < FEWEST_ROWS else candidates
-    splitter = splitter_for_tests(data, candidates[0])
-    holdout = None if test else choose_holdout(data, splitter, test_share, table.roles.group)
-    contest = _Contest(data, candidates, splitter, holdout, test, validation, callbacks)
+    structures = find_structures(data, candidates[-1])
+    shifts = measure_shifts(data, structures, candidates[-1])
+    under = cautious_structure(structures, shifts)
+    arranged = data.changed(under.applied) if under else data
+    splitter = splitter_for_tests(arranged, candidates[0])
+    group_names = under.names or [table.roles.group or ""] if isinstance(under, Groups) else ()
+    holdout = None if test else choose_holdout(arranged, splitter, test_share, group_names)
+    contest = Contest(data, arranged, candidates, splitter, holdout, test, validation, callbacks)
     try:
         model, measurement = contest.run()
     except KeyboardInterrupt:
@@ -65,146 +75,87 @@ def run_study(
             raise
         return Study(table, _best_so_far(table, contest.fit.kept), None, was_interrupted=True)
 
-    findings = [*table.findings, *model.findings]
+    if measurement and len(candidates) > 1:
+        if isinstance(under, Groups) and not under.is_stated and "network" in measurement.fits:
+            model, measurement = _favouring_relatives(
+                contest.kept(candidates[-1]), model, measurement
+            )
+        model, measurement = _or_constant(contest, model, measurement)
+    if model.settings.kind != candidates[-1].kind:
+        shifts = measure_shifts(data, structures, model.settings)
+    if measurement and (model.intervals is None or test):
+        predicted = None if test else measurement.by_candidate[measurement.kind]
+        model = calibrated(model, measurement.test.data, predicted, data)
+        shifts = []
+    elif validation is None:
+        model = with_shifts(model, data, shifts)
+    if measurement and holdout:
+        fits = zip(measurement.fits[measurement.kind], holdout.splits, strict=True)
+        shipped = [
+            with_shifts(fit, data.take(rows) if shifts else data, shifts) for fit, (rows, _) in fits
+        ]
+    else:
+        shipped = [model]
+    if measurement:
+        measurement = replace(measurement, fits={**measurement.fits, measurement.kind: shipped})
+
+    findings = checks.found_structures(model, shifts, under if holdout else None, is_study=True)
+    findings += [*table.findings, *model.findings]
     if measurement:
         findings += checks.no_better_than_baseline(measurement)
-        if model.intervals is None or test or data.has_dependent_rows:
-            predicted = measurement.by_candidate[measurement.kind]
-            model = model.calibrated(measurement.test.data, predicted)
     elif test_share != 0:
-        findings.append(checks.too_few_to_test(data))
-    elif model.equation and data.has_dependent_rows and validation is None:
-        model = with_intervals_for_new_rows(model, data)
+        findings.append(checks.too_few_to_test(arranged))
     if holdout:
-        findings += checks.found_time_order(data, model.settings) + checks.duplicate_rows(
-            data, splitter
-        )
+        findings += checks.duplicate_rows(arranged, splitter)
     if test:
         findings += checks.seen_test_rows(data, test)
-    model = with_valid_errors_only(model, data)
+    model = with_valid_errors_only(model, data, structures)
     if lacks_hc3(model) and not data.partitioned:
         model = with_hc3(model, data)
-    return Study(table, replace(model, findings=ranked(findings)), measurement)
+    model = replace(model, findings=ranked(findings))
+    return Study(table, model, measurement, tested_under=under if holdout else None, shifts=shifts)
 
 
-class _Contest:
-    """A study's fits, in an order that leaves a model to save if Ctrl-C comes at any time."""
+def _favouring_relatives(
+    network: Model, chosen: Model, measurement: Measurement
+) -> tuple[Model, Measurement]:
+    """The test was on new groups, but rows of known ones will come too. So the network is kept if
+    it is far better for those, and not much worse for the new."""
+    if chosen is network or not (network.intervals and chosen.intervals):
+        return chosen, measurement
+    new, others = (
+        np.array([one.figures["mae"] for one in measurement.scores(kind)])
+        for kind in ("network", "neuron")
+    )
+    helps = network.intervals.typical_errors < _CLEARLY_LESS * chosen.intervals.typical_errors
+    if helps.any() and (new < _NOT_MUCH_MORE * others).all():
+        return network, measurement.choosing("network", measurement.fits["network"])
+    return chosen, measurement
 
-    def __init__(
-        self,
-        data: Dataset,
-        candidates: Sequence[Settings],
-        splitter: Splitter,
-        holdout: Holdout | None,
-        test: Dataset | None,
-        validation: Dataset | None,
-        callbacks: Callbacks,
-    ) -> None:
-        self.data, self.candidates, self.test = data, candidates, test
-        self.splitter, self.holdout = splitter, holdout
-        self.splits = holdout.splits if holdout else []
-        self._training_parts: dict[int, Dataset] = {}  # by split, for a table in parts
-        n_tested = sum(len(rows) for _, rows in self.splits)
-        is_slight = len(self.splits) == 1 and n_tested <= (1 - _NEARLY_ALL) * data.n_rows
-        self.may_skip_refit = bool(data.partitioned) and is_slight and data.times is None
-        sizes = [data.n_rows - len(rows) for _, rows in self.splits]
-        if not self.may_skip_refit:
-            sizes.append(data.n_rows)
-        planned = 1.1 * sum(fit_size(settings, size) for settings in candidates for size in sizes)
-        limit = candidates[-1].time_limit
-        self.fit = Fitter(validation, callbacks, planned, limit and time.monotonic() + limit)
 
-    def run(self) -> tuple[Model, Measurement | None]:
-        first, *others = self.candidates
-        self._fit_to_keep(first)
-        # With several folds, each one's model is chosen on the others. A single test set cannot
-        # both choose and measure, so then the choice is made on part of the training rows.
-        kind = None if others and len(self.splits) > 1 else self._choose_on_training_rows()
-        for network in others:
-            if kind != first.kind or self.test:
-                self._fit_to_keep(network)
-        # On a table in parts, a network that has already lost is too costly to test as well.
-        skips_network = self.data.partitioned and kind == first.kind and not self.test
-        if (test := self._test_rows()) is None:
-            return self.fit.kept[kind or first.kind], None
-        tested = [first] if skips_network else self.candidates
-        fits = {settings.kind: self._fits_to_test(settings) for settings in tested}
-        measurement = measure(test, fits, kind, judge=self.fit.kept[first.kind])
-        return self.fit.kept[measurement.kind], measurement
-
-    def _fit_to_keep(self, settings: Settings) -> None:
-        data = self._untested(0) if self._skips_refit(settings) else self.data
-        self.fit(data, settings, is_kept=True)
-
-    def _skips_refit(self, settings: Settings) -> bool:
-        """Whether the model that is tested is also the one to keep."""
-        is_possible = self.may_skip_refit and settings.kind == "network"
-        return is_possible and self._untested(0).n_rows >= _NEARLY_ALL * self.data.n_rows
-
-    def _fits_to_test(self, settings: Settings) -> list[Model]:
-        if self.test or self._skips_refit(settings):
-            return [self.fit.kept[settings.kind]]
-        if self.data.partitioned and settings.kind == "network":
-            return [
-                self.fit(self._untested(number), settings) for number in range(len(self.splits))
-            ]
-        # For a neuron the sample is enough, and saves a pass over a table in parts.
-        return [self.fit(self.data.take(rows), settings) for rows, _ in self.splits]
-
-    def _untested(self, split: int) -> Dataset:
-        if split not in self._training_parts:
-            self._training_parts[split] = without_rows(self.data, self.splits[split][1])
-        return self._training_parts[split]
-
-    def _test_rows(self) -> TestRows | None:
-        if test := self.test:
-            rows = count(test.n_rows, "row")
-            rows = (
-                f"{len(test):,} of the test table's {rows}"
-                if len(test) < test.n_rows
-                else f"the test table's {rows}"
-            )
-            guesses = [self._best_guess(np.arange(len(self.data)))]
-            return TestRows(
-                test.as_sample(),
-                [slice(0, len(test))],
-                guesses,
-                test.row_groups(),
-                f"on {rows}",
-                False,
-            )
-        if (holdout := self.holdout) is None:
-            return None
-        ends = np.cumsum([0, *(len(rows) for _, rows in self.splits)]).tolist()
-        spans = list(map(slice, ends[:-1], ends[1:]))
-        guesses = [self._best_guess(rows) for rows, _ in self.splits]
-        return TestRows(
-            self.data.take(holdout.test_rows), spans, guesses, holdout.clusters, holdout.how
-        )
-
-    def _best_guess(self, rows: np.ndarray) -> np.ndarray:
-        known = self.data.select([]).take(rows)
-        best = self.candidates[0].objective().best_constant(known.y, known.weights)
-        return best.clip(
-            np.fmin.reduce(known.y), np.fmax.reduce(known.y)
-        )  # exact for a constant target
-
-    def _choose_on_training_rows(self) -> str:
-        neuron, network = self.candidates[0], self.candidates[-1]
-        if not isinstance(network, NetworkSettings) or neuron is network:
-            return neuron.kind
-        untested = self.splits[0][0] if self.splits else None
-        for split in self.splitter.split(1, _CHOOSING_SHARE, untested):
-            every = 1 + len(split[0]) // _MOST_CHOOSING_ROWS
-            training, test = (self.data.take(rows[::every]) for rows in split)
-            judge = self.fit.kept[neuron.kind]
-            with suppress(DivergenceError):
-                fits = [
-                    self.fit(training, one) for one in (neuron, replace(network, effort="fast"))
-                ]
-                if network_wins(*(losses_of(judge, test, fit.predict(test.table)) for fit in fits)):
-                    return network.kind
-        return neuron.kind
+def _or_constant(
+    contest: Contest, chosen: Model, measurement: Measurement
+) -> tuple[Model, Measurement]:
+    """The baseline, if the chosen model is worse than that."""
+    neuron, baseline = contest.fit.kept["neuron"], measurement.baseline
+    pairs = enumerate(zip(measurement.scores(), measurement.scores(baseline), strict=True))
+    is_worse = all(
+        own.metric > guess.metric and not measurement.beats_baseline(k) for k, (own, guess) in pairs
+    )
+    if (
+        not is_worse
+        or neuron.networks[0].output_activation not in ("linear", "exp")
+        or not neuron.settings.fit_intercept
+    ):
+        return chosen, measurement
+    data, fits = contest.data, measurement.fits["neuron"]
+    guess = (
+        data.target_means()
+        if neuron.objective.baseline == "mean"
+        else contest.best_guess(np.arange(len(data)))
+    )
+    constants = list(map(as_constant, fits, measurement.test.guesses))
+    return as_constant(neuron, guess), measurement.choosing(baseline, constants)
 
 
 def _best_so_far(table: PreparedTable, models: dict[str, Model]) -> Model:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from neurofit.settings import Settings
 from neurofit.tables.encoding.features import check_finite
 from neurofit.tables.statistics import summarise
 
+from .calibration import calibrated
 from .gradient import fit_by_gradient
 from .least_squares import fit_exactly
 from .plan import FitPlan, plan_fit
@@ -56,9 +58,9 @@ def fit_model(
             trained = fit_by_gradient(plan, plan.descent, callbacks)
         else:
             trained = fit_exactly(plan, callbacks)
-        model = _calibrated(_model_of(trained, plan, settings), trained, plan)
-        if not model.is_finite:
+        if not (model := _model_of(trained, plan, settings)).is_finite:
             raise FloatingPointError
+        model = _calibrated(model, trained, plan)
     findings = [*plan.findings, *trained.findings, *sampled(data)]
     if not one_pass:
         is_held_back = plan.solver == TUNED or bool(plan.descent and plan.descent.early_stopping)
@@ -84,7 +86,7 @@ def _model_of(trained: Trained, plan: FitPlan, settings: Settings) -> Model:
         matching=plan.previous.matching if plan.previous else plan.data.table.matching,
         target=plan.target,
         members=trained.members,
-        floor=np.where(is_never_negative, 0, -np.inf) if has_floor else None,
+        floor=np.where(is_never_negative, plan.target.lowest / 2, -np.inf) if has_floor else None,
         intervals=None,
         settings=settings,
         solver=plan.solver,
@@ -101,7 +103,7 @@ def _model_of(trained: Trained, plan: FitPlan, settings: Settings) -> Model:
 
 def _calibrated(model: Model, trained: Trained, plan: FitPlan) -> Model:
     if plan.validation is not None:
-        return model.calibrated(plan.validation)
+        return calibrated(model, plan.validation, training=plan.data)
     if trained.unseen is None:
         return model
     rows, predicted = trained.unseen
@@ -109,7 +111,13 @@ def _calibrated(model: Model, trained: Trained, plan: FitPlan) -> Model:
     earlier = (
         plan.previous.intervals if plan.previous and plan.one_pass and not plan.descent else None
     )
-    return model.calibrated(plan.data.take(rows), model.floored(predicted), earlier)
+    folds = None
+    if plan.descent and plan.descent.held_out:
+        sizes = [len(one) for one in islice(cycle(plan.descent.held_out), plan.descent.n_folds)]
+        folds = np.repeat(np.arange(len(sizes)), sizes)
+    return calibrated(
+        model, plan.data.take(rows), model.floored(predicted), plan.data, folds, earlier
+    )
 
 
 @contextmanager

@@ -25,7 +25,7 @@ from neurofit.engine.training.history import History
 from neurofit.engine.training.trainer import OptimizerState
 from neurofit.errors import NeurofitError
 from neurofit.findings import Finding
-from neurofit.model.intervals import calibration_size
+from neurofit.model.intervals.intervals import calibration_size
 from neurofit.model.member import Member
 from neurofit.model.metrics import error_figures
 from neurofit.model.model import Equation, Model, TrainingState
@@ -41,6 +41,7 @@ from .sufficiency import more_columns_than_rows
 from .trained import Trained
 
 MAX_TERMS = 20_000
+_FEW_TERMS, _MOST_COPIES = 10, 20  # bounds on the search for rows that repeat in a wide table
 _SAME_GRAM = 1e-9
 _ROUNDING = 1e-14  # residuals this small beside the target are only rounding error
 _MOST_CELLS_FOR_HC3 = 5_000_000  # HC3 triples a fit's work, so larger fits do it on request
@@ -119,11 +120,18 @@ def _solve(
         )
     factor = merged_factors(factors) if len(factors) > 1 else factors[0]
     units, findings, alpha = 1 / features["factor"], [], plan.alpha or 0.0
-    n_rows = max(factor.n_rows, factor.weight)
+    n_rows, precision = factor.n_rows, np.finfo(data.table.values.dtype).eps
+    # A row that is written twice counts as a row of twice the weight does: once.
+    if (
+        n_rows == len(data)
+        and factor.n_terms > _FEW_TERMS
+        and n_rows < _MOST_COPIES * factor.n_terms
+    ):
+        n_rows = len(np.unique(data.fingerprints()))
     if plan.alpha is None and factor.n_terms > n_rows > 1:
         alpha = choose_alpha(factor, units, n_rows)
-        findings.append(more_columns_than_rows(len(units), factor.n_rows, alpha))
-    solution = solve(factor, alpha, units, np.finfo(data.table.values.dtype).eps)
+        findings.append(more_columns_than_rows(len(units), n_rows, alpha))
+    solution = solve(factor, alpha, units, precision)
     findings += _dependence(solution, encoder, is_penalised=alpha > 0)
 
     if not alpha and not earlier and needs_refinement(factor, solution):

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -19,11 +19,10 @@ from neurofit.reading.frames import to_table
 from neurofit.settings import Settings
 from neurofit.tables.encoding.encoder import Encoder
 from neurofit.tables.encoding.features import check_finite
-from neurofit.tables.splits import sample_rows
 from neurofit.tables.statistics import summarise
 from neurofit.tables.table import BY_POSITION, Schema, Table, are_plain
 
-from .intervals import Intervals, calibrate, calibration_size
+from .intervals.intervals import Intervals, disagreements
 from .member import Member
 from .metrics import error_figures, figures_from_means
 from .target import Target
@@ -60,6 +59,17 @@ class TrainingState:
     factors: tuple[QRFactor, ...] = ()
 
 
+class PredictedRows(NamedTuple):
+    values: np.ndarray  # as in the table
+    X: np.ndarray  # as encoded
+    members: list[Member]
+    outputs: list[np.ndarray]  # of each member
+    predicted: np.ndarray
+
+    def disagreements(self, n_folds: int) -> np.ndarray:
+        return disagreements(self.outputs, [member.share for member in self.members], n_folds)
+
+
 @dataclass(frozen=True)
 class Model:
     # For predicting:
@@ -81,6 +91,7 @@ class Model:
     equation: Equation | None
     # For training further:
     state: TrainingState
+    weight_name: str | None = None  # the column that weighted the rows
 
     @cached_property
     def schema(self) -> Schema:
@@ -107,18 +118,27 @@ class Model:
 
     def predict(self, table: Table) -> np.ndarray:
         """Rows × targets, in the user's units."""
-        return self._in_blocks(table, (), lambda predicted, X: predicted)
+        return self._in_blocks(table, (), lambda block: block.predicted)
 
     def predict_with_interval(self, table: Table, level: float) -> np.ndarray:
         """Rows × targets × (prediction, lower, upper). Bounds that are not known are infinite."""
         if not (isinstance(level, int | float | np.number) and 0 < level < 1):
             raise NeurofitError(f"The level must be between 0 and 1, like 0.9, not {level!r}.")
 
-        def with_bounds(predicted: np.ndarray, X: np.ndarray) -> np.ndarray:
-            half = self.intervals.half_widths(predicted, X, level) if self.intervals else np.inf
-            stays_positive = (self.target.lowest >= 0) & (predicted >= 0) & np.isfinite(half)
-            lower = np.where(stays_positive, np.maximum(predicted - half, 0), predicted - half)
-            return np.stack([predicted, lower, predicted + half], axis=-1)
+        def with_bounds(block: PredictedRows) -> np.ndarray:
+            bounds = np.broadcast_to([-np.inf, np.inf], (*block.predicted.shape, 2))
+            if known := self.intervals:
+                disagreement = (
+                    block.disagreements(known.n_folds).mean(axis=1) if known.n_folds else None
+                )
+                signals = known.signals(block.X, block.values, disagreement)
+                inflation = (
+                    known.leverage.inflation(block.X) if known.leverage else np.ones(len(signals))
+                )
+                offsets = known.offsets(block.predicted, signals, inflation, level)
+                variances = known.doubt_variances(self.encoder, block.values)
+                bounds = known.bounds(block.predicted, offsets, variances, level)
+            return np.concatenate([block.predicted[..., np.newaxis], bounds], axis=-1)
 
         return self._in_blocks(table, (3,), with_bounds)
 
@@ -138,18 +158,6 @@ class Model:
         """Without the training state, which is twice the size of the weights."""
         return replace(self.on_threads(n_jobs), state=TrainingState(()))
 
-    def calibrated(
-        self, data: Dataset, predicted: np.ndarray | None = None, earlier: Intervals | None = None
-    ) -> Self:
-        """With intervals from rows that played no part in the predictions made for them."""
-        rows = sample_rows(len(data), calibration_size(self.encoder.n_features))
-        table = data.table.take(rows)
-        predicted = self.predict(table) if predicted is None else predicted[rows]
-        X = self.encoder.encode(table.values, self.dtype)
-        groups = None if data.groups is None else data.groups[rows]
-        intervals = calibrate(predicted, data.y[rows] - predicted, X, groups, earlier)
-        return replace(self, intervals=intervals)
-
     @cached_property
     def dtype(self) -> np.dtype:
         return self.members[0].network.net.parameters.dtype
@@ -164,21 +172,24 @@ class Model:
     def floored(self, predicted: np.ndarray) -> np.ndarray:
         return predicted if self.floor is None else np.maximum(predicted, self.floor)
 
+    def predicted_rows(self, table: Table, span: slice) -> PredictedRows:
+        X = np.empty((span.stop - span.start, self.encoder.n_features), self.dtype)
+        is_tame = self.encoder.encode_into(X, table.values, span.start)
+        rows, members = np.arange(len(X)), self.active_members
+        outputs = [member.outputs(X, rows) for member in members]
+        total = outputs[0]
+        if len(members) > 1:
+            total = total * members[0].share
+            for member, own in zip(members[1:], outputs[1:], strict=True):
+                total += member.share * own
+        predicted = self.floored(self.target.unscaled(total))
+        if not (is_tame and math.isfinite(predicted.sum())):
+            _refuse_wild_rows(table.values[span], table.names, predicted)
+        return PredictedRows(table.values[span], X, members, outputs, predicted)
+
     def _in_blocks(self, table: Table, extra_shape: tuple[int, ...], finish: Any) -> np.ndarray:
         def of_block(span: slice) -> np.ndarray:
-            X = np.empty((span.stop - span.start, self.encoder.n_features), self.dtype)
-            is_tame = self.encoder.encode_into(X, table.values, span.start)
-            rows = np.arange(len(X))
-            first, *others = self.active_members
-            outputs = first.outputs(X, rows)
-            if others:
-                outputs *= first.share
-                for member in others:
-                    outputs += member.share * member.outputs(X, rows)
-            predicted = self.floored(self.target.unscaled(outputs))
-            if not (is_tame and math.isfinite(predicted.sum())):
-                _refuse_wild_rows(table.values[span], table.names, predicted)
-            return finish(predicted, X)
+            return finish(self.predicted_rows(table, span))
 
         if len(table) <= _FEWEST_BLOCK_ROWS:
             return of_block(slice(0, len(table)))

@@ -1,6 +1,7 @@
 """What is said of each predicted row: its numbers, and notes on where the model is guessing."""
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 import numpy as np
 
@@ -16,10 +17,14 @@ RESULT_PARTS = ("prediction", "lower", "upper")
 _MARGIN = 0.25  # of a column's range in training
 
 
-def row_notes(encoder: Encoder, table: Table, misfits: Misfits) -> tuple[list[str], np.ndarray]:
+def row_notes(
+    model: Model, table: Table, misfits: Misfits, level: float
+) -> tuple[list[str], np.ndarray]:
     """The different notes that rows get, the first of them empty, and each row's place in those."""
     notes, places = [""], np.zeros(len(table), int)
-    for doubt, rows in _doubts(encoder, table, misfits):
+    for doubt, rows in chain(
+        _doubts(model.encoder, table, misfits), _on_intervals(model, table, level)
+    ):
         earlier, of_row = np.unique(places[rows], return_inverse=True)
         places[rows] = len(notes) + of_row
         notes += [f"{notes[place]}; {doubt}" if place else doubt for place in earlier]
@@ -56,3 +61,13 @@ def _doubts(encoder: Encoder, table: Table, misfits: Misfits) -> Iterator[tuple[
         for note, rows in (*own, ("missing {} filled in", is_blank), other):
             if rows.any():
                 yield note.format(column.name), rows
+
+
+def _on_intervals(model: Model, table: Table, level: float) -> Iterator[tuple[str, np.ndarray]]:
+    if (known := model.intervals) is None:
+        return
+    if known.noise and not known.are_conformal(level):
+        yield "Student's interval, which assumes normal errors", np.ones(len(table), bool)
+    for doubt in known.row_doubts:
+        if doubt.is_noted and len(doubt.places) and (rows := doubt.degrees(table.values) > 0).any():
+            yield doubt.note, rows

@@ -70,7 +70,10 @@ def conduct(table: Any, request: StudyRequest) -> tuple[Study, str]:
     def progress(description: str) -> Any:
         return progress_bar(description) if verbose else nullcontext()
 
-    with opened_source(table, request.reading, request.streaming, first.n_jobs) as source:
+    reading = request.reading
+    if request.roles.group and first.time and first.stated("time"):  # the group becomes an input
+        reading = replace(reading, categorical=[*reading.categorical, request.roles.group])
+    with opened_source(table, reading, request.streaming, first.n_jobs) as source:
         with progress("Reading") as on_progress:
             is_exact = choose_solver(first) == "exact"
             on_progress = None if isinstance(source, FrameSource) else on_progress
@@ -90,7 +93,11 @@ def conduct(table: Any, request: StudyRequest) -> tuple[Study, str]:
             done = run_study(
                 prepared, candidates, callbacks, test_share=request.study.test_size, **others
             )
-    model = replace(done.model, settings=replace(done.model.settings, callback=None))
+    model = replace(
+        done.model,
+        settings=replace(done.model.settings, callback=None),
+        weight_name=prepared.roles.weight,
+    )
     return replace(done, model=model), source.name
 
 

@@ -33,6 +33,8 @@ class Objective:
     is_robust: ClassVar[bool] = False  # whether the target's scaling should ignore outliers
     has_kink: ClassVar[bool] = False  # whether its slope jumps at the minimum
 
+    is_one_sided: ClassVar[bool] = False  # whether it aims off the middle of the targets
+
     @property
     def name(self) -> str:
         return type(self).__module__.rpartition(".")[2]

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from neurofit.tables.table import BY_NAME, BY_POSITION
 
 # Format 1 did not store a member's configuration. These are the ones that wrote it: rate, decay,
@@ -55,10 +57,29 @@ def _from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
         "columns": tuple(map(_column_from_format_1, saved["columns"])),
         "target": saved["target"]
         | {"columns": tuple(map(_column_from_format_1, saved["target"]["columns"]))},
+        "intervals": saved["intervals"]
+        and _intervals_from_format_1(saved["intervals"], saved["target"]["lowest"]),
+        "imputer": None,
+        "weight_name": None,
         "factors": [saved["factor"]] if saved["factor"] else [],
         "matching": BY_NAME if saved["named"] else BY_POSITION,
         "members": [member(number, *pair) for number, pair in enumerate(pairs)],
     }
+
+
+def _intervals_from_format_1(old: dict[str, Any], lowest: np.ndarray) -> dict[str, Any]:
+    """They were symmetric, unweighted, and cut off at 0 for a target that was never negative."""
+    zeros = np.zeros(len(old["scores"]))
+    targets = tuple(
+        {
+            "spread": spread,
+            "scores": scores,
+            "domain": np.array([0 if low >= 0 else -np.inf, np.inf]),
+        }
+        | {"predicted": zeros, "weights": zeros + 1, "at_ends": zeros}
+        for spread, scores, low in zip(old["spreads"], old["scores"].T, lowest, strict=True)
+    )
+    return {"targets": targets, "typical_errors": np.full(len(targets), np.nan)}
 
 
 def _column_from_format_1(old: dict[str, Any]) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from neurofit.tables.column import CATEGORICAL, UNSEEN, UNUSED, Column
 from neurofit.tables.encoding import encoder as operations
 from neurofit.tables.encoding.calendar import PERIODS, CalendarPart
 from neurofit.tables.encoding.encoder import Encoder
+from neurofit.tables.encoding.imputer import MOST_WEIGHT_ON_BLANKS, Imputer
 from neurofit.tables.names import MISSING_MARKERS, distinct
 
 try:
@@ -77,6 +78,8 @@ def _as_onnx(model: Model) -> onnx.ModelProto:
         j: _read(graph, name, column)
         for name, (j, column) in zip(names, columns.items(), strict=True)
     }
+    if model.encoder.imputer:
+        sources |= _filled(graph, model.encoder.imputer, sources)
     for number, part in enumerate(model.encoder.calendar, len(model.encoder.columns)):
         sources[number] = _calendar(graph, sources[part.source], part)
     direct, looked_up = _features(graph, model.encoder, sources, precision)
@@ -147,6 +150,19 @@ def _calendar(graph: _Graph, days: str, part: CalendarPart) -> str:
     day = graph.Sub(day, int(weeks_back + part.first_day))
     is_unseen = graph.Or(graph.Less(day, 0), graph.GreaterOrEqual(day, part.n_days))
     return graph.Where(is_missing, part.n_days, graph.Where(is_unseen, part.n_days + 1, day))
+
+
+def _filled(graph: _Graph, imputer: Imputer, sources: dict[int, str]) -> dict[int, str]:
+    X = graph.Concat(*(sources[place] for place in imputer.sources.tolist()), axis=1)
+    is_blank = graph.IsNaN(X)
+    z = graph.Where(is_blank, 0.0, graph.Div(graph.Sub(X, imputer.means), imputer.deviations))
+    blanks, filled = graph.Cast(is_blank, to=TensorProto.DOUBLE), {}
+    for own, weights in zip(imputer.filled, imputer.weights.T[..., np.newaxis], strict=True):
+        guess = graph.Add(graph.MatMul(z, weights * imputer.deviations[own]), imputer.means[own])
+        is_unsure = graph.Greater(graph.MatMul(blanks, np.abs(weights)), MOST_WEIGHT_ON_BLANKS)
+        x = sources[place := int(imputer.sources[own])]
+        filled[place] = graph.Where(graph.IsNaN(x), graph.Where(is_unsure, x, guess), x)
+    return filled
 
 
 def _features(

@@ -2,20 +2,20 @@
 
 import json
 import os
-from dataclasses import asdict
-from typing import Any
+from dataclasses import asdict, is_dataclass
+from typing import Any, cast, get_args
 
 import numpy as np
 
 from neurofit.engine.least_squares.qr import QRFactor
-from neurofit.engine.nn.layout import Embedding, Lookup, all_views
+from neurofit.engine.nn.layout import Embedding, all_views
 from neurofit.engine.nn.limits import checked_sizes, count_weights
 from neurofit.engine.nn.network import Network
 from neurofit.engine.training.member_view import LogTransform, MemberView
 from neurofit.engine.training.trainer import OptimizerState
 from neurofit.errors import NeurofitError
 from neurofit.findings import Finding
-from neurofit.model.intervals import Intervals, Spread
+from neurofit.model.intervals.intervals import Intervals
 from neurofit.model.member import Member, MemberConfig
 from neurofit.model.model import Equation, Model, TrainingState
 from neurofit.model.target import Target
@@ -23,10 +23,11 @@ from neurofit.settings import SETTINGS_BY_KIND, Settings
 from neurofit.tables.column import Column
 from neurofit.tables.encoding.calendar import CalendarPart
 from neurofit.tables.encoding.encoder import FEATURE, Encoder, FeaturePlan
+from neurofit.tables.encoding.imputer import Imputer
 
 from .migrations import migrated
 from .tensor_file import Format, Tensors
-from .validation import check_consistent, require
+from .validation import annotations_of, check_consistent, require
 
 FORMAT_VERSION = 2
 SUFFIX = ".neurofit"
@@ -88,6 +89,8 @@ def _describe(model: Model) -> dict[str, Any]:
         "columns": list(map(asdict, encoder.columns)),
         "calendar": list(map(asdict, encoder.calendar)),
         "ranges": encoder.ranges,
+        "imputer": encoder.imputer and asdict(encoder.imputer),
+        "weight_name": model.weight_name,
         "features": {name: plan.features[name] for name in FEATURE.names or ()},
         "pool": plan.pool,
         "softened": plan.softened,
@@ -144,22 +147,22 @@ def _rebuild(saved: dict[str, Any]) -> Model:
     for name in FEATURE.names or ():
         features[name] = saved["features"][name]
     encoder = Encoder(
-        _columns(saved["columns"]),
-        tuple(CalendarPart(**part) for part in saved["calendar"]),
+        _record(Column, saved["columns"]),
+        _record(CalendarPart, saved["calendar"]),
         FeaturePlan(features, np.array(saved["pool"], float), bool(saved["softened"])),
         saved["ranges"],
+        _record(Imputer, saved["imputer"]),
     )
     members = [_rebuild_member(member, saved["alpha"]) for member in saved["members"]]
-    intervals = saved["intervals"]
     return Model(
         settings=SETTINGS_BY_KIND[saved["kind"]](**saved["settings"]),
         encoder=encoder,
-        target=Target(**saved["target"] | {"columns": _columns(saved["target"]["columns"])}),
+        target=_record(Target, saved["target"]),
         members=tuple(member for member, _ in members),
         history={name: values.tolist() for name, values in saved["history"].items()},
         findings=[Finding(**finding) for finding in saved["findings"]],
-        intervals=intervals
-        and Intervals(tuple(Spread(**s) for s in intervals["spreads"]), intervals["scores"]),
+        intervals=_record(Intervals, saved["intervals"]),
+        weight_name=saved["weight_name"],
         equation=saved["equation"] and Equation(**saved["equation"]),
         state=TrainingState(
             tuple(optimizer for _, optimizer in members),
@@ -171,15 +174,19 @@ def _rebuild(saved: dict[str, Any]) -> Model:
     )
 
 
-def _columns(saved: list[dict[str, Any]]) -> tuple[Column, ...]:
-    return tuple(Column(**column) for column in saved)
+def _record(kind: Any, saved: Any) -> Any:
+    """The inverse of `asdict`, for a field that holds a dataclass, several of them or None."""
+    record = next((one for one in (kind, *get_args(kind)) if is_dataclass(one)), None)
+    if record is None or saved is None:
+        return saved
+    if isinstance(saved, tuple):
+        return tuple(_record(record, one) for one in saved)
+    kinds = annotations_of(record)
+    return cast(Any, record)(**{name: _record(kinds[name], value) for name, value in saved.items()})
 
 
 def _rebuild_member(saved: dict[str, Any], alpha: float) -> tuple[Member, OptimizerState]:
-    embedding = saved["embedding"] and Embedding(
-        **saved["embedding"]
-        | {"lookups": tuple(Lookup(**one) for one in saved["embedding"]["lookups"])}
-    )
+    embedding = _record(Embedding, saved["embedding"])
     # Check the size first, or a small file could make us allocate a huge network.
     n_entries = count_weights(checked_sizes(saved["sizes"]))
     n_entries += sum(one.slots for one in embedding.lookups) if embedding else 0

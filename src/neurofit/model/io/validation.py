@@ -9,6 +9,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 import numpy as np
 
 from neurofit.findings import KINDS
+from neurofit.model.intervals.intervals import Intervals
 from neurofit.model.model import Model
 from neurofit.reading.values.dates import DATE_ORDERS
 from neurofit.reading.values.zones import is_zone
@@ -18,7 +19,7 @@ from neurofit.tables.encoding.encoder import IS_LEVEL, POSITION, PROJECTION, SLO
 from neurofit.tables.table import BY_NAME, BY_NUMBER, BY_POSITION
 
 _LARGEST_COUNT = 2**62
-_annotations = cache(get_type_hints)
+annotations_of = cache(get_type_hints)
 
 
 def require(holds: object, what: str) -> None:
@@ -38,26 +39,13 @@ def check_consistent(model: Model) -> None:
     )
     require((target.unit > 0) & (n_targets == 1 or not target.is_vector), "targets")
     require(
-        model.floor is None or (model.floor.shape == (n_targets,) and model.floor <= 0), "targets"
+        model.floor is None or (model.floor.shape == (n_targets,) and model.floor < np.inf),
+        "targets",
     )
     require(len(model.history["cost"]) > 0 and model.alpha >= 0, "epochs")
     require([finding.kind in KINDS for finding in model.findings], "findings")
-    if intervals := model.intervals:
-        require(len(intervals.spreads) == n_targets, "intervals")
-        _require_numbers(
-            [np.nan_to_num(intervals.scores, posinf=np.inf)],
-            (len(intervals.scores), n_targets),
-            "intervals",
-        )
-        for spread in intervals.spreads:
-            columns = spread.columns
-            require(columns.dtype.kind == "i" and columns.ndim == 1, "intervals")
-            require(
-                (columns >= 0) & (columns <= n_features) & (spread.knots.shape[-1] > 0), "intervals"
-            )
-            _require_numbers(
-                [spread.knots, spread.heights], (len(columns), spread.knots.shape[-1]), "intervals"
-            )
+    if model.intervals:
+        _check_intervals(model.intervals, model.encoder, n_targets)
     require((model.equation is None) == (model.settings.kind == "network"), "kind and coefficients")
     n_terms = n_features + model.settings.fit_intercept
     if equation := model.equation:
@@ -102,7 +90,8 @@ def _is_of_type(value: Any, kind: Any) -> bool:
         return False
     is_record = is_dataclass(value) and not hasattr(value, "check")  # settings check themselves
     return not is_record or all(
-        _is_of_type(getattr(value, one.name), _annotations(kind)[one.name]) for one in fields(kind)
+        _is_of_type(getattr(value, one.name), annotations_of(kind)[one.name])
+        for one in fields(kind)
     )
 
 
@@ -116,8 +105,7 @@ def _check_members(model: Model) -> None:
     for member, optimizer in zip(model.members, model.state.optimizers, strict=True):
         network, config, features = member.network, member.config, member.view.features
         if features is not None:
-            require(features.dtype.kind == "i" and features.ndim == 1, "members and features")
-            require((features >= 0) & (features < n_features), "members and features")
+            _require_places(features, n_features, "members and features")
         if transform := member.view.transform:
             _require_numbers(vars(transform).values(), (n_targets,), "members and targets")
         n_inputs = network.embedding.n_columns if network.embedding else network.sizes[0]
@@ -130,6 +118,51 @@ def _check_members(model: Model) -> None:
         require(max(optimizer.epoch, optimizer.step) < _LARGEST_COUNT, "epochs")
     require(abs(sum(member.share for member in model.members) - 1) < 1e-6, "networks' shares")
     require(len(model.members) % model.state.n_folds == 0, "networks and folds")
+    n_folds = model.intervals.n_folds if model.intervals else 0
+    require(len(model.active_members) % (n_folds or 1) == 0, "networks and folds")
+
+
+def _require_places(places: np.ndarray, n_columns: int, what: str) -> None:
+    require(
+        places.dtype.kind == "i" and places.ndim == 1 and (places >= 0) & (places < n_columns), what
+    )
+
+
+def _check_intervals(known: Intervals, encoder: Encoder, n_targets: int) -> None:
+    n_columns, n_features, what = len(encoder.columns), encoder.n_features, "intervals"
+    require(len(known.targets) == n_targets == len(known.typical_errors), what)
+    require(len(known.noise) == len(known.freedom) and len(known.noise) in (0, n_targets), what)
+    for one in known.targets:
+        _require_numbers(
+            [one.predicted, one.scores, one.weights, one.at_ends], (len(one.scores),), what
+        )
+        require(len(one.scores) and one.domain.shape == (2,) and one.weights > 0, what)
+        spread = one.spread
+        _require_places(
+            spread.columns, 1 + n_features + len(known.labels) + bool(known.n_folds), what
+        )
+        _require_numbers(
+            [spread.knots, spread.heights],
+            (len(spread.columns), max(1, spread.knots.shape[-1])),
+            what,
+        )
+    for label in known.labels:
+        column = encoder.columns[label.place]
+        require(
+            column.kind == CATEGORICAL and label.counts.shape == (len(column.levels) + 1,), what
+        )
+    if leverage := known.leverage:
+        _require_numbers([leverage.centre, leverage.root[0]], (n_features,), what)
+        require(len(leverage.root) in (1, n_features) and leverage.n_rows, what)
+    if known.columns:
+        _require_numbers(vars(known.columns).values(), (n_columns, n_targets), what)
+    for doubt in known.row_doubts:
+        _require_places(doubt.places, n_columns, what)
+        _require_numbers([doubt.sizes], (n_targets,), what)
+    if group := known.new_group:
+        require(group.known.dtype == np.uint64 and group.known.ndim == 1 and len(group.known), what)
+    if time := known.later_time:
+        require(time.steps.shape == time.places.shape and time.horizon > 0, what)
 
 
 def _check_column(column: Column) -> None:
@@ -152,6 +185,13 @@ def _check_encoder(encoder: Encoder) -> None:
     for column in columns:
         _check_column(column)
     require(encoder.ranges.shape == (2, len(columns)), "columns and ranges")
+    if imputer := encoder.imputer:
+        n_sources, n_filled = len(imputer.sources), len(imputer.filled)
+        _require_places(imputer.sources, len(columns), "fillings")
+        _require_places(imputer.filled, n_sources, "fillings")
+        _require_numbers([imputer.means, imputer.deviations], (n_sources,), "fillings")
+        _require_numbers([imputer.weights], (n_sources, n_filled), "fillings")
+        _require_numbers([imputer.unexplained], (n_filled,), "fillings")
     for part in encoder.calendar:
         require(columns[part.source].kind == DATE and part.n_days <= MOST_DAYS, "dates")
         require(part.part in ("weekday", "which day", *CYCLES), "dates")

@@ -1,26 +1,112 @@
-"""Whether the rows are in time order."""
+"""Finding a table's time: a date, a period, a year, a clock or a counter, in any row order."""
 
-import re
+from dataclasses import dataclass
 
 import numpy as np
 
-from neurofit.tables.column import DATE, NUMBER
+from neurofit.tables.column import DATE, NUMBER, Column
+from neurofit.tables.names import words_in
 from neurofit.tables.table import Table
 
 from .ids import is_counter
 
-_TIME_NAME = re.compile(r"(?i)(\b|_)(year|yr|date|timestamp|period)(\b|_)")
 _SHARE_IN_ORDER = 0.9  # short of all, for a file that runs through the dates once for each shop
+_FEWEST_MOMENTS = 3
+_TIME_WORDS = {"year", "yr", "date", "timestamp", "period"}
+# These date a thing, and not the row.
+_ATTRIBUTE_WORDS = {"birth", "born", "dob", "birthday", "built", "blt", "build", "construction"}
+_ATTRIBUTE_WORDS |= {"remod", "renovated", "founded", "established", "establishment", "vintage"}
+_PARTS = {  # of a year: each one's names, its length in days, and its highest value
+    ("month", "mo", "mnth"): (31, 12),
+    ("quarter", "qtr"): (93, 4),
+    ("week",): (7, 53),
+    ("day",): (1, 31),
+    ("hour", "hr"): (1 / 24, 24),
+}
+_YEAR = 372  # days, so that twelve months of 31 keep their order
 
 
-def find_time_column(table: Table, rows: np.ndarray | None = None) -> str | None:
-    """A date or a year that the file is sorted by, or a row counter, which may stand for time."""
-    columns = list(zip(table.columns, table.values.T, strict=True))
-    dates = [column.name for column, values in columns if column.kind == DATE and is_sorted(values)]
-    numbers = [(column.name, values) for column, values in columns if column.kind == NUMBER]
-    years = [name for name, values in numbers if _TIME_NAME.search(name) and is_sorted(values)]
-    counters = [name for name, values in numbers if is_counter(values, rows)]
-    return next(iter(dates + counters + years), None)
+@dataclass(frozen=True)
+class TimeColumns:
+    """A row's time is the sum of these columns, each times its step."""
+
+    names: tuple[str, ...]
+    steps: tuple[float, ...] = (1.0,)
+
+    def times(self, table: Table) -> np.ndarray:
+        return table.select(list(self.names)).values @ np.array(self.steps)
+
+
+def find_time(table: Table, rows: np.ndarray | None = None) -> TimeColumns | None:
+    """One that the table is sorted by comes first. A sample gives its `rows` in the table."""
+    columns = [
+        one
+        for one in zip(table.columns, table.values.T, strict=True)
+        if one[0].kind in (DATE, NUMBER)
+    ]
+    clocks = [(one, values) for one, values in columns if one.clock == "h:m" and not one.unit]
+    found: list[tuple[TimeColumns, bool]] = []  # and whether it counts if the rows are not sorted
+    for column, values in columns:
+        words = set(words_in(column.name))
+        is_of_row = not words & _ATTRIBUTE_WORDS
+        if column.kind == DATE:
+            # A clock adds to the dates only where they are too few by themselves.
+            is_short = clocks and len(np.unique(values)) < 10 and not np.nansum(values % 1)
+            time = (
+                TimeColumns((column.name, clocks[0][0].name), (1, 1 / 24))
+                if is_short
+                else TimeColumns((column.name,))
+            )
+            found.append((time, is_of_row))
+        elif (
+            words & {"year", "yr"}
+            and 1800 <= np.fmin.reduce(values) <= np.fmax.reduce(values) <= 2200
+        ):
+            found.append((_with_parts_of_year(column, columns), is_of_row))
+        elif words & _TIME_WORDS or is_counter(values, rows):
+            found.append((TimeColumns((column.name,)), words <= {"timestamp", "period", "time"}))
+    # A time of day that comes again and again is a cycle.
+    found += [
+        (TimeColumns((one.name,)), len(np.unique(values)) > 0.8 * len(values))
+        for one, values in clocks
+    ]
+    found.sort(key=lambda one: table.columns[table.names.index(one[0].names[0])].kind != DATE)
+    in_order = [time for time, _ in found if is_sorted(time.times(table))]
+    in_any_order = (
+        time
+        for time, counts in found
+        if counts and _n_moments(time.times(table)) >= _FEWEST_MOMENTS
+    )
+    return in_order[0] if in_order else next(in_any_order, None)
+
+
+def _n_moments(times: np.ndarray) -> int:
+    return len(np.unique(times[~np.isnan(times)]))
+
+
+def _with_parts_of_year(year: Column, columns: list[tuple[Column, np.ndarray]]) -> TimeColumns:
+    """Its parts are named like it, as mo_sold is like yr_sold."""
+    rest, steps = set(words_in(year.name)) - {"year", "yr"}, {year.name: float(_YEAR)}
+    for names, (days, highest) in _PARTS.items():
+        is_finer = (
+            days < min(steps.values())
+            and (days != 7 or len(steps) == 1)
+            and (days != 1 or 31 in steps.values())
+        )
+        for column, values in columns:
+            words = set(words_in(column.name))
+            if (
+                is_finer
+                and words & set(names)
+                and words - set(names) == rest
+                and np.fmax.reduce(values) <= highest
+            ):
+                steps[column.name] = days
+    return (
+        TimeColumns(tuple(steps), tuple(steps.values()))
+        if len(steps) > 1
+        else TimeColumns((year.name,))
+    )
 
 
 def is_sorted(values: np.ndarray) -> bool:

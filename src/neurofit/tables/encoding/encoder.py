@@ -13,6 +13,7 @@ from neurofit.tables.column import DATE, NUMBER, Column
 from neurofit.tables.statistics import float_rows, tasks
 
 from .calendar import CalendarPart, with_parts
+from .imputer import Imputer
 
 # What a feature makes of its source column's value x, before (· − centre) · factor:
 VALUE = 0  # x, or `fill` where it is missing
@@ -43,6 +44,7 @@ class Encoder:
     calendar: tuple[CalendarPart, ...]
     plan: FeaturePlan
     ranges: np.ndarray  # the lowest and the highest value of each column
+    imputer: Imputer | None = None
 
     @property
     def n_features(self) -> int:
@@ -118,8 +120,19 @@ class Encoder:
         alone = self.plan.features[feature : feature + 1].copy()
         codes = np.r_[: len(self.sources[alone[0]["source"]].levels), np.nan, -1]
         alone["source"] = 0
-        encoder = replace(self, calendar=(), plan=self.plan._replace(features=alone))
+        encoder = replace(self, calendar=(), imputer=None, plan=self.plan._replace(features=alone))
         return encoder.encode(codes[:, np.newaxis], float)[:, 0]
+
+    def filled(self, values: np.ndarray) -> np.ndarray:
+        return self.imputer.fill(values) if self.imputer else values
+
+    def unknown_shares(self, values: np.ndarray) -> np.ndarray:
+        """How much of each cell's variance is not known: none, all, or what filling it leaves."""
+        shares = np.isnan(values).astype(float)
+        if imputer := self.imputer:
+            shares[:, imputer.sources[imputer.filled]] *= imputer.unexplained
+            shares[np.isnan(imputer.fill(values))] = 1
+        return shares
 
     def encode(self, values: np.ndarray, dtype: Any, n_jobs: int | None = 1) -> np.ndarray:
         out = np.empty((len(values), self.n_features), dtype)
@@ -134,7 +147,7 @@ class Encoder:
     def encode_into(self, out: np.ndarray, values: np.ndarray, start: int) -> bool:
         """Encode as many rows as `out` has, from row `start` of `values`. Returns whether all
         features are of a size that no network overflows on."""
-        rows = float_rows(with_parts(values[start : start + len(out)], self.calendar))
+        rows = float_rows(with_parts(self.filled(values[start : start + len(out)]), self.calendar))
         if self._plain_scaling is not None:
             return _rescale(self._plain_scaling, rows, out)
         scratch = np.empty((self.n_features, min(_BLOCK_ROWS, len(out))))

@@ -24,6 +24,7 @@ from .encoder import (
     Encoder,
     FeaturePlan,
 )
+from .imputer import Imputer
 
 _FEW_LEVELS = 32  # up to here, every level gets an indicator
 _LEVELS_WORTH_A_TABLE = 8
@@ -79,7 +80,9 @@ def fit_encoder(
     calendar = _calendar(profile, with_days=style.embedded)
     sources = [*table.columns, *(part.column(table.columns[part.source]) for part in calendar)]
     every = 1 + len(table) // _SAMPLE_ROWS
-    sample = with_parts(table.values[::every], calendar if style.embedded else ())
+    imputer = Imputer.of(table)
+    values = imputer.fill(table.values[::every]) if imputer else table.values[::every]
+    sample = with_parts(values, calendar if style.embedded else ())
     chooser = _Chooser(
         profile, calendar, sample, None if weights is None else weights[::every], style
     )
@@ -87,11 +90,12 @@ def fit_encoder(
         if column.kind == CATEGORICAL:
             chooser.add_label(source, column)
         elif column.kind != UNUSED:
-            chooser.add_number(source)
+            is_filled = imputer is not None and source in imputer.sources[imputer.filled]
+            chooser.add_number(source, not is_filled or np.isnan(values[:, source]).any())
     if style.embedded:
         chooser.add_projections()
     ranges = np.array([profile.statistics.low, profile.statistics.high])
-    encoder = Encoder(table.columns, calendar, chooser.plan(), ranges)
+    encoder = Encoder(table.columns, calendar, chooser.plan(), ranges, imputer)
     if not encoder.n_features:
         raise NeurofitError(
             f"There is nothing to learn from: {quoted(table.names)} cannot be used."
@@ -193,10 +197,11 @@ class _Chooser:
             share = max(1 - self.statistics.weight[source] / self.profile.weight, 1e-12)
             self._add_indicator(source, IS_MISSING, share)
 
-    def add_number(self, source: int) -> None:
+    def add_number(self, source: int, may_stay_blank: bool) -> None:
         fill = self.statistics.mean[source]
         self._add(source, VALUE, centre=self.centres[source], unit=self.units[source], fill=fill)
-        self._add_missing_flag(source)
+        if may_stay_blank:
+            self._add_missing_flag(source)
         if self.style.embedded and len(knots := self._knots(source)) > 2:
             self._add(source, POSITION, own=self._share(knots), fill=fill)
 

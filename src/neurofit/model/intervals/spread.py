@@ -1,16 +1,9 @@
-"""Conformal prediction intervals whose width follows the row.
+"""A small model of how large a row's error tends to be."""
 
-A small model of the residuals' size gives each row a spread. Residuals of rows that the fit did
-not learn from, divided by their spread, then say how many spreads an interval needs.
-"""
-
-import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-_MOST_ROWS = 4000
 _ROWS_PER_TERM = 40
 _MOST_TERMS = 8
 _GRID = np.linspace(-2.5, 2.5, 9)  # in standard deviations
@@ -18,7 +11,7 @@ _GRID = np.linspace(-2.5, 2.5, 9)  # in standard deviations
 
 @dataclass(frozen=True)
 class Spread:
-    """exp(Σ terms), each a broken line over one column of [prediction, encoded inputs]."""
+    """exp(Σ terms), each a broken line over one column of [prediction, X]."""
 
     columns: np.ndarray
     knots: np.ndarray
@@ -31,65 +24,8 @@ class Spread:
         return np.exp(logarithm)
 
 
-@dataclass(frozen=True)
-class Intervals:
-    spreads: tuple[Spread, ...]  # one for each target
-    scores: np.ndarray  # rows × targets, each column ascending, and then NaN for blanks
-
-    def half_widths(self, predicted: np.ndarray, X: np.ndarray, level: float) -> np.ndarray:
-        """Infinite where there are too few residuals to promise that level."""
-        widths = np.full(predicted.shape, np.inf)
-        for k, (spread, n_scores) in enumerate(zip(self.spreads, self._n_scores, strict=True)):
-            if (rank := math.ceil(level * (n_scores + 1) - 1e-9)) <= n_scores:
-                widths[:, k] = spread(predicted[:, k], X) * self.scores[rank - 1, k]
-        return widths
-
-    @cached_property
-    def _n_scores(self) -> list[int]:
-        return (~np.isnan(self.scores)).sum(axis=0).tolist()
-
-
-def calibration_size(n_features: int) -> int:
-    """How many rows to calibrate on: fewer in a wide table, where each costs more."""
-    return int(np.clip(200_000 / n_features, 1000, _MOST_ROWS))
-
-
-def calibrate(
-    predicted: np.ndarray,
-    residuals: np.ndarray,
-    X: np.ndarray,
-    groups: np.ndarray | None,
-    earlier: Intervals | None,
-) -> Intervals:
-    """From out-of-sample residuals, the predictions that left them, and the rows' encoded inputs.
-
-    They are pooled with the `earlier` scores unless they outnumber those, and else replace them.
-    """
-    residuals = np.where(np.abs(residuals) < 1e150, residuals, np.nan)  # else too large to square
-    known = ~np.isnan(residuals).all(axis=1)
-    if not known.all():
-        predicted, residuals, X = predicted[known], residuals[known], X[known]
-    sizes = np.abs(residuals)
-    if earlier is None or len(earlier.scores) < len(sizes):
-        # A group's rows have correlated errors, so only one row of each group is used.
-        rows = (
-            slice(None)
-            if groups is None
-            else np.sort(np.unique(groups[known], return_index=True)[1])
-        )
-        spreads = tuple(
-            _fit_spread(predicted[rows, k], X[rows], sizes[rows, k]) for k in range(sizes.shape[1])
-        )
-        earlier = Intervals(spreads, sizes[:0])
-    scores = [sizes[:, k] / spread(predicted[:, k], X) for k, spread in enumerate(earlier.spreads)]
-    pooled = np.sort(np.vstack([earlier.scores, np.column_stack(scores)]), axis=0)
-    return Intervals(earlier.spreads, pooled[:: 1 + len(pooled) // (4 * _MOST_ROWS)].copy())
-
-
-def _fit_spread(predicted: np.ndarray, X: np.ndarray, sizes: np.ndarray) -> Spread:
+def fit_spread(predicted: np.ndarray, X: np.ndarray, sizes: np.ndarray) -> Spread:
     """Add terms one at a time, while one explains more than chance would."""
-    if (is_blank := np.isnan(sizes)).any():
-        predicted, X, sizes = predicted[~is_blank], X[~is_blank], sizes[~is_blank]
     n_terms = min(_MOST_TERMS, len(sizes) // _ROWS_PER_TERM)
     none = Spread(np.zeros(0, int), np.zeros((0, len(_GRID))), np.zeros((0, len(_GRID))))
     if not n_terms or not sizes.mean() > 1e-300:
@@ -114,7 +50,7 @@ def _fit_spread(predicted: np.ndarray, X: np.ndarray, sizes: np.ndarray) -> Spre
         chosen.append(best)
         design, weights = np.column_stack([design, candidates.values[:, best]]), np.r_[weights, 0]
         step = np.linalg.inv(design.T @ design + np.eye(len(weights))) @ design.T
-        for _ in range(4):
+        for _ in range(6):
             weights += step @ surprise()
     if not chosen:
         return none

@@ -1,0 +1,28 @@
+"""The model that always gives one value."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from neurofit.model.model import Model, TrainingState
+
+from .least_squares import equation_of
+
+
+def as_constant(neuron: Model, values: np.ndarray) -> Model:
+    """For a neuron whose output is linear or exponential. It has no intervals yet."""
+    (member,) = neuron.members
+    network, scaled = member.network.copy(), neuron.target.scaled(values)
+    network.weights[0] = np.zeros_like(network.weights[0])
+    network.biases[0] = (
+        np.log(np.maximum(scaled, 1e-300)) if network.output_activation == "exp" else scaled
+    )
+    equation = equation_of(network, neuron.encoder, neuron.target)
+    return replace(
+        neuron,
+        members=(replace(member, network=network),),
+        equation=equation.without_errors("no column helps, so none is used"),
+        intervals=None,
+        findings=[],
+        state=TrainingState(neuron.state.optimizers),
+    )

@@ -1,0 +1,1 @@
+"""Prediction intervals that follow what the model knows about each row."""
