@@ -1,6 +1,7 @@
 """`neurofit evaluate`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,9 @@ from neurofit.model.io.storage import load_model
 from neurofit.options import section_of
 from neurofit.progress import progress_bar, remark
 from neurofit.reading.options import ReadOptions
+from neurofit.tables.column import Column
 from neurofit.tables.table import used_names
-from neurofit.wording import count
+from neurofit.wording import count, quote
 from neurofit.workflow.result import as_json_data
 
 from .terminal import show, show_json
@@ -37,7 +39,13 @@ def run_evaluate(
         progress_bar("Reading") as on_progress,
     ):
         table = source.open([*roles.targets, *used_names(inputs)], verbatim=True)
-        loaded = read_like(table, roles, [*inputs, *targets], on_progress)
+        columns = [*inputs, *targets]
+        if (weight := model.weight_name) and table.names.get(weight):
+            roles = replace(roles, weight=weight)
+            columns += [] if weight in (*roles.inputs, *roles.targets) else [Column(weight)]
+        elif weight:
+            remark([f"The fit was weighted by {quote(weight)}, which this table lacks."], "! ")
+        loaded = read_like(table, roles, columns, on_progress)
         data = loaded.data
         remark(loaded.remarks)
         remark(gross_values(data.select([]), table.place_of), "! ")
@@ -50,17 +58,25 @@ def run_evaluate(
         facts = {"rows": data.n_rows, "level": level, "coverage": float(coverage.mean())}
         show_json(as_json_data(figures | facts))
         return
+    weighted = f", weighted by {quote(roles.weight)}" if roles.weight else ""
     for column, score, covered in zip(data.targets, scores, coverage, strict=True):
         mae, rmse = (amount(score.figures[name], column) for name in ("mae", "rmse"))
         ends = [amount(end, column) for end in score.ranges.get("mae", ())]
-        its_range = f" (95% range {' to '.join(ends)})" if len(set(ends)) > 1 else ""
+        its_range = (
+            f" (this average is known to lie within {' to '.join(ends)})"
+            if len(set(ends)) > 1
+            else ""
+        )
         lines = [
-            f"{column.name}, on {count(data.n_rows, 'row')}:",
+            f"{column.name}, on {count(data.n_rows, 'row')}{weighted}:",
             f"  typical error (MAE)  {mae}{its_range}",
             f"  RMSE                 {rmse}",
         ]
         if data.n_rows > 1:
             lines.append(f"  R²                   {score.figures['r2']:z.3f}")
         if not np.isnan(covered):
-            lines.append(f"  within the {level:.0%} interval: {covered:.0%} of rows")
+            lines.append(
+                f"  within the {level:.0%} interval: {covered:.0%} of "
+                f"{'the weight' if weighted else 'rows'}"
+            )
         show(lines)

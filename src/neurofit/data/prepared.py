@@ -1,15 +1,21 @@
 """From a table and a few column names to a dataset that is safe to learn from."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from neurofit.engine.parallel.partitions import OnProgress
 from neurofit.findings import Finding
+from neurofit.fronts import spelled
 from neurofit.reading.frames import dated_index
 from neurofit.reading.open_table import TableSource
 from neurofit.settings import Settings
-from neurofit.tables.column import Column
+from neurofit.tables.checks.outliers import KEPT, SLIP_JUMP, TARGET_JUMP, gross_rows
+from neurofit.tables.column import CATEGORICAL, NUMBER, UNUSED, Column
+from neurofit.tables.splits import other_rows
 from neurofit.tables.table import used_names
+from neurofit.wording import listing
 
 from .dataset import Dataset
 from .loading import LoadedTable, read_like, read_new
@@ -17,6 +23,18 @@ from .options import RoleOptions
 from .roles import ColumnRoles, find_roles
 from .screen import screen, with_index_time
 from .sources.tables import FrameSource
+
+
+@dataclass(frozen=True)
+class RowNames:
+    """A column that was left out as an id, by which people know the rows."""
+
+    column: Column
+    values: np.ndarray
+    places: np.ndarray
+
+    def of(self, place: int) -> float:
+        return float(self.values[(self.places == place).argmax()])
 
 
 @dataclass(frozen=True)
@@ -28,6 +46,7 @@ class PreparedTable:
     columns: Sequence[Column]  # all that were read
     assumed: list[str]
     findings: list[Finding]
+    row_names: RowNames | None = None
 
 
 def prepare_table(
@@ -58,7 +77,19 @@ def prepare_table(
         loaded.columns,
         loaded.remarks,
         [*loaded.findings, *findings],
+        _row_names(loaded.data, findings),
     )
+
+
+def _row_names(data: Dataset, findings: list[Finding]) -> RowNames | None:
+    ids = {
+        name for one in findings if one.kind in ("id_column", "text_column") for name in one.columns
+    }
+    columns = [one for one in data.table.columns if one.name in ids and one.kind != UNUSED]
+    if not columns or data.places is None:
+        return None
+    column = max(columns, key=lambda one: one.kind == CATEGORICAL)
+    return RowNames(column, data.table.column(column.name).copy(), data.places)
 
 
 def read_beside(source: TableSource, main: PreparedTable) -> LoadedTable:
@@ -78,3 +109,23 @@ def read_beside(source: TableSource, main: PreparedTable) -> LoadedTable:
     return read_like(
         table, roles, [*data.table.columns, *data.targets, *(one.opened() for one in beside)]
     )
+
+
+def without_gross_targets(table: PreparedTable) -> PreparedTable:
+    """One slipped decimal point would ruin every candidate, and the test that judges them. A row
+    that has a gross input as well may be a true giant, and stays."""
+    data = table.data
+    if data.partitioned or not any(one.kind == "outliers" for one in table.findings):
+        return table
+    rows = [row for y in data.y.T for row in gross_rows(y, SLIP_JUMP)]
+    numbers = data.table.values[:, [one.kind == NUMBER for one in data.table.columns]]
+    giants = {row for x in numbers.T for row in gross_rows(x, TARGET_JUMP)}
+    if not (rows := sorted(set(rows) - giants)):
+        return table
+    places = listing(map(table.place_of, np.asarray(data.places)[rows]), 4)
+    outcome = (
+        f"Left out {places}, since such a target would ruin the fit; {spelled('model', 'neuron')} "
+        f"or {spelled('model', 'network')} keeps every row. Correct what is a mistake."
+    )
+    findings = [replace(one, message=one.message.replace(KEPT, outcome)) for one in table.findings]
+    return replace(table, data=data.take(other_rows(len(data), np.array(rows))), findings=findings)

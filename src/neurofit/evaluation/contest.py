@@ -125,7 +125,7 @@ class Contest:
         spans = list(map(slice, ends[:-1], ends[1:]))
         guesses = [self.best_guess(rows) for rows, _ in self.splits]
         return TestRows(
-            self.data.take(holdout.test_rows), spans, guesses, holdout.clusters, holdout.how
+            self.arranged.take(holdout.test_rows), spans, guesses, holdout.clusters, holdout.how
         )
 
     def best_guess(self, rows: np.ndarray) -> np.ndarray:

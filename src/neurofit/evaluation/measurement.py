@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,9 +10,12 @@ import numpy as np
 from neurofit.data.dataset import Dataset
 from neurofit.engine.nn.objective import Objective
 from neurofit.model.model import Model
+from neurofit.tables.splits import sample_rows
 
 from .scores import Score, metric_by_row, score_targets
 from .selection import is_better, losses_of, network_wins
+
+_ROWS_FOR_WIDTHS = 500
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,15 @@ class Measurement:
     def baseline(self) -> str:
         """The candidate that always guesses one value."""
         return _baseline_name(self.objective)
+
+    @cached_property
+    def usual_widths(self) -> np.ndarray:
+        """Each target's median width of the 90% intervals, on some of the test rows."""
+        widths, table = [], self.test.data.table
+        for fit, span in zip(self.fits[self.kind], self.test.spans, strict=True):
+            rows = span.start + sample_rows(span.stop - span.start, _ROWS_FOR_WIDTHS)
+            widths.append(np.diff(fit.predict_with_interval(table.take(rows), 0.9)[..., 1:]))
+        return np.median(np.concatenate(widths), axis=0)[:, 0]
 
     def beats_baseline(self, target: int) -> bool:
         """By the objective's own metric. A constant target leaves nothing to beat."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from neurofit.data.dataset import Dataset
-from neurofit.data.prepared import PreparedTable
-from neurofit.data.structure import Groups, Structure, find_structures
+from neurofit.data.prepared import PreparedTable, without_gross_targets
+from neurofit.data.structure import Groups, Structure, Time, find_structures
 from neurofit.engine.training.callbacks import Callbacks
 from neurofit.findings import Finding, ranked
 from neurofit.fitting.calibration import calibrated
@@ -25,7 +25,7 @@ from .selection import losses_of
 from .shifts import Shift, cautious_structure, measure_shifts, with_shifts
 
 _ROWS_TO_JUDGE_ON = 1000  # to choose among the models of an interrupted study
-_CLEARLY_LESS, _NOT_MUCH_MORE = 0.7, 1.3  # ratios of typical errors
+_CLEARLY_LESS, _NOT_MUCH_MORE = 0.6, 1.75  # ratios of typical errors
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Study:
     was_interrupted: bool = False
     tested_under: Structure | None = None
     shifts: Sequence[Shift] = ()
+    is_kept_for_known_rows: bool = False
 
     @property
     def data(self) -> Dataset:
@@ -58,6 +59,7 @@ def run_study(
     validation: Dataset | None = None,
 ) -> Study:
     """`candidates` is one model's settings, or a neuron's and then a network's."""
+    table = without_gross_targets(table) if len(candidates) > 1 else table
     data = table.data
     candidates = candidates[:1] if len(data) < FEWEST_ROWS else candidates
     structures = find_structures(data, candidates[-1])
@@ -75,8 +77,14 @@ def run_study(
             raise
         return Study(table, _best_so_far(table, contest.fit.kept), None, was_interrupted=True)
 
+    winner = model.settings.kind
     if measurement and len(candidates) > 1:
-        if isinstance(under, Groups) and not under.is_stated and "network" in measurement.fits:
+        if (
+            under
+            and not under.is_stated
+            and not (isinstance(under, Time) and under.is_sorted)
+            and "network" in measurement.fits
+        ):
             model, measurement = _favouring_relatives(
                 contest.kept(candidates[-1]), model, measurement
             )
@@ -113,14 +121,15 @@ def run_study(
     if lacks_hc3(model) and not data.partitioned:
         model = with_hc3(model, data)
     model = replace(model, findings=ranked(findings))
-    return Study(table, model, measurement, tested_under=under if holdout else None, shifts=shifts)
+    is_for_known = (winner, model.settings.kind) == ("neuron", "network")
+    return Study(table, model, measurement, False, under if holdout else None, shifts, is_for_known)
 
 
 def _favouring_relatives(
     network: Model, chosen: Model, measurement: Measurement
 ) -> tuple[Model, Measurement]:
-    """The test was on new groups, but rows of known ones will come too. So the network is kept if
-    it is far better for those, and not much worse for the new."""
+    """The test was on new groups or later times, but rows of known ones will come too. So the
+    network is kept if it is far better for those, and not much worse for the new."""
     if chosen is network or not (network.intervals and chosen.intervals):
         return chosen, measurement
     new, others = (
@@ -136,14 +145,18 @@ def _favouring_relatives(
 def _or_constant(
     contest: Contest, chosen: Model, measurement: Measurement
 ) -> tuple[Model, Measurement]:
-    """The baseline, if the chosen model is worse than that."""
+    """The baseline, if the chosen model is worse than that, and of no use for known groups
+    either."""
     neuron, baseline = contest.fit.kept["neuron"], measurement.baseline
     pairs = enumerate(zip(measurement.scores(), measurement.scores(baseline), strict=True))
     is_worse = all(
         own.metric > guess.metric and not measurement.beats_baseline(k) for k, (own, guess) in pairs
     )
+    guessed = np.array([one.figures["mae"] for one in measurement.scores(baseline)])
+    helps = chosen.intervals and (chosen.intervals.typical_errors < _CLEARLY_LESS * guessed).any()
     if (
-        not is_worse
+        helps
+        or not is_worse
         or neuron.networks[0].output_activation not in ("linear", "exp")
         or not neuron.settings.fit_intercept
     ):

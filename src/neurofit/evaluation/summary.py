@@ -1,12 +1,18 @@
 """A study's result in plain words, for the terminal and the report alike."""
 
 from collections import Counter
+from itertools import repeat
 
+import numpy as np
+
+from neurofit.data.structure import Structure, Time
+from neurofit.engine.nn.blank_targets import weighted_mean
 from neurofit.model.model import Model
 from neurofit.reading.values.units import Unit
 from neurofit.tables.column import Column
-from neurofit.wording import count, figure, listing, shortened
+from neurofit.wording import count, figure, listing, quote, shortened
 
+from .measurement import Measurement
 from .study import Study
 
 # Ratios of validation errors: the last to the lowest, and three quarters in to the last.
@@ -33,47 +39,119 @@ def data_in_words(study: Study) -> str:
 
 
 def headlines(study: Study) -> list[str]:
-    """One sentence for each target, and one on how the figures were measured."""
-    kind, measurement, targets = (
-        study.model.settings.kind,
-        study.measurement,
-        study.data.targets,
-    )
+    """A sentence for each target, one for each other kind of row, and one on the measuring."""
+    measurement, targets = study.measurement, study.data.targets
     if measurement is None:
         return [
-            f"Fitted a {kind} for {listing(c.name for c in targets)}. Its error was not measured."
+            f"Fitted a {study.kind} for {listing(c.name for c in targets)}. Its error was not "
+            "measured."
         ]
-    lines = []
-    for column, own, baseline in zip(
-        targets, measurement.scores(), measurement.scores(measurement.baseline), strict=True
-    ):
-        low, high = (amount(end, column, 3) for end in own.ranges["mae"])
-        lines.append(
-            f"The {kind} predicts {column.name} with a typical error of "
-            f"{amount(own.figures['mae'], column, 3)} (95% range {low} to {high}), against "
-            f"{amount(baseline.figures['mae'], column, 3)} for always guessing the "
-            f"{measurement.objective.baseline}."
-        )
+    lines = [_headline(study, measurement, target) for target in range(len(targets))]
     if leaks := [
         name for found in study.model.findings if found.kind == "leak" for name in found.columns
     ]:
-        lines[0] += (
-            f" This score rests on a leak: {listing(leaks)} "
-            f"{'gives' if len(leaks) == 1 else 'give'} the "
-            "answer away."
-        )
+        gives = "gives" if len(leaks) == 1 else "give"
+        lines[0] += f" This score rests on a leak: {listing(leaks)} {gives} the answer away."
     others = "the other " if study.model.n_rows < study.data.n_rows else ""
+    low, high = measurement.scores()[0].ranges["mae"]
+    margin = f"about {amount((high - low) / 2, targets[0], 2)}"
+    doubt = f" Another sample could move the typical error by {margin}."
     return [
         *lines,
-        f"Measured {measurement.test.how}; the saved model has learned from all {others}rows.",
+        *_other_rows(study),
+        f"Measured {measurement.test.how}; the saved model has learned from all {others}rows"
+        f"{_why_kept(study, measurement)}.{doubt if len(targets) == 1 and high > low else ''}",
     ]
+
+
+def _headline(study: Study, measurement: Measurement, target: int) -> str:
+    column, objective, test = (
+        study.data.targets[target],
+        measurement.objective,
+        measurement.test.data,
+    )
+    own, baseline = (measurement.scores(name)[target] for name in (None, measurement.baseline))
+    error = f"a typical error of {amount(own.figures['mae'], column, 3)}"
+    # A percentage means nothing for a target that passes through 0.
+    if study.model.target.lowest[target] >= 0 and (
+        mean := weighted_mean(test.y, test.weights)[target]
+    ):
+        error += f" ({figure(100 * own.figures['mae'] / mean, 2)}% of its average)"
+    guess = f"always guessing the {objective.baseline}"
+    if study.kind == "mean":
+        line = f"No model predicts {column.name} better than {guess}, which has {error}."
+    elif objective.is_judged_by_mae:
+        line = (
+            f"The {study.kind} predicts {column.name}{_for_whom(study)} with {error}, against "
+            f"{amount(baseline.figures['mae'], column, 3)} for {guess}."
+        )
+    else:
+        line = (
+            f"The {study.kind} predicts {column.name}{_for_whom(study)} with a {objective.metric} "
+            "of "
+            f"{figure(own.metric, 3)}, against {figure(baseline.metric, 3)} for {guess}. It has "
+            f"{error}."
+        )
+    if np.isfinite(width := measurement.usual_widths[target]):
+        line += f" A 90% interval is usually {amount(width, column, 2)} wide."
+    return line
+
+
+def _rows_under(structure: Structure) -> tuple[str, str]:
+    """The rows that are new under it, and the others."""
+    if isinstance(structure, Time):
+        return "later rows", f"rows within the training range of {quote(structure.name)}"
+    return "new groups", "more rows of known groups"
+
+
+def _for_whom(study: Study) -> str:
+    return f" for {_rows_under(study.tested_under)[0]}" if study.tested_under else ""
+
+
+def _other_rows(study: Study) -> list[str]:
+    targets = study.data.targets
+    figures = [
+        (_rows_under(shift.structure)[0], shift.errors)
+        for shift in study.shifts
+        if shift.matters and shift.structure != study.tested_under
+    ]
+    if (
+        study.tested_under
+        and study.model.intervals
+        and any(shift.matters and shift.structure == study.tested_under for shift in study.shifts)
+    ):
+        figures.insert(
+            0, (_rows_under(study.tested_under)[1], study.model.intervals.typical_errors)
+        )
+    return [
+        f"For {rows}, the typical error is "
+        f"{listing(map(amount, errors, study.data.targets, repeat(3)))}."
+        for rows, errors in figures
+    ]
+
+
+def _why_kept(study: Study, measurement: Measurement) -> str:
+    """A clause, if the other candidate looks better in the table."""
+    rival = {"neuron": "network", "network": "neuron"}.get(study.kind, "")
+    if rival not in measurement.by_candidate:
+        return ""
+    own, other = (measurement.scores(kind)[0] for kind in (study.kind, rival))
+    if own.figures["mae"] <= other.figures["mae"] and own.metric <= other.metric:
+        return ""
+    if study.is_kept_for_known_rows and study.tested_under:
+        return f". The network was kept since it is far better for {_rows_under(study.tested_under)[1]}"
+    if study.kind == "neuron":
+        return ". The neuron was kept since it is simpler, and the network was not clearly better"
+    if own.metric < other.metric:
+        return ". The network was kept since it makes fewer large errors"
+    return ". The network was kept since it did better on the rows that made the choice"
 
 
 def comparison(study: Study) -> list[list[str]]:
     """The candidates' held-out figures as a table of text, headings first."""
     if (measurement := study.measurement) is None:
         return []
-    targets, kind = study.data.targets, study.model.settings.kind
+    targets, kind = study.data.targets, measurement.kind
     scores = {name: measurement.scores(name) for name in measurement.by_candidate}
     labels = {kind: f"{kind} (saved)"}
     if (measurement.predicted != measurement.by_candidate[kind]).any():

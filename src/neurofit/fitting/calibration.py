@@ -155,24 +155,35 @@ def _conformal(
     spread = (
         earlier.spread if earlier else fit_spread(predicted[apart], signals[apart], sizes[apart])
     )
+    spreads = spread(predicted, signals)
     y, weights = data.y[:, 0], np.ones(len(data)) if data.weights is None else data.weights
     columns = [
         predicted,
-        residuals / spread(predicted, signals),
+        residuals / spreads,
+        spreads,
         weights,
         (y >= domain[1]) * 1.0 - (y <= domain[0]),
     ]
     rows = np.array(columns)
     if earlier:
         rows = np.hstack(
-            [rows, [earlier.predicted, earlier.scores, earlier.weights, earlier.at_ends]]
+            [
+                rows,
+                [
+                    earlier.predicted,
+                    earlier.scores,
+                    earlier.spreads,
+                    earlier.weights,
+                    earlier.at_ends,
+                ],
+            ]
         )
     rows = rows[:, np.argsort(rows[0], kind="stable")[:: 1 + rows.shape[1] // _MOST_SCORES]]
     is_symmetric = (
         may_be_symmetric and len(rows[1]) < _ROWS_FOR_TWO_SIDES and not _is_skewed(rows[1])
     )
-    predicted, scores, weights, at_ends = np.ascontiguousarray(rows)
-    return Conformal(spread, predicted, scores, weights, at_ends, domain, is_symmetric)
+    predicted, scores, spreads, weights, at_ends = np.ascontiguousarray(rows)
+    return Conformal(spread, predicted, scores, spreads, weights, at_ends, domain, is_symmetric)
 
 
 def _is_skewed(scores: np.ndarray) -> bool:

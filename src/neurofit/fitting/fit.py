@@ -25,7 +25,7 @@ from .gradient import fit_by_gradient
 from .least_squares import fit_exactly
 from .plan import FitPlan, plan_fit
 from .solvers import TUNED
-from .sufficiency import sampled, too_little_data
+from .sufficiency import sampled, student_intervals, too_little_data
 from .trained import Trained
 
 
@@ -64,7 +64,7 @@ def fit_model(
     findings = [*plan.findings, *trained.findings, *sampled(data)]
     if not one_pass:
         is_held_back = plan.solver == TUNED or bool(plan.descent and plan.descent.early_stopping)
-        findings += too_little_data(model, is_held_back)
+        findings += too_little_data(model, is_held_back) + student_intervals(model)
     return Fit(replace(model, findings=ranked(findings)), trained.interruption)
 
 

@@ -9,6 +9,16 @@ from neurofit.wording import count, figure, quoted
 _ROWS_PER_WEIGHT = {"network": 10, "neuron": 1.5}
 
 
+def student_intervals(model: Model) -> list[Finding]:
+    if not (known := model.intervals) or not known.noise or known.are_conformal(0.9):
+        return []
+    message = (
+        f"{count(model.n_rows, 'row')} are too few to measure 90% intervals on, so they are "
+        "Student's, which assume normal errors."
+    )
+    return [Finding("too_few_rows", message)]
+
+
 def sampled(data: Dataset) -> list[Finding]:
     if data.n_rows == len(data):
         return []

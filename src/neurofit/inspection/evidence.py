@@ -87,7 +87,8 @@ class Evidence:
         return predicted
 
     def coverage(self, level: float) -> float:
-        """The share of rows within their intervals, or NaN where intervals are not known."""
+        """The share of the rows' weight within their intervals, or NaN where those are not
+        known."""
         bounds = np.empty((len(self.data), 2))
         for number, fit in enumerate(self.fits):
             rows = np.flatnonzero(self.fit_of_row == number)
@@ -95,4 +96,8 @@ class Evidence:
                 :, self.target, 1:
             ]
         inside = (bounds[:, 0] <= self.truth) & (self.truth <= bounds[:, 1])
-        return float(inside.mean()) if np.isfinite(bounds).all() else np.nan
+        return (
+            float(np.average(inside, weights=self.data.weights))
+            if np.isfinite(bounds).all()
+            else np.nan
+        )

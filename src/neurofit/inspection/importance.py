@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from neurofit.engine.parallel.threads import spans
+from neurofit.evaluation.scores import metric_by_row
 
 from .evidence import Evidence
 from .related_columns import related_columns
@@ -15,7 +16,8 @@ _CELLS_AT_ONCE = 5_000_000
 
 @dataclass(frozen=True)
 class Importance:
-    """How much the typical error (MAE) rises when these related columns are shuffled together."""
+    """How much the error rises when these related columns are shuffled together. That is the
+    typical error (MAE), or the loss's own metric under the Poisson and quantile losses."""
 
     columns: tuple[str, ...]
     rise: float
@@ -28,13 +30,22 @@ def importances(evidence: Evidence) -> list[Importance]:
     table, weights = evidence.data.table, evidence.data.weights
     n_repeats = int(np.clip(_SHUFFLED_ROWS // (len(groups) * len(table)), 1, 5))
     trials = [group for group in groups for _ in range(n_repeats)]
-    random, errors = np.random.default_rng(0), []
+    random, errors = np.random.default_rng(0), list[float]()
+
+    def error_of(predicted: np.ndarray) -> float:
+        model, truth = evidence.model, evidence.truth
+        if model.objective.is_judged_by_mae:
+            return float(np.average(np.abs(predicted - truth), weights=weights))
+        return float(
+            np.average(metric_by_row(model, evidence.target, truth, predicted), weights=weights)
+        )
+
     for span in spans(len(trials), max(1, _CELLS_AT_ONCE // table.values.size)):
         values = np.repeat(table.values[np.newaxis], span.stop - span.start, axis=0)
         for copy, group in zip(values, trials[span], strict=True):
             copy[:, group] = copy[random.permutation(len(copy))][:, group]
-        errors += list(np.average(np.abs(evidence.predict(values) - evidence.truth), 1, weights))
-    unshuffled = np.average(np.abs(evidence.predicted - evidence.truth), weights=weights)
+        errors += map(error_of, evidence.predict(values))
+    unshuffled = error_of(evidence.predicted)
     rises = np.reshape(errors, (len(groups), n_repeats)).mean(axis=1) - unshuffled
     found = [
         Importance(tuple(table.names[place] for place in group), float(rise))

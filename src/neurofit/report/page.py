@@ -30,7 +30,7 @@ _MOST_TABLE_ROWS, _WORST_ROWS, _LONGEST_TEXT = 300, 8, 2000
 def report_body(study: Study, overviews: Sequence[Overview], source: str, command: str) -> str:
     """HTML that can stand in a notebook. There is an overview for each target that is pictured."""
     model, data = study.model, study.data
-    terms = summary.coefficient_table(model)
+    terms = [] if study.kind == "mean" else summary.coefficient_table(model)
     return _template("body.html").render(
         title=_title(study),
         source=source,
@@ -112,13 +112,16 @@ def _worst_rows(study: Study, target: int, drivers: list[str]) -> list[list[str]
     test, column = measurement.test.data, study.data.targets[target]
     truth, predicted = test.y[:, target], measurement.by_candidate[measurement.kind][:, target]
     assert test.places is not None
-    shown = test.table.select(drivers)
-    rows = [["", "actual", "predicted", *drivers]]
+    dates = [one.name for one in test.table.columns if one.kind == DATE and one.name not in drivers]
+    shown, names = test.table.select([*dates[:1], *drivers]), study.table.row_names
+    rows = [["", "actual", "predicted", *shown.names]]
     for row in np.argsort(-np.abs(truth - predicted), kind="stable")[
         : min(_WORST_ROWS, np.isfinite(truth).sum())
     ]:
         is_own = measurement.test.is_from_table
         place = study.table.place_of(test.places[row]) if is_own else f"test row {row + 1}"
+        if is_own and names:
+            place += f": {_cell(names.column, names.of(test.places[row]), is_id=True)}"
         amounts = [verdict.amount(values[row], column) for values in (truth, predicted)]
         rows.append([place, *amounts, *map(_cell, shown.columns, shown.values[row])])
     return rows
@@ -138,12 +141,12 @@ def _columns(study: Study) -> list[list[str]]:
     return rows
 
 
-def _cell(column: Column, value: float) -> str:
+def _cell(column: Column, value: float, is_id: bool = False) -> str:
     if np.isnan(value):
         return ""
     if column.kind == CATEGORICAL:
         return column.levels[int(value)][:40] if value >= 0 else "(new)"
     if column.kind == DATE:
         return str(as_moments(np.array(value))).replace("T", " ").removesuffix(" 00:00:00")
-    is_year = not column.unit and value % 1 == 0 and abs(value) < 10_000
+    is_year = not column.unit and value % 1 == 0 and (abs(value) < 10_000 or is_id)
     return figure(value).replace(",", "") if is_year else verdict.amount(value, column)

@@ -50,7 +50,7 @@ class StudyResult:
         study, data = self._study, self._study.data
         means = data.target_means().tolist()
         result: dict[str, Any] = {
-            "model": study.model.settings.kind,
+            "model": study.kind,
             "target": data.target_names[0] if data.is_vector else data.target_names,
             "features": data.table.names,
             "rows": study.table.rows_read,
@@ -106,7 +106,7 @@ def answer_lines(study: Study) -> list[str]:
     lines = [data_in_words(study), *headlines(study)]
     if candidates := comparison(study):
         lines += ["", *aligned(candidates)]
-    if terms := coefficient_table(study.model):
+    if study.kind != "mean" and (terms := coefficient_table(study.model)):
         lines += ["", *aligned(coefficient_cells(terms[:_MOST_TERMS_SHOWN]))]
         if (n_more := len(terms) - _MOST_TERMS_SHOWN) > 0:
             where = "--json" if current_front() is Front.COMMAND else "to_dict()"

@@ -33,6 +33,7 @@ class Objective:
     is_robust: ClassVar[bool] = False  # whether the target's scaling should ignore outliers
     has_kink: ClassVar[bool] = False  # whether its slope jumps at the minimum
 
+    is_judged_by_mae: ClassVar[bool] = True  # whether a good fit also has a low typical error
     is_one_sided: ClassVar[bool] = False  # whether it aims off the middle of the targets
 
     @property

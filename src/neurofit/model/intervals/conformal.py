@@ -20,6 +20,7 @@ class Conformal:
     # For each calibration row, in order of its prediction:
     predicted: np.ndarray
     scores: np.ndarray
+    spreads: np.ndarray
     weights: np.ndarray
     at_ends: np.ndarray  # −1 where the target was at the low end of its domain, and 1 at the high
     domain: np.ndarray  # the lowest and highest value that the target can have
@@ -38,7 +39,7 @@ class Conformal:
             return bounds
         centres, _, shares = self._by_window(level)
         at_end = np.column_stack([np.interp(predicted, centres, side) for side in shares.T])
-        reaching = np.where(at_end > (1 - level) / 2, self.domain, bounds)
+        reaching = np.where(at_end > 1.5 * (1 - level), self.domain, bounds)
         lowest, highest = self._usual_predictions
         applies = np.column_stack([predicted >= lowest, predicted <= highest])
         low, high = np.where(applies, self.domain, [-np.inf, np.inf]).T[..., np.newaxis]
@@ -57,7 +58,8 @@ class Conformal:
 
     def _by_window(self, level: float) -> tuple[np.ndarray, ...]:
         """Overlapping windows of rows with like predictions, so that low and high ones are both
-        covered: each one's middle prediction, its multiples, and its shares at the two ends."""
+        covered: each one's middle prediction, its multiples, and for each end the share of
+        rows that lie on it, among those whose bound stops short of it."""
         if level not in self._known:
             n_rows = len(self.scores)
             n_windows = int(np.clip(2 * n_rows // _WINDOW_ROWS - 1, 1, _MOST_WINDOWS))
@@ -77,7 +79,12 @@ class Conformal:
         )
         if self.is_symmetric or np.isinf(above):
             below = above = conformal_quantile(np.abs(scores), weights, level)
-        shares = [weights[self.at_ends[rows] == end].sum() / weights.sum() for end in (-1, 1)]
+        spreads, (low, high) = self.spreads[rows], self.domain
+        stop_short = predicted - below * spreads > low, predicted + above * spreads < high
+        shares = [
+            ((self.at_ends[rows] == end) & is_short).sum() / (is_short.sum() + 1)
+            for end, is_short in zip((-1, 1), stop_short, strict=True)
+        ]
         return predicted[len(predicted) // 2], [-below, above], shares
 
 

@@ -76,7 +76,7 @@ def _intervals_from_format_1(old: dict[str, Any], lowest: np.ndarray) -> dict[st
             "scores": scores,
             "domain": np.array([0 if low >= 0 else -np.inf, np.inf]),
         }
-        | {"predicted": zeros, "weights": zeros + 1, "at_ends": zeros}
+        | {"predicted": zeros, "spreads": zeros + 1, "weights": zeros + 1, "at_ends": zeros}
         for spread, scores, low in zip(old["spreads"], old["scores"].T, lowest, strict=True)
     )
     return {"targets": targets, "typical_errors": np.full(len(targets), np.nan)}

@@ -3,7 +3,7 @@
 import json
 import os
 from dataclasses import asdict, is_dataclass
-from typing import Any, cast, get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -176,13 +176,13 @@ def _rebuild(saved: dict[str, Any]) -> Model:
 
 def _record(kind: Any, saved: Any) -> Any:
     """The inverse of `asdict`, for a field that holds a dataclass, several of them or None."""
-    record = next((one for one in (kind, *get_args(kind)) if is_dataclass(one)), None)
+    record: Any = next((one for one in (kind, *get_args(kind)) if is_dataclass(one)), None)
     if record is None or saved is None:
         return saved
     if isinstance(saved, tuple):
         return tuple(_record(record, one) for one in saved)
     kinds = annotations_of(record)
-    return cast(Any, record)(**{name: _record(kinds[name], value) for name, value in saved.items()})
+    return record(**{name: _record(kinds[name], value) for name, value in saved.items()})
 
 
 def _rebuild_member(saved: dict[str, Any], alpha: float) -> tuple[Member, OptimizerState]:

@@ -134,7 +134,9 @@ def _check_intervals(known: Intervals, encoder: Encoder, n_targets: int) -> None
     require(len(known.noise) == len(known.freedom) and len(known.noise) in (0, n_targets), what)
     for one in known.targets:
         _require_numbers(
-            [one.predicted, one.scores, one.weights, one.at_ends], (len(one.scores),), what
+            [one.predicted, one.scores, one.spreads, one.weights, one.at_ends],
+            (len(one.scores),),
+            what,
         )
         require(len(one.scores) and one.domain.shape == (2,) and one.weights > 0, what)
         spread = one.spread

@@ -10,6 +10,8 @@ from neurofit.tables.table import Table, used_names
 _SAMPLE_ROWS = 1000
 _FEWEST_ROWS = 10
 _MOST_TERMS = 8
+_HANDFUL_ROWS, _MOST_HANDFULS, _MOST_ROWS = 30, 5, 0.9
+_NEAR, _NEAR_BESIDE_SPREAD = 0.012, 0.08  # a typical miss, over the target's size and its spread
 _ROUNDING = 2e-3  # of the target's deviation: what rounding to a few digits leaves unexplained
 
 
@@ -26,6 +28,7 @@ def find_leak(table: Table, y: np.ndarray, target: str) -> list[Finding]:
     if len(y) < _FEWEST_ROWS or len(np.unique(y)) < 3:
         return []
     found = _sum(X, y, names, n_columns) or _product(X, y, names) or _same_ranks(X, y, names)
+    found = found or _near_copy(X, y, names) or _sum_in_most_rows(X, y, names, n_columns)
     if found is None:
         return []
     formula, columns = found
@@ -69,6 +72,39 @@ def _sum(X: np.ndarray, y: np.ndarray, names: list[str], n_columns: int) -> Form
     if has_constant:
         terms.append(f"{'-' if constant < 0 else '+'} {abs(constant):.4g}")
     return "= " + " ".join(terms).removeprefix("+ "), [names[place] for place in used]
+
+
+def _sum_in_most_rows(
+    X: np.ndarray, y: np.ndarray, names: list[str], n_columns: int
+) -> Formula | None:
+    """A few mistyped rows spoil a fit to all rows, but seldom each of several small handfuls."""
+    n_handfuls = len(y) // _HANDFUL_ROWS
+    for first in range(min(n_handfuls, _MOST_HANDFULS) if n_handfuls > 1 else 0):
+        rows = slice(first, None, n_handfuls)
+        if fit := _sparse_fit(X[rows], y[rows]):
+            used, weights, constant = fit
+            holds = np.abs(y - constant - X[:, used] @ weights) <= 5 * _ROUNDING * y[rows].std()
+            if holds.mean() > _MOST_ROWS and (found := _sum(X[holds], y[holds], names, n_columns)):
+                return f"{found[0]} in nearly every row", found[1]
+    return None
+
+
+def _near_copy(X: np.ndarray, y: np.ndarray, names: list[str]) -> Formula | None:
+    """The target again, but rounded, a little off, or with a tax added."""
+    X, y = X[y != 0], y[y != 0]
+    if len(np.unique(y)) < 2 * _FEWEST_ROWS:
+        return None
+    size, spread = np.median(np.abs(y)), np.median(np.abs(y - np.median(y)))
+    for place in np.flatnonzero(
+        np.abs(np.sign(y - np.median(y)) @ np.sign(X - np.median(X, axis=0))) > 0.7 * len(y)
+    ):
+        ratio = np.median(X[:, place] / y)
+        miss = np.median(np.abs(y - X[:, place] / (ratio or 1)))
+        is_close = miss <= _NEAR * size or abs(ratio - 1) < _NEAR
+        if is_close and miss <= _NEAR_BESIDE_SPREAD * spread:
+            factor = "" if abs(ratio - 1) < _NEAR else f"{1 / ratio:.3g} × "
+            return f"is very nearly {factor}{names[place]}", [names[place]]
+    return None
 
 
 def _product(X: np.ndarray, y: np.ndarray, names: list[str]) -> Formula | None:

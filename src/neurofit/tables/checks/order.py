@@ -11,7 +11,7 @@ from neurofit.tables.table import Table
 from .ids import is_counter
 
 _SHARE_IN_ORDER = 0.9  # short of all, for a file that runs through the dates once for each shop
-_FEWEST_MOMENTS = 3
+_FEWEST_MOMENTS, _MANY_ROWS = 3, 30
 _TIME_WORDS = {"year", "yr", "date", "timestamp", "period"}
 # These date a thing, and not the row.
 _ATTRIBUTE_WORDS = {"birth", "born", "dob", "birthday", "built", "blt", "build", "construction"}
@@ -112,4 +112,5 @@ def _with_parts_of_year(year: Column, columns: list[tuple[Column, np.ndarray]]) 
 def is_sorted(values: np.ndarray) -> bool:
     steps = np.diff(values[~np.isnan(values)])
     n_up, n_down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    return bool(max(n_up, n_down) >= max(4, _SHARE_IN_ORDER * (n_up + n_down)))
+    fewest = 4 if len(values) < _MANY_ROWS else _FEWEST_MOMENTS - 1  # steps that are no chance
+    return bool(max(n_up, n_down) >= max(fewest, _SHARE_IN_ORDER * (n_up + n_down)))

@@ -12,6 +12,8 @@ _FEWEST_VALUES = 10
 _MOST_OUTLIERS = 10
 _SPREADS = 8
 TARGET_JUMP, INPUT_JUMP = 2.5, 5.0  # how many times further out than the next value
+SLIP_JUMP = 8.0  # beyond what a long tail gives
+KEPT = "They are kept; correct them if they are mistakes."
 
 
 def find_outliers(
@@ -21,18 +23,15 @@ def find_outliers(
     cases = [
         (name, f"{quote(name)} is {figure(values[row])} {place_of(row)}")
         for name, values, jump in columns
-        for row in _gross_rows(values, jump)
+        for row in gross_rows(values, jump)
     ]
     if not cases:
         return []
-    message = (
-        f"Far from all other values: {listing((case for _, case in cases), 4)}. "
-        "They are kept; correct them if they are mistakes."
-    )
+    message = f"Far from all other values: {listing((case for _, case in cases), 4)}. {KEPT}"
     return [Finding("outliers", message, tuple(dict.fromkeys(name for name, _ in cases)))]
 
 
-def _gross_rows(values: np.ndarray, jump: float) -> list[int]:
+def gross_rows(values: np.ndarray, jump: float) -> list[int]:
     sample = np.sort(values[:: 1 + len(values) // _SAMPLE_ROWS])
     sample = sample[~np.isnan(sample)]
     if np.count_nonzero(np.diff(sample)) < _FEWEST_VALUES:

@@ -15,5 +15,6 @@ def poisson(rate: float, count: float, _parameter: float, _bend: float) -> tuple
 class Poisson(Objective):
     formula = staticmethod(poisson)
     metric, metric_factor = "Poisson deviance", 2
+    is_judged_by_mae = False
     link = "exp"
     domain, purpose = (0, math.inf), "counts"

@@ -22,7 +22,7 @@ def pinball(predicted: float, y: float, quantile: float, rounding: float) -> tup
 class Quantile(Objective):
     formula = staticmethod(pinball)
     metric = "pinball loss"
-    is_one_sided = True
+    is_one_sided, is_judged_by_mae = True, False
     is_robust = has_kink = True
 
     quantile: float = 0.5
