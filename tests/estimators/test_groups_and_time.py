@@ -29,7 +29,8 @@ def visits(random, n_patients):
 @MODELS
 def test_with_groups_the_intervals_hold_for_new_groups(model, random):
     (X, y, who), (new_X, new_y, _) = visits(random, 80), visits(random, 200)
-    assert coverage(model().fit(X, y), new_X, new_y) < 0.65
+    found = model().fit(X, y)
+    assert coverage(found, new_X, new_y) > 0.8 and found.findings_[0].kind == "related_rows"
     grouped = model().fit(X, y, groups=who)
     assert coverage(grouped, new_X, new_y) > 0.8
     named = model().fit(X, y, groups=pd.Series([f"patient {number}" for number in who]))
@@ -61,8 +62,9 @@ def walk(random):
 @MODELS
 def test_with_time_the_intervals_come_from_periods_that_were_not_seen(model, walk):
     X, y = (part.sample(frac=1, random_state=0) for part in walk)
+    later = X.assign(day=X.day + (X.day.max() - X.day.min()))
     unordered, timed = (
-        np.diff(model(time=time).fit(X, y).predict_interval(X)).mean() for time in (None, "day")
+        np.diff(model(time=time).fit(X, y).predict_interval(later)).mean() for time in (None, "day")
     )
     assert timed > 1.5 * unordered
 

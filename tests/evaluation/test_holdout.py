@@ -42,7 +42,7 @@ def test_the_fits_that_are_measured_never_saw_their_test_rows(
 
     def spy(data, *arguments, **keywords):
         fit = fit_model(data, *arguments, **keywords)
-        trained_on[id(fit.model)] = (
+        trained_on[id(fit.model.members)] = (
             fit.model,
             {y for part in data.parts(1).each() for y in part.y[:, 0]},
         )
@@ -56,7 +56,7 @@ def test_the_fits_that_are_measured_never_saw_their_test_rows(
     )._study.measurement
     for fits in measurement.fits.values():
         for fit, span in zip(fits, measurement.test.spans, strict=True):
-            seen = trained_on[id(fit)][1]
+            seen = trained_on[id(fit.members)][1]
             assert seen and not seen & set(measurement.test.data.y[span, 0])
 
 

@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
 
 from neurofit import NetworkRegressor, NeurofitError, NeuronRegressor
 
@@ -50,10 +52,16 @@ def test_with_no_residuals_it_asks_for_calibration(curve):
     )
 
 
-def test_too_few_rows_promise_nothing(line):
-    X, y = line
-    neuron = NeuronRegressor().fit(X[:8], y[:8])
-    assert neuron.predict_interval(X[:1]).tolist() == [[-np.inf, np.inf]]
+def test_with_too_few_rows_a_neuron_gives_students_interval(random):
+    X, new = random.normal(size=(8, 2)), np.array([[0.5, 3.0]])
+    y = X @ [1, 2] + random.normal(size=8)
+    design, row = np.c_[np.ones(8), X], np.r_[1, new[0]]
+    weights, (squares,), *_ = np.linalg.lstsq(design, y)
+    error = np.sqrt(squares / 5 * (1 + row @ np.linalg.solve(design.T @ design, row)))
+    neuron = NeuronRegressor().fit(X, y)
+    assert_allclose(neuron.predict_interval(new)[0], stats.t.interval(0.9, 5, row @ weights, error))
+    assert "Student" in neuron.findings_[0].message
+    assert "Student" in neuron.predict_frame(new)["notes"][0]
     with pytest.raises(NeurofitError, match="between 0 and 1"):
         neuron.predict_interval(X, 90)
 

@@ -109,25 +109,15 @@ def _for_whom(study: Study) -> str:
 
 
 def _other_rows(study: Study) -> list[str]:
-    targets = study.data.targets
-    figures = [
-        (_rows_under(shift.structure)[0], shift.errors)
-        for shift in study.shifts
-        if shift.matters and shift.structure != study.tested_under
-    ]
-    if (
-        study.tested_under
-        and study.model.intervals
-        and any(shift.matters and shift.structure == study.tested_under for shift in study.shifts)
-    ):
-        figures.insert(
-            0, (_rows_under(study.tested_under)[1], study.model.intervals.typical_errors)
-        )
-    return [
-        f"For {rows}, the typical error is "
-        f"{listing(map(amount, errors, study.data.targets, repeat(3)))}."
-        for rows, errors in figures
-    ]
+    """For each structure that changes the error, the figure that the headline does not give."""
+    lines = []
+    for shift in (one for one in study.shifts if one.matters):
+        rows, errors = _rows_under(shift.structure)[0], shift.errors
+        if shift.structure == study.tested_under and study.model.intervals:
+            rows, errors = _rows_under(shift.structure)[1], study.model.intervals.typical_errors
+        amounts = listing(map(amount, errors, study.data.targets, repeat(3)))
+        lines.append(f"For {rows}, the typical error is {amounts}.")
+    return lines
 
 
 def _why_kept(study: Study, measurement: Measurement) -> str:
@@ -139,7 +129,8 @@ def _why_kept(study: Study, measurement: Measurement) -> str:
     if own.figures["mae"] <= other.figures["mae"] and own.metric <= other.metric:
         return ""
     if study.is_kept_for_known_rows and study.tested_under:
-        return f". The network was kept since it is far better for {_rows_under(study.tested_under)[1]}"
+        known_rows = _rows_under(study.tested_under)[1]
+        return f". The network was kept since it is far better for {known_rows}"
     if study.kind == "neuron":
         return ". The neuron was kept since it is simpler, and the network was not clearly better"
     if own.metric < other.metric:
