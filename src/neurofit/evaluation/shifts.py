@@ -24,6 +24,7 @@ from .holdout import choose_holdout, splitter_for_tests
 _MOST_ROWS = 20_000
 _FEWEST_ROWS = 20
 _NOTABLE_RATIO, _STANDARD_ERRORS = 1.15, 3
+_ROWS_TO_DISMISS, _NO_CHANGE = 150, 1.05  # then further refits are spared
 _PERIODS = 4  # later rows share their fate, so however many they are, they count as about so many
 _SHARE_OF_TIME_LIMIT = 0.03  # for each refit
 
@@ -72,26 +73,31 @@ def _measure(
     if (holdout := choose_holdout(arranged, splitter_for_tests(arranged, settings))) is None:
         return None
     results, usual, ahead = [], [], []
-    for training, test in holdout.splits:
-        fit = with_shifts(finished_fit(data.take(training), settings), data.take(training), before)
+    for rows, test in holdout.splits[::-1]:  # the latest period first
+        training = data.take(rows)
+        fit = with_shifts(finished_fit(training, settings), training, before)
         if fit.intervals is None:
             return None
-        results.append(fit.predict_with_interval(data.table.take(test), LEVEL))
+        results.insert(0, fit.predict_with_interval(data.table.take(test), LEVEL))
         usual.append(np.tile(fit.intervals.typical_errors, (len(test), 1)))
         if (times := arranged.times) is not None:
-            ahead.append(times[test] - np.fmax.reduce(times[training]))
-    tested, result = data.take(holdout.test_rows), np.concatenate(results)
-    residuals, offsets = tested.y - result[..., 0], result[..., 1:] - result[..., :1]
-    errors, usual_errors = (
-        weighted_mean(one, tested.weights) for one in (np.abs(residuals), np.concatenate(usual))
-    )
-    noise = _standard_errors(np.nan_to_num(np.abs(residuals) - errors), holdout.clusters)
+            ahead.append(times[test] - np.fmax.reduce(times[rows]))
+        result = np.concatenate(results)
+        tested = data.take(holdout.test_rows[-len(result) :])
+        residuals, offsets = tested.y - result[..., 0], result[..., 1:] - result[..., :1]
+        errors, usual_errors = (
+            weighted_mean(one, tested.weights) for one in (np.abs(residuals), np.concatenate(usual))
+        )
+        if len(tested) >= _ROWS_TO_DISMISS and (errors < _NO_CHANGE * usual_errors).all():
+            break
+    clusters = holdout.clusters[-len(tested) :]
+    noise = _standard_errors(np.nan_to_num(np.abs(residuals) - errors), clusters)
     is_clear = (
         errors * (errors - usual_errors) > _STANDARD_ERRORS * noise * usual_errors
     )  # in proportion
     is_notable = errors > _NOTABLE_RATIO * usual_errors + 1e-6 * fit.target.spread
     matters = bool((is_clear & is_notable).any())
-    n_draws = _PERIODS if ahead else len(np.unique(holdout.clusters))
+    n_draws = _PERIODS if ahead else len(np.unique(clusters))
     sizes = size_that_covers(residuals, offsets, tested.weights, LEVEL) * for_few(n_draws)
     horizon = float(np.quantile(np.concatenate(ahead), LEVEL)) if ahead and matters else 1e300
     return Shift(structure, sizes, horizon, errors, matters)
