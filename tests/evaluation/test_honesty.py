@@ -154,7 +154,7 @@ def test_near_leaks_are_named(leak, random):
     y = a + b
     columns = {
         "noisy": {"copy": y * random.normal(1, 0.01, 400)},
-        "rounded": {"copy": y.round()},
+        "rounded": {"copy": y.round(-1)},
         "taxed": {"copy": y * random.choice([1.19, 1.2], 400)},
         "mistyped": {"a": np.where(np.arange(400) % 97 == 0, 10 * a, a), "b": b},
     }[leak]
@@ -194,3 +194,29 @@ def test_the_worst_misses_are_named(random, tmp_path):
     )
     study(rows, "y", model="neuron").report(tmp_path / "page.html")
     assert "row 7: house-7" in (tmp_path / "page.html").read_text()
+
+
+def test_the_size_of_an_id_moves_no_prediction():
+    training, fresh = (
+        one.drop(columns="patient").assign(patient_id=one.patient.str[1:].astype(int))
+        for one in made("named_patients")
+    )
+    model = fitted(NeuronRegressor(), training)
+    assert_array_equal(model.predict(fresh), model.predict(fresh.assign(patient_id=10**6)))
+    assert "related_rows" in kinds(model.findings_)
+
+
+@pytest.mark.parametrize("name", ["week", "day", "order_date"])
+def test_time_in_whole_numbers_is_found(name):
+    training, _ = made("shuffled_walk")
+    training[name] = training.pop("day").rank() // 3
+    assert "time_order" in kinds(fitted(NeuronRegressor(), training).findings_)
+
+
+def test_intervals_hold_after_small_chunks(random):
+    X = random.normal(size=(1300, 3))
+    y, model = X[:, 0] + random.normal(size=1300), NeuronRegressor()
+    for rows in np.arange(300).reshape(-1, 5):
+        model.partial_fit(X[rows], y[rows])
+    lower, upper = model.predict_interval(X[300:]).T
+    assert ((lower <= y[300:]) & (y[300:] <= upper)).mean() > 0.85

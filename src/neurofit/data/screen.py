@@ -9,7 +9,7 @@ import numpy as np
 from neurofit.findings import Finding
 from neurofit.reading.frames import dated_index
 from neurofit.settings import Settings
-from neurofit.tables.checks.ids import find_ids, find_repeated_ids
+from neurofit.tables.checks.ids import find_ids, find_repeated_ids, with_ids_as_labels
 from neurofit.tables.checks.leaks import find_leak
 from neurofit.tables.checks.outliers import INPUT_JUMP, TARGET_JUMP, find_outliers
 from neurofit.tables.checks.redundancy import constant_columns, find_redundant, likenesses
@@ -47,6 +47,10 @@ def screen(
     findings += merged_labels(data.table.columns) + _censored([*data.targets, *data.table.columns])
     if is_first_of_many:
         return data, findings
+    if not data.partitioned:
+        data = replace(
+            data, table=with_ids_as_labels(data.table, [*protected, data.time_name or ""])
+        )
     redundant = _find_redundant(data, settings.fit_intercept)
     useful = data.ignoring(_columns_of(redundant))
     data, findings = data if keeps_redundant else useful, [*findings, *redundant]

@@ -72,10 +72,9 @@ def _headline(study: Study, measurement: Measurement, target: int) -> str:
     )
     own, baseline = (measurement.scores(name)[target] for name in (None, measurement.baseline))
     error = f"a typical error of {amount(own.figures['mae'], column, 3)}"
-    # A percentage means nothing for a target that passes through 0.
-    if study.model.target.lowest[target] >= 0 and (
-        mean := weighted_mean(test.y, test.weights)[target]
-    ):
+    # A percentage misleads for a target that passes through 0, or mostly is 0.
+    mean = weighted_mean(test.y, test.weights)[target]
+    if study.model.target.lowest[target] >= 0 and mean > own.figures["mae"]:
         error += f" ({figure(100 * own.figures['mae'] / mean, 2)}% of its average)"
     guess = f"always guessing the {objective.baseline}"
     if study.kind == "mean":

@@ -56,6 +56,15 @@ def calibrated(
     known = earlier if earlier and is_pooled else _about_training(model, training)
     known = replace(known, n_folds=0) if is_left_out and fold_of_row is None else known
 
+    if earlier and known.leverage:  # a small chunk cannot show how all the rows lie
+        is_enough = len(data) >= _ROWS_PER_WEIGHT * model.encoder.n_features
+        known = replace(
+            known,
+            leverage=Leverage.of(block.X, model.n_rows) if is_enough else None,
+            noise=(),
+            freedom=(),
+        )
+
     disagreement = None
     if known.n_folds:
         by_fold = block.disagreements(known.n_folds)
@@ -88,11 +97,10 @@ def calibrated(
     known = replace(
         known, targets=targets, typical_errors=weighted_mean(np.abs(residuals), data.weights)
     )
-    if not is_pooled:
-        offsets = known.offsets(shown, signals, inflation, LEVEL)
-        known = replace(
-            known, columns=_column_doubts(model, known, data, residuals, offsets, int(is_left_out))
-        )
+    offsets = known.offsets(shown, signals, inflation, LEVEL)
+    known = replace(
+        known, columns=_column_doubts(model, known, data, residuals, offsets, int(is_left_out))
+    )
     return replace(model, intervals=known)
 
 

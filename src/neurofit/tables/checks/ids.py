@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
@@ -105,6 +106,27 @@ def find_text_ids(probe: Table, protected: Collection[str] = ()) -> list[Finding
     """These must go before a pass over a huge table, or the list of them would fill the memory."""
     others = [column.name for column in probe.columns if column.kind != CATEGORICAL]
     return find_ids(probe, [*protected, *others])
+
+
+def with_ids_as_labels(table: Table, protected: Collection[str] = ()) -> Table:
+    """Patient 1001 is not a thousand times patient 1, so an id that repeats is a label."""
+    columns, values = list(table.columns), table.values
+    for place, column in enumerate(table.columns):
+        if (
+            column.kind != NUMBER
+            or column.name in protected
+            or words_in(column.name)[-1:] != ["id"]
+        ):
+            continue
+        own = table.values[:, place]
+        ids = np.unique(own[~np.isnan(own)])
+        if _FEWEST_SUBJECTS <= len(ids) <= len(own) / 2 and not (ids % 1).any():
+            values = values.astype(float, order="F", copy=values is table.values)
+            values[:, place] = np.where(np.isnan(own), np.nan, ids.searchsorted(own))
+            columns[place] = Column(
+                column.name, CATEGORICAL, levels=tuple(f"{one:.0f}" for one in ids)
+            )
+    return replace(table, columns=tuple(columns), values=values)
 
 
 def find_repeated_ids(table: Table) -> list[Finding]:

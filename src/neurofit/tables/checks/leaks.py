@@ -96,8 +96,12 @@ def _near_copy(X: np.ndarray, y: np.ndarray, names: list[str]) -> Formula | None
         return None
     size, spread = np.median(np.abs(y)), np.median(np.abs(y - np.median(y)))
     for place in np.flatnonzero(
-        np.abs(np.sign(y - np.median(y)) @ np.sign(X - np.median(X, axis=0))) > 0.7 * len(y)
+        np.abs(np.sign(y - np.median(y)) @ np.sign(X - np.median(X, axis=0))) > 0.6 * len(y)
     ):
+        steps = [np.diff(np.unique(one)) for one in (X[:, place], y)]
+        step = max(one.min() if len(one) >= 4 else 0 for one in steps)
+        if np.abs(X[:, place] - y).max() <= 0.501 * step:
+            return f"is {names[place]}, but for rounding", [names[place]]
         ratio = np.median(X[:, place] / y)
         miss = np.median(np.abs(y - X[:, place] / (ratio or 1)))
         is_close = miss <= _NEAR * size or abs(ratio - 1) < _NEAR

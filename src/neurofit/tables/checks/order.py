@@ -13,6 +13,7 @@ from .ids import is_counter
 _SHARE_IN_ORDER = 0.9  # short of all, for a file that runs through the dates once for each shop
 _FEWEST_MOMENTS, _MANY_ROWS = 3, 30
 _TIME_WORDS = {"year", "yr", "date", "timestamp", "period"}
+_NUMBERING = {"no", "nr", "num", "number", "index", "id"}
 # These date a thing, and not the row.
 _ATTRIBUTE_WORDS = {"birth", "born", "dob", "birthday", "built", "blt", "build", "construction"}
 _ATTRIBUTE_WORDS |= {"remod", "renovated", "founded", "established", "establishment", "vintage"}
@@ -63,8 +64,18 @@ def find_time(table: Table, rows: np.ndarray | None = None) -> TimeColumns | Non
             and 1800 <= np.fmin.reduce(values) <= np.fmax.reduce(values) <= 2200
         ):
             found.append((_with_parts_of_year(column, columns), is_of_row))
+        elif highest := [
+            most
+            for names, (_, most) in _PARTS.items()
+            if words - _NUMBERING <= set(names) and words & set(names)
+        ]:
+            # Week 80 is a count from some start, and week 8 may come again each year.
+            found.append((TimeColumns((column.name,)), np.fmax.reduce(values) > highest[0]))
         elif words & _TIME_WORDS or is_counter(values, rows):
-            found.append((TimeColumns((column.name,)), words <= {"timestamp", "period", "time"}))
+            is_moment = words & {"date", "timestamp"} or words == {"period"}
+            found.append(
+                (TimeColumns((column.name,)), bool(is_moment) and is_of_row and "to" not in words)
+            )
     # A time of day that comes again and again is a cycle.
     found += [
         (TimeColumns((one.name,)), len(np.unique(values)) > 0.8 * len(values))
