@@ -149,12 +149,9 @@ def test_groups_stay_together(fit, random):
     patient = np.arange(200) % 20
     columns = {"patient": patient, "ward": [f"w{p}" for p in patient], "x": random.normal(size=200)}
     columns["y"] = random.normal(size=20)[patient] + random.normal(0, 0.1, 200)
-    assert (
-        fit(**columns).json["test"]["r2"]
-        > 0.9
-        > 0.1
-        > fit(NEURON + " --group patient", **columns).json["test"]["r2"]
-    )
+    found, stated = fit(**columns), fit(NEURON + " --group patient", **columns)
+    assert max(found.json["test"]["r2"], stated.json["test"]["r2"]) < 0.1
+    assert found.findings("related_rows") and not stated.findings("related_rows")
 
 
 def test_rows_in_time_order_are_tested_on_the_latest(fit, random):

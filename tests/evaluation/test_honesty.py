@@ -69,8 +69,8 @@ def test_a_network_knows_which_rows_are_new(name, kind, note, tmp_path):
 
 
 def test_the_headline_is_for_new_groups_and_the_model_still_uses_relatives():
-    training, _ = made("patients")
-    result = study(training, "y", effort="fast")
+    training = made("patients")[0][:600]
+    result = study(training, "y", effort="fast", test_size=0.3)
     headline = result.to_dict()["headline"]
     assert "for new groups" in headline and "For more rows of known groups" in headline
     assert (
@@ -210,6 +210,7 @@ def test_the_size_of_an_id_moves_no_prediction():
 def test_time_in_whole_numbers_is_found(name):
     training, _ = made("shuffled_walk")
     training[name] = training.pop("day").rank() // 3
+    training["y"] += (training[name] / 40) ** 2
     assert "time_order" in kinds(fitted(NeuronRegressor(), training).findings_)
 
 

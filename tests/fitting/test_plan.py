@@ -61,10 +61,10 @@ def test_every_setting_is_tried():
 @pytest.mark.parametrize(("model", "kept_already"), MODELS.values(), ids=MODELS)
 def test_no_stated_setting_is_ignored_in_silence(model, kept_already, random):
     X = pd.DataFrame(random.normal(size=(120, 2)), columns=["a", "b"])
-    y = X.a + random.normal(size=120)
+    y = X.a + X.a**2 + random.normal(size=120)
 
     def outcome(fitted):
-        intervals = fitted.predict_frame(X).lower.fillna(0)
+        intervals = fitted.predict_frame(3 * X).lower.fillna(0)
         return fitted.predict(X).tolist(), intervals.tolist(), fitted.history_
 
     stated = STATED | ({"init": [0.5, 0.5]} if model.kind == "neuron" else {})  # it starts at 0

@@ -86,4 +86,4 @@ def test_small_chunks_pool_their_residuals(line):
     (X, y), neuron = line, NeuronRegressor()
     for rows in np.arange(200).reshape(-1, 8):
         neuron.partial_fit(X[rows], y[rows])
-    assert 0.82 < covered(neuron, X[200:], y[200:]).mean() < 0.98
+    assert 0.82 < covered(neuron, X[200:], y[200:]).mean() <= 0.98

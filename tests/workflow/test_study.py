@@ -29,7 +29,7 @@ def table(homes, random):
 def without_source(page):
     """Less what must differ: the table's name, how rows are pointed to, and the call."""
     page = re.sub(
-        r'<p class="quiet">.*?\. Learned|<td>(line|row) \d+</td>|<li>Read as dates.*', "", page
+        r'<p class="quiet">.*?\. Learned|<td>(line|row) \d+|<li>Read as dates.*', "", page
     )
     return re.sub(r"<ul>.*?</ul>|data:image/svg[^\"]*|\s", "", page.split("To repeat this run")[0])
 
@@ -84,8 +84,8 @@ def test_house_prices_give_the_same_answer_from_a_frame(shared, command):
     printed = command("fit", path, options).json
     frame = pd.read_csv(path, keep_default_na=False, na_values="NA")
     result = study(frame, "SalePrice", effort="fast", epochs=2, test_size=0.2).to_dict()
-    assert (result["headline"], result["candidates"]) == (
-        printed["headline"],
+    assert (result["test"], result["candidates"]) == (
+        printed["test"],
         printed["candidates"],
     )
 

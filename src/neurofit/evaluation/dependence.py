@@ -32,15 +32,15 @@ def with_valid_errors_only(model: Model, data: Dataset, structures: Sequence[Str
     """Drop the standard errors if residuals are correlated within groups or over time."""
     if not model.equation or model.equation.errors is None:
         return model
-    if all(_are_independent(model, data.changed(one.applied)) for one in structures):
+    if all(_are_independent(model, data.changed(one.applied), one.is_stated) for one in structures):
         return model
     because = "rows that are close in time, or in one group, are not independent"
     return replace(model, equation=model.equation.without_errors(because))
 
 
-def _are_independent(model: Model, data: Dataset) -> bool:
+def _are_independent(model: Model, data: Dataset, is_stated: bool) -> bool:
     if data.partitioned and data.n_rows > len(data):  # a sample seldom has two related rows
-        if data.groups is not None:
+        if data.groups is not None and is_stated:
             return False
         (data,) = data.partitioned.parts.take([0]).each()
     residuals = np.nan_to_num(data.y - model.predict(data.table))
@@ -50,7 +50,9 @@ def _are_independent(model: Model, data: Dataset) -> bool:
 
 
 def _are_correlated(residuals: np.ndarray, keys: np.ndarray) -> bool:
-    ordered = residuals[np.argsort(keys, kind="stable")]
+    # Shuffled first, since a file that is sorted by its target has like residuals side by side.
+    shuffled = np.random.default_rng(0).permutation(len(keys))
+    ordered = residuals[shuffled[np.argsort(keys[shuffled], kind="stable")]]
     alike = (ordered[1:] * ordered[:-1]).sum(axis=0)
     threshold = max(0.1, 3 / np.sqrt(len(keys)))  # three standard errors of a correlation
     return bool((alike > threshold * (ordered**2).sum(axis=0)).any())

@@ -23,7 +23,7 @@ from .holdout import choose_holdout, splitter_for_tests
 
 _MOST_ROWS = 20_000
 _FEWEST_ROWS = 20
-_NOTABLE_RATIO, _STANDARD_ERRORS = 1.15, 3
+_NOTABLE_RATIO, _STANDARD_ERRORS = 1.25, 3
 _ROWS_TO_DISMISS, _NO_CHANGE = 150, 1.05  # then further refits are spared
 _PERIODS = 4  # later rows share their fate, so however many they are, they count as about so many
 _SHARE_OF_TIME_LIMIT = 0.03  # for each refit
@@ -72,7 +72,7 @@ def _measure(
     arranged = structure.applied(data)
     if (holdout := choose_holdout(arranged, splitter_for_tests(arranged, settings))) is None:
         return None
-    results, usual, ahead = [], [], []
+    results, usual, ahead = list[np.ndarray](), [], []
     for rows, test in holdout.splits[::-1]:  # the latest period first
         training = data.take(rows)
         fit = with_shifts(finished_fit(training, settings), training, before)
@@ -88,7 +88,11 @@ def _measure(
         errors, usual_errors = (
             weighted_mean(one, tested.weights) for one in (np.abs(residuals), np.concatenate(usual))
         )
-        if len(tested) >= _ROWS_TO_DISMISS and (errors < _NO_CHANGE * usual_errors).all():
+        if (
+            len(tested) >= _ROWS_TO_DISMISS
+            and len(ahead) != 1
+            and (errors < _NO_CHANGE * usual_errors).all()
+        ):
             break
     clusters = holdout.clusters[-len(tested) :]
     noise = _standard_errors(np.nan_to_num(np.abs(residuals) - errors), clusters)
@@ -97,7 +101,11 @@ def _measure(
     )  # in proportion
     is_notable = errors > _NOTABLE_RATIO * usual_errors + 1e-6 * fit.target.spread
     matters = bool((is_clear & is_notable).any())
-    n_draws = _PERIODS if ahead else len(np.unique(clusters))
+    n_draws = (
+        min(_PERIODS, sum(len(np.unique(one)) for one in ahead))
+        if ahead
+        else len(np.unique(clusters))
+    )
     sizes = size_that_covers(residuals, offsets, tested.weights, LEVEL) * for_few(n_draws)
     horizon = float(np.quantile(np.concatenate(ahead), LEVEL)) if ahead and matters else 1e300
     return Shift(structure, sizes, horizon, errors, matters)

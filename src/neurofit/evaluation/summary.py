@@ -28,6 +28,10 @@ def amount(value: float, column: Column, digits: int = 4) -> str:
     return f"{text}{' ' if unit[:1].isalpha() else ''}{unit}"
 
 
+def _roughly(value: float, column: Column) -> str:
+    return amount(float(f"{value:.2g}"), column, 2)
+
+
 def data_in_words(study: Study) -> str:
     data = study.data
     kinds = Counter(column.kind for column in data.table.columns)
@@ -54,7 +58,7 @@ def headlines(study: Study) -> list[str]:
         lines[0] += f" This score rests on a leak: {listing(leaks)} {gives} the answer away."
     others = "the other " if study.model.n_rows < study.data.n_rows else ""
     low, high = measurement.scores()[0].ranges["mae"]
-    margin = f"about {amount((high - low) / 2, targets[0], 2)}"
+    margin = f"about {_roughly((high - low) / 2, targets[0])}"
     doubt = f" Another sample could move the typical error by {margin}."
     return [
         *lines,
@@ -92,7 +96,7 @@ def _headline(study: Study, measurement: Measurement, target: int) -> str:
             f"{error}."
         )
     if np.isfinite(width := measurement.usual_widths[target]):
-        line += f" A 90% interval is usually {amount(width, column, 2)} wide."
+        line += f" A 90% interval is usually {_roughly(width, column)} wide."
     return line
 
 

@@ -10,6 +10,7 @@ from neurofit.engine.nn.blank_targets import weighted_mean
 from neurofit.model.intervals.conformal import Conformal
 from neurofit.model.intervals.doubts import ColumnDoubts, for_few
 from neurofit.model.intervals.intervals import (
+    FEWEST_CALIBRATION_ROWS,
     Intervals,
     LabelCounts,
     calibration_size,
@@ -18,7 +19,7 @@ from neurofit.model.intervals.intervals import (
 )
 from neurofit.model.intervals.leverage import Leverage
 from neurofit.model.intervals.spread import fit_spread
-from neurofit.model.model import Model
+from neurofit.model.model import Model, PredictedRows
 from neurofit.tables.column import CATEGORICAL, NUMBER, UNSEEN, UNUSED
 from neurofit.tables.splits import sample_rows
 from neurofit.tables.table import Table
@@ -48,12 +49,21 @@ def calibrated(
     data, is_left_out = data.take(rows), predicted is not None
     block = model.predicted_rows(data.table, slice(0, len(data)))
     predicted = block.predicted if predicted is None else predicted[rows]
-    residuals = data.y - predicted
-    residuals[~(np.abs(residuals) < 1e150)] = np.nan  # too large to square
+    # A row of leverage 1 has no leave-one-out residual, and larger ones could not be squared.
+    residuals = np.where(np.isfinite(predicted), data.y - predicted, np.nan).clip(-1e150, 1e150)
     if np.isnan(residuals).all(axis=0).any():
         return replace(model, intervals=earlier)
+    is_sample = (
+        is_left_out
+        and training is not None
+        and len(data) >= min(len(training), FEWEST_CALIBRATION_ROWS)
+    )
     is_pooled = earlier is not None and len(earlier.targets[0].scores) >= len(data)
-    known = earlier if earlier and is_pooled else _about_training(model, training)
+    known = (
+        earlier
+        if earlier and is_pooled
+        else _about_training(model, training, (data, block) if is_sample else None)
+    )
     known = replace(known, n_folds=0) if is_left_out and fold_of_row is None else known
 
     if earlier and known.leverage:  # a small chunk cannot show how all the rows lie
@@ -104,8 +114,10 @@ def calibrated(
     return replace(model, intervals=known)
 
 
-def _about_training(model: Model, training: Dataset | None) -> Intervals:
-    """Intervals that lack only their scores."""
+def _about_training(
+    model: Model, training: Dataset | None, sample: tuple[Dataset, PredictedRows] | None
+) -> Intervals:
+    """Intervals that lack only their scores. A `sample` of the training rows may be at hand."""
     n_folds, n_active = model.state.n_folds, len(model.active_members)
     has_teams = n_active > n_folds and not n_active % n_folds
     blank = Intervals(
@@ -125,8 +137,8 @@ def _about_training(model: Model, training: Dataset | None) -> Intervals:
     )
     if (equation := model.equation) is None:
         return replace(blank, labels=labels)
-    data = training.sample(calibration_size(model.encoder.n_features))
-    block = model.predicted_rows(data.table, slice(0, len(data)))
+    data = sample[0] if sample else training.sample(calibration_size(model.encoder.n_features))
+    block = sample[1] if sample else model.predicted_rows(data.table, slice(0, len(data)))
     known = replace(blank, labels=labels, leverage=Leverage.of(block.X, model.n_rows))
     if not equation.degrees_of_freedom:
         return known

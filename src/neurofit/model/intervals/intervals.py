@@ -13,7 +13,7 @@ from .conformal import Conformal
 from .doubts import ColumnDoubts, LaterTime, NewGroup
 from .leverage import Leverage
 
-_MOST_ROWS = 4000
+FEWEST_CALIBRATION_ROWS, _MOST_ROWS = 1000, 4000
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ def disagreements(
 
 def calibration_size(n_features: int) -> int:
     """How many rows to calibrate on: fewer in a wide table, where each costs more."""
-    return int(np.clip(400_000 / n_features, 1000, _MOST_ROWS))
+    return int(np.clip(200_000 / n_features, FEWEST_CALIBRATION_ROWS, _MOST_ROWS))
 
 
 def _z(level: float) -> float:
