@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator
 
 import neurofit
 from neurofit.cli.app import app
+from neurofit.fitting.presets import EFFORTS
 from neurofit.settings import NetworkSettings
 
 ROOT = Path(__file__).parents[1]
@@ -63,6 +64,7 @@ def test_the_reference_has_every_public_name_and_option():
     ],
 )
 def test_examples_reproduce_the_known_answers(script, file, answers, shared, monkeypatch, capsys):
+    monkeypatch.setitem(EFFORTS, "default", EFFORTS["fast"])
     monkeypatch.setattr(sys, "argv", [script, str(shared / file)])
     runpy.run_path(str(ROOT / "examples" / script), run_name="__main__")
     printed = capsys.readouterr().out

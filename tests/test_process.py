@@ -37,6 +37,7 @@ def test_the_command_never_loads_scikit_learn(homes_csv, tmp_path):
     assert "numba" in imported and "sklearn" not in imported
 
 
+@pytest.mark.recompiles
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the features named are x86's")
 @pytest.mark.parametrize(
     ("cpu", "features"), [("x86-64-v3", "+avx,+avx2,+fma"), ("x86-64", "")], ids=["avx2", "sse2"]

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import neurofit
+from neurofit.fitting.presets import EFFORTS
 
 NEURON = "--target y --model neuron --json --no-report"
 AUTO = "--target y --effort fast --json --no-report"
@@ -23,7 +24,8 @@ def fit(command):
     return write_and_fit
 
 
-def test_demo(command):
+def test_demo(command, monkeypatch):
+    monkeypatch.setitem(EFFORTS, "default", EFFORTS["fast"])
     outcome = command("demo")
     assert outcome.status == 0
     assert "simulated" in outcome.out and "prediction,lower,upper,notes" in outcome.out
