@@ -77,98 +77,109 @@ def run_study(
             raise
         return Study(table, _best_so_far(table, contest.fit.kept), None, was_interrupted=True)
 
-    winner = model.settings.kind
+    study = Study(table, model, measurement, tested_under=under if holdout else None, shifts=shifts)
     if measurement and len(candidates) > 1:
-        if (
-            under
-            and not under.is_stated
-            and not (isinstance(under, Time) and under.is_sorted)
-            and "network" in measurement.fits
-        ):
-            model, measurement = _favouring_relatives(
-                contest.kept(candidates[-1]), model, measurement
-            )
-        model, measurement = _or_constant(contest, model, measurement)
-    if model.settings.kind != candidates[-1].kind:
-        shifts = measure_shifts(data, structures, model.settings)
-    if measurement and (model.intervals is None or test):
-        predicted = None if test else measurement.by_candidate[measurement.kind]
-        model = calibrated(model, measurement.test.data, predicted, data)
-        shifts = []
-    elif validation is None:
-        model = with_shifts(model, data, shifts)
-    if measurement and holdout:
-        fits = zip(measurement.fits[measurement.kind], holdout.splits, strict=True)
-        shipped = [
-            with_shifts(fit, data.take(rows) if shifts else data, shifts) for fit, (rows, _) in fits
-        ]
-    else:
-        shipped = [model]
-    if measurement:
-        measurement = replace(measurement, fits={**measurement.fits, measurement.kind: shipped})
-
-    findings = checks.found_structures(model, shifts, under if holdout else None, is_study=True)
-    findings += [*table.findings, *model.findings]
-    if measurement:
-        findings += checks.no_better_than_baseline(measurement)
-    elif test_share != 0:
-        findings.append(checks.too_few_to_test(arranged))
-    if holdout:
-        findings += checks.duplicate_rows(arranged, splitter)
-    if test:
-        findings += checks.seen_test_rows(data, test)
-    model = with_valid_errors_only(model, data, structures)
+        study = _or_constant(_favouring_relatives(study, contest), contest)
+    if study.model.settings.kind != candidates[-1].kind:
+        study = replace(study, shifts=measure_shifts(data, structures, study.model.settings))
+    study = _with_final_intervals(study, contest)
+    model = with_valid_errors_only(study.model, data, structures)
     if lacks_hc3(model) and not data.partitioned:
         model = with_hc3(model, data)
-    model = replace(model, findings=ranked(findings))
-    is_for_known = (winner, model.settings.kind) == ("neuron", "network")
-    return Study(table, model, measurement, False, under if holdout else None, shifts, is_for_known)
+    findings = _findings(study, contest, is_test_wanted=test_share != 0)
+    return replace(study, model=replace(model, findings=findings))
 
 
-def _favouring_relatives(
-    network: Model, chosen: Model, measurement: Measurement
-) -> tuple[Model, Measurement]:
+def _favouring_relatives(study: Study, contest: Contest) -> Study:
     """The test was on new groups or later times, but rows of known ones will come too. So the
     network is kept if it is far better for those, and not much worse for the new."""
-    if chosen is network or not (network.intervals and chosen.intervals):
-        return chosen, measurement
-    new, others = (
-        np.array([one.figures["mae"] for one in measurement.scores(kind)])
-        for kind in ("network", "neuron")
+    under, measurement, neuron = study.tested_under, study.measurement, study.model
+    if not under or under.is_stated or (isinstance(under, Time) and under.is_sorted):
+        return study
+    if study.kind != "neuron" or not measurement or "network" not in measurement.fits:
+        return study
+    network = contest.kept(contest.candidates[-1])
+    is_close = _typical_errors(measurement, "network") < _NOT_MUCH_MORE * _typical_errors(
+        measurement, "neuron"
     )
-    helps = network.intervals.typical_errors < _CLEARLY_LESS * chosen.intervals.typical_errors
-    if helps.any() and (new < _NOT_MUCH_MORE * others).all():
-        return network, measurement.choosing("network", measurement.fits["network"])
-    return chosen, measurement
+    if not (
+        is_close.all() and neuron.intervals and _helps(network, neuron.intervals.typical_errors)
+    ):
+        return study
+    measurement = measurement.choosing("network", measurement.fits["network"])
+    return replace(study, model=network, measurement=measurement, is_kept_for_known_rows=True)
 
 
-def _or_constant(
-    contest: Contest, chosen: Model, measurement: Measurement
-) -> tuple[Model, Measurement]:
-    """The baseline, if the chosen model is worse than that, and of no use for known groups
-    either."""
-    neuron, baseline = contest.fit.kept["neuron"], measurement.baseline
+def _or_constant(study: Study, contest: Contest) -> Study:
+    """The baseline, if the chosen model is worse than that, and of no use for known groups."""
+    neuron, measurement, data = contest.fit.kept["neuron"], study.measurement, study.data
+    assert measurement is not None
+    baseline = measurement.baseline
     pairs = enumerate(zip(measurement.scores(), measurement.scores(baseline), strict=True))
     is_worse = all(
         own.metric > guess.metric and not measurement.beats_baseline(k) for k, (own, guess) in pairs
     )
-    guessed = np.array([one.figures["mae"] for one in measurement.scores(baseline)])
-    helps = chosen.intervals and (chosen.intervals.typical_errors < _CLEARLY_LESS * guessed).any()
-    if (
-        helps
-        or not is_worse
-        or neuron.networks[0].output_activation not in ("linear", "exp")
-        or not neuron.settings.fit_intercept
-    ):
-        return chosen, measurement
-    data, fits = contest.data, measurement.fits["neuron"]
-    guess = (
-        data.target_means()
-        if neuron.objective.baseline == "mean"
-        else contest.best_guess(np.arange(len(data)))
+    can_be_constant = neuron.settings.fit_intercept and neuron.networks[0].output_activation in (
+        "linear",
+        "exp",
     )
-    constants = list(map(as_constant, fits, measurement.test.guesses))
-    return as_constant(neuron, guess), measurement.choosing(baseline, constants)
+    if not (is_worse and can_be_constant) or _helps(
+        study.model, _typical_errors(measurement, baseline)
+    ):
+        return study
+    is_mean = neuron.objective.baseline == "mean"
+    guess = data.target_means() if is_mean else contest.best_guess(np.arange(len(data)))
+    constants = list(map(as_constant, measurement.fits["neuron"], measurement.test.guesses))
+    return replace(
+        study,
+        model=as_constant(neuron, guess),
+        measurement=measurement.choosing(baseline, constants),
+    )
+
+
+def _typical_errors(measurement: Measurement, candidate: str) -> np.ndarray:
+    return np.array([one.figures["mae"] for one in measurement.scores(candidate)])
+
+
+def _helps(model: Model, rival_errors: np.ndarray) -> bool:
+    """Whether it is far better on its own validation rows, whose relatives it has seen."""
+    return bool(
+        model.intervals and (model.intervals.typical_errors < _CLEARLY_LESS * rival_errors).any()
+    )
+
+
+def _with_final_intervals(study: Study, contest: Contest) -> Study:
+    """The tested fits get the same, so that the report shows the intervals that ship."""
+    model, measurement, shifts, data = study.model, study.measurement, study.shifts, study.data
+    if measurement and (model.intervals is None or contest.test):
+        predicted = None if contest.test else measurement.by_candidate[measurement.kind]
+        model, shifts = calibrated(model, measurement.test.data, predicted, data), []
+    elif contest.fit.validation is None:
+        model = with_shifts(model, data, shifts)
+    if measurement:
+        tested = zip(measurement.fits[measurement.kind], contest.splits, strict=False)
+        fits = [
+            with_shifts(fit, data.take(rows), shifts) if shifts else fit
+            for fit, (rows, _) in tested
+        ]
+        measurement = replace(
+            measurement, fits={**measurement.fits, measurement.kind: fits or [model]}
+        )
+    return replace(study, model=model, measurement=measurement, shifts=shifts)
+
+
+def _findings(study: Study, contest: Contest, is_test_wanted: bool) -> list[Finding]:
+    findings = checks.found_structures(study.model, study.shifts, study.tested_under, is_study=True)
+    findings += [*study.table.findings, *study.model.findings]
+    if study.measurement:
+        findings += checks.no_better_than_baseline(study.measurement)
+    elif is_test_wanted:
+        findings.append(checks.too_few_to_test(contest.arranged))
+    if contest.holdout:
+        findings += checks.duplicate_rows(contest.arranged, contest.splitter)
+    if contest.test:
+        findings += checks.seen_test_rows(study.data, contest.test)
+    return ranked(findings)
 
 
 def _best_so_far(table: PreparedTable, models: dict[str, Model]) -> Model:
