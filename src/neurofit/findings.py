@@ -28,6 +28,7 @@ KINDS = (
     "dependent_columns",
     "duplicate_column",
     "constant_column",
+    "coded_labels",
     "merged_labels",
     "rare_labels",
     "time_limit",

@@ -42,9 +42,18 @@ class Settings:
     max_iter: int | str = option("auto", "Epochs to train for.")
     batch_size: int | str = option("auto", "Rows per step.")
     n_batches: int | None = option(None, "Steps per epoch, in place of a batch size.")
-    alpha: float | str = option("auto", "The L2 penalty on the weights.")
+    alpha: float | str = option(
+        "auto",
+        "The L2 penalty on the weights. With tuned, the exact solver takes one if that predicts "
+        "left-out rows better.",
+    )
     fit_intercept: bool = option(True, "Learn biases.")
     scale: str | None = option("auto", "Scaling of inputs and target: standard, minmax or none.")
+    target_transform: str | None = option(
+        "auto",
+        "log learns the target's logarithm, and none the target itself; auto lets the default "
+        "network try both. Predictions stay in the target's units.",
+    )
     shuffle: bool = option(True, "Reorder the rows in each epoch.")
     init: Any = option("auto", "The starting weights: auto or zeros. Python can give them too.")
     early_stopping: bool | str = option("auto", "Keep the epoch that is best on held-out rows.")
@@ -77,7 +86,8 @@ class Settings:
 
     def stated(self, name: str) -> bool:
         value = getattr(self, name)
-        return value is not None and not (isinstance(value, str) and value == "auto")
+        left_open = ("auto", "tuned") if name == "alpha" else ("auto",)
+        return value is not None and not (isinstance(value, str) and value in left_open)
 
     def given(self, name: str, otherwise: Any) -> Any:
         return getattr(self, name) if self.stated(name) else otherwise
@@ -104,6 +114,7 @@ class Settings:
         require_choice("solver", self.solver, SOLVERS)
         require_choice("loss", self.loss_name, LOSSES)
         require_choice("scale", self.scale, ("auto", "standard", "minmax", None))
+        require_choice("target transform", self.target_transform, ("auto", "log", None))
         if isinstance(self.init, str):
             require_choice("init", self.init, ("auto", "zeros"))
         for name in ("max_iter", "batch_size", "n_batches", "n_iter_no_change"):

@@ -10,11 +10,12 @@ import numpy as np
 from neurofit.engine.least_squares.qr import QRFactor
 from neurofit.engine.nn.blank_targets import weighted_mean
 from neurofit.engine.parallel.partitions import Partitions, held
+from neurofit.tables.checks.text import with_words_in
 from neurofit.tables.column import Column
 from neurofit.tables.profile import TableProfile, profile_table
 from neurofit.tables.splits import fingerprints, row_groups, sample_rows
 from neurofit.tables.statistics import Statistics, merged_statistics, summarise
-from neurofit.tables.table import Table, used_names
+from neurofit.tables.table import Table, stacked_tables, used_names
 
 _OF_EACH_ROW = ("y", "weights", "groups", "times", "places")
 
@@ -68,12 +69,11 @@ class Dataset:
     def joined(self, others: list[Self]) -> Self:
         """With more rows, which have the same columns and labels."""
         parts = [self, *others]
-        values = np.concatenate([part.table.values for part in parts])
         arrays = {
             name: np.concatenate([getattr(part, name) for part in parts])
             for name in self._of_each_row()
         }
-        return replace(self, table=replace(self.table, values=values), **arrays)  # type: ignore[arg-type]
+        return replace(self, table=stacked_tables([part.table for part in parts]), **arrays)  # type: ignore[arg-type]
 
     def sample(self, most: int) -> Self:
         if len(self) <= most:
@@ -102,6 +102,11 @@ class Dataset:
         if not names:
             return self
         return self.changed(partial(_with_table, partial(Table.ignoring, names=names)))
+
+    def with_words_in(self, names: list[str]) -> "Dataset":
+        if not names:
+            return self
+        return self.changed(partial(_with_table, partial(with_words_in, names=names)))
 
     def timed_by(self, name: str) -> "Dataset":
         return self.changed(partial(_timed_by, name))

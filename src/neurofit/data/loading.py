@@ -17,6 +17,7 @@ from neurofit.reading.read import Reading, conform_sheet, conform_sheets, type_s
 from neurofit.reading.schema.column_reader import ColumnReader
 from neurofit.reading.values.missing_codes import stated_codes, with_found_codes
 from neurofit.tables.checks.ids import find_text_ids
+from neurofit.tables.checks.text import with_free_text
 from neurofit.tables.column import ANY_CATEGORY, NUMBER, UNUSED, Column
 from neurofit.wording import count, quoted
 
@@ -47,13 +48,15 @@ def read_new(
             table, roles, _as_scan(table, roles, probe), probe.table.columns, probe.assumed
         )
 
-    ids = find_text_ids(probe.table.select(list(roles.inputs)), roles.protected)
+    inputs = with_free_text(probe.table.select(list(roles.inputs)))
+    ids = find_text_ids(inputs, roles.protected)
     left_out = {name for finding in ids for name in finding.columns}
     roles = replace(roles, inputs=[name for name in roles.inputs if name not in left_out])
     # A column that is blank in the probe is read as labels, until the scan shows its kind.
     blank = {name for name in roles.needed if _is_blank_text(table, probe, name)}
     blank -= {*roles.targets, roles.weight, roles.time}
-    columns = tuple(one.opened() for one in probe.table.select(roles.needed).columns)
+    known = {one.name: one for one in (*probe.table.columns, *inputs.columns)}
+    columns = tuple(known[name].opened() for name in roles.needed)
     columns = tuple(
         replace(one, kind=ANY_CATEGORY) if one.name in blank else one for one in columns
     )

@@ -82,9 +82,7 @@ def prepare_table(
 
 
 def _row_names(data: Dataset, findings: list[Finding]) -> RowNames | None:
-    ids = {
-        name for one in findings if one.kind in ("id_column", "text_column") for name in one.columns
-    }
+    ids = {name for one in findings if one.kind == "id_column" for name in one.columns}
     columns = [one for one in data.table.columns if one.name in ids and one.kind != UNUSED]
     if not columns or data.places is None:
         return None

@@ -130,13 +130,14 @@ def _look_at(
     )
     n_drawn = math.ceil(share * len(data))
     drawn = np.sort(np.random.default_rng(number).choice(len(data), n_drawn, replace=False))
-    ends = data.take(np.array([0, -1]))
+    sample, ends = data.take(drawn), data.take(np.array([0, -1]))
+    sample = replace(sample, table=sample.table.with_own_texts())
     lowest_and_highest = np.where(
         profile.statistics.weight > 0, [profile.statistics.low, profile.statistics.high], np.nan
     )
     extremes = replace(
         ends,
-        table=replace(ends.table, values=lowest_and_highest),
+        table=replace(ends.table, values=lowest_and_highest, texts={}),
         y=np.array([targets.low, targets.high]),
     )
     factor = _plain_factor(data, profile, targets, n_jobs) if with_factor else None
@@ -144,7 +145,7 @@ def _look_at(
         [len(data)],
         part.n_read,
         remarks,
-        _Figures(data.take(drawn), extremes, profile, targets, likenesses(data.table), factor),
+        _Figures(sample, extremes, profile, targets, likenesses(data.table), factor),
     )
 
 

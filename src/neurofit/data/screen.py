@@ -13,6 +13,7 @@ from neurofit.tables.checks.ids import find_ids, find_repeated_ids, with_ids_as_
 from neurofit.tables.checks.leaks import find_leak
 from neurofit.tables.checks.outliers import INPUT_JUMP, TARGET_JUMP, find_outliers
 from neurofit.tables.checks.redundancy import constant_columns, find_redundant, likenesses
+from neurofit.tables.checks.text import find_text, with_free_text
 from neurofit.tables.column import NUMBER, UNUSED, Column
 from neurofit.tables.labels import merged_labels
 from neurofit.tables.names import Names
@@ -40,6 +41,9 @@ def screen(
     that leaves constants and copies out by itself.
     """
     data = with_time(data, settings)
+    if not data.partitioned:
+        data = replace(data, table=with_free_text(data.table))
+    data = data.with_words_in(find_text(data.table))
     if not data.table.named:
         return data, []
     findings = find_ids(data.table, [*protected, *filter(None, [data.time_name])], data.n_rows)

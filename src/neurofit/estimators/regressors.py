@@ -7,6 +7,7 @@ import numpy as np
 
 from neurofit.model.io.storage import load_model
 from neurofit.model.model import Equation, Model
+from neurofit.model.terms import terms_of
 from neurofit.options import with_parameters
 from neurofit.settings import NetworkSettings, NeuronSettings
 from neurofit.tables.column import UNUSED
@@ -26,7 +27,7 @@ class NeuronRegressor(NeuronSettings, Regressor):
     @property
     def coef_(self) -> np.ndarray:
         """One weight for each of `terms_`, in the user's units; a row for each target."""
-        weights = self._equation().coefficients[~self._is_blank_flag()]
+        weights = terms_of(self._fitted()).coefficients[~self._is_blank_flag()]
         coefficients = np.insert(weights, self._unused_columns()[0], 0, axis=0).T
         return coefficients[0] if self.model_.target.is_vector else coefficients
 
@@ -38,7 +39,7 @@ class NeuronRegressor(NeuronSettings, Regressor):
     @property
     def terms_(self) -> list[str]:
         """What each coefficient multiplies: a column, one of its labels, or a part of its date."""
-        names = np.array(self._fitted().encoder.feature_names(), object)[~self._is_blank_flag()]
+        names = np.array(terms_of(self._fitted()).names, object)[~self._is_blank_flag()]
         return np.insert(names, *self._unused_columns()).tolist()
 
     @property
@@ -49,10 +50,8 @@ class NeuronRegressor(NeuronSettings, Regressor):
         column, as scikit-learn's feature selection expects.
         """
         encoder, is_flag = self._fitted().encoder, self._is_blank_flag()
-        names = [
-            encoder.sources[source].name for source in encoder.plan.features["source"][is_flag]
-        ]
-        weights = self._equation().coefficients[is_flag]
+        names = [encoder.sources[source].name for source in self._features()["source"][is_flag]]
+        weights = terms_of(self._fitted()).coefficients[is_flag]
         return dict(
             zip(
                 names,
@@ -62,12 +61,16 @@ class NeuronRegressor(NeuronSettings, Regressor):
         )
 
     def _is_blank_flag(self) -> np.ndarray:
-        return self._fitted().encoder.plan.features["operation"] == IS_MISSING
+        return self._features()["operation"] == IS_MISSING
+
+    def _features(self) -> np.ndarray:
+        """For each term."""
+        return self._fitted().encoder.plan.features[terms_of(self._fitted()).features]
 
     def _unused_columns(self) -> tuple[list[int], list[str]]:
         """Where the columns that were left out would stand, so that `coef_` lines up with X."""
         encoder = self._fitted().encoder
-        sources = encoder.plan.features["source"][~self._is_blank_flag()]
+        sources = self._features()["source"][~self._is_blank_flag()]
         unused = {place: c.name for place, c in enumerate(encoder.columns) if c.kind == UNUSED}
         return [int((sources < place).sum()) for place in unused], list(unused.values())
 

@@ -23,6 +23,7 @@ from .holdout import choose_holdout, splitter_for_tests
 
 _MOST_ROWS = 20_000
 _FEWEST_ROWS = 20
+_VALIDATION_SHARE = 0.25  # with a single fold, the usual error needs as many
 _NOTABLE_RATIO, _STANDARD_ERRORS = 1.25, 3
 _ROWS_TO_DISMISS, _NO_CHANGE = 150, 1.05  # then further refits are spared
 _PERIODS = 4  # later rows share their fate, so however many they are, they count as about so many
@@ -46,6 +47,8 @@ def measure_shifts(
     quick = replace(settings, callback=None, time_limit=limit)
     if isinstance(quick, NetworkSettings):
         quick = replace(quick, effort="fast", early_stopping=True)
+        if not quick.stated("n_members") and not quick.stated("solver"):
+            quick = replace(quick, n_members=2, validation_fraction=_VALIDATION_SHARE)
     shifts: list[Shift] = []
     for structure in structures:
         is_validated = structure == Groups(is_stated=True) and settings.kind == "network"

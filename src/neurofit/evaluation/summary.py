@@ -9,7 +9,7 @@ from neurofit.data.structure import Structure, Time
 from neurofit.engine.nn.blank_targets import weighted_mean
 from neurofit.model.model import Model
 from neurofit.reading.values.units import Unit
-from neurofit.tables.column import Column
+from neurofit.tables.column import UNUSED, Column
 from neurofit.wording import count, figure, listing, quote, shortened
 
 from .measurement import Measurement
@@ -33,12 +33,11 @@ def _roughly(value: float, column: Column) -> str:
 
 
 def data_in_words(study: Study) -> str:
-    data = study.data
-    kinds = Counter(column.kind for column in data.table.columns)
+    kinds = Counter(one.kind for one in study.model.encoder.columns if one.kind != UNUSED)
     parts = listing(count(n, kind) for kind, n in kinds.items())
     return (
         f"Learned from {count(study.model.n_rows, 'row')} and "
-        f"{count(len(data.table.columns), 'column')} ({parts})."
+        f"{count(kinds.total(), 'column')} ({parts})."
     )
 
 

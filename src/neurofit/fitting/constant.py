@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from neurofit.engine.training.member_view import MemberView
 from neurofit.model.model import Model, TrainingState
 
 from .least_squares import equation_of
@@ -20,7 +21,7 @@ def as_constant(neuron: Model, values: np.ndarray) -> Model:
     equation = equation_of(network, neuron.encoder, neuron.target)
     return replace(
         neuron,
-        members=(replace(member, network=network),),
+        members=(replace(member, network=network, view=MemberView()),),
         equation=equation.without_errors("no column helps, so none is used"),
         intervals=None,
         findings=[],

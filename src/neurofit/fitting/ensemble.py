@@ -10,7 +10,7 @@ from neurofit.engine.nn.limits import check_ensemble_size
 from neurofit.engine.nn.network import Network
 from neurofit.engine.parallel.partitions import OnProgress
 from neurofit.engine.training.learning_rate import stable_rate
-from neurofit.engine.training.member_view import LogTransform, MemberView
+from neurofit.engine.training.member_view import MemberView
 from neurofit.engine.training.trainer import OptimizerConfig, OptimizerState, Trainer
 from neurofit.model.member import MemberConfig
 
@@ -65,20 +65,9 @@ class Ensemble:
         plan, config = self.plan, self.descent.configs[team]
         if plan.previous:
             return plan.previous.members[team * self.descent.n_folds].view
-        features, transform, target = None, None, plan.target
-        if config.skipped_kinds:
-            is_read = ~np.isin(plan.encoder.feature_kinds(), config.skipped_kinds)
-            features = np.flatnonzero(is_read) if is_read.any() and not is_read.all() else None
-        # Only a positive target has a logarithm, and only a linear output can reach it.
-        if (
-            config.target_transform == "log"
-            and (target.lowest > 0).all()
-            and plan.output_activation == "linear"
-        ):
-            transform = LogTransform.fitted(
-                self.examples.y[: len(plan.data)], target.centre / target.unit
-            )
-        return MemberView(features, transform)
+        is_read = ~np.isin(plan.encoder.feature_kinds(), config.skipped_kinds)
+        features = np.flatnonzero(is_read) if is_read.any() and not is_read.all() else None
+        return MemberView(features, plan.logs if config.target_transform else None)
 
     def _start(self, team: int, fold: int) -> tuple[Network, OptimizerState]:
         plan, number = self.plan, team * self.descent.n_folds + fold

@@ -27,7 +27,7 @@ class _Encoding:
     n_jobs: int | None
 
     def __call__(self, part: Dataset, weights: np.ndarray) -> Examples:
-        X = self.encoder.encode(part.table.values, self.dtype, self.n_jobs)
+        X = self.encoder.encode(part.table, self.dtype, self.n_jobs)
         y = self.target.scaled(part.y).astype(self.dtype, copy=False)
         return Examples(X, y, weights.astype(self.dtype))
 

@@ -12,9 +12,11 @@ import numpy as np
 from neurofit.data.dataset import Dataset
 from neurofit.engine.parallel.threads import serial_blas
 from neurofit.engine.training.callbacks import Callbacks
+from neurofit.engine.training.member_view import MemberView
 from neurofit.errors import NeurofitError
 from neurofit.findings import ranked
 from neurofit.fronts import spelled
+from neurofit.model.member import Member
 from neurofit.model.model import Model
 from neurofit.settings import Settings
 from neurofit.tables.encoding.features import check_finite
@@ -22,7 +24,9 @@ from neurofit.tables.statistics import summarise
 
 from .calibration import calibrated
 from .gradient import fit_by_gradient
+from .label_effects import fit_sparsely
 from .least_squares import fit_exactly
+from .logarithm import in_logs, with_log_targets, with_means_kept
 from .plan import FitPlan, plan_fit
 from .solvers import TUNED
 from .sufficiency import sampled, student_intervals, too_little_data
@@ -57,7 +61,7 @@ def fit_model(
         if plan.descent:
             trained = fit_by_gradient(plan, plan.descent, callbacks)
         else:
-            trained = fit_exactly(plan, callbacks)
+            trained = _solved(plan, callbacks)
         if not (model := _model_of(trained, plan, settings)).is_finite:
             raise FloatingPointError
         model = _calibrated(model, trained, plan)
@@ -78,14 +82,37 @@ def finished_fit(
     return fit.model
 
 
+def _solved(plan: FitPlan, callbacks: Callbacks) -> Trained:
+    """By least squares, on the target or on its logarithm."""
+    solve = fit_sparsely if plan.encoder.has_effects else fit_exactly
+    if (logs := plan.logs) is None:
+        return solve(plan, callbacks)
+    own_target, validation = in_logs(plan.target, logs), plan.validation
+    own_plan = replace(
+        plan,
+        data=with_log_targets(plan.data),
+        validation=validation and with_log_targets(validation),
+        target=own_target,
+    )
+    trained = solve(own_plan, callbacks)
+    members: tuple[Member, ...] = (replace(trained.members[0], view=MemberView(None, logs)),)
+    if not (plan.previous and plan.one_pass):
+        members = with_means_kept(members, plan.data, trained.encoder or plan.encoder, plan.target)
+    assert trained.unseen is not None
+    rows, left_out = trained.unseen
+    outputs = members[0].view.shared_outputs(own_target.scaled(left_out))
+    return replace(trained, members=members, unseen=(rows, plan.target.unscaled(outputs)))
+
+
 def _model_of(trained: Trained, plan: FitPlan, settings: Settings) -> Model:
     is_never_negative = plan.target.lowest >= 0
     has_floor = plan.solver == TUNED and is_never_negative.any()
     return Model(
-        encoder=plan.encoder,
+        encoder=trained.encoder or plan.encoder,
         matching=plan.previous.matching if plan.previous else plan.data.table.matching,
         target=plan.target,
         members=trained.members,
+        rules=trained.rules,
         floor=np.where(is_never_negative, plan.target.lowest / 2, -np.inf) if has_floor else None,
         intervals=None,
         settings=settings,

@@ -9,7 +9,7 @@ from neurofit.engine.training.callbacks import Callbacks
 from neurofit.engine.training.early_stopping import EarlyStopping
 from neurofit.engine.training.lbfgs import minimise
 from neurofit.engine.training.loop import Schedule, train
-from neurofit.engine.training.monitor import Monitor, Stop
+from neurofit.engine.training.monitor import Monitor, Stop, StopReason
 from neurofit.errors import DivergenceError
 from neurofit.fronts import spelled
 from neurofit.model.member import Member
@@ -19,22 +19,27 @@ from neurofit.wording import count, figure
 from . import convergence
 from .ensemble import Ensemble
 from .least_squares import equation_of
+from .logarithm import in_logs, with_means_kept
 from .plan import DescentPlan, FitPlan
+from .rules import faded, grow_rules
 from .solvers import TUNED
 from .trained import Trained
 
 _MIXING_SHARE = 0.05  # of the progress, for a table in parts
+_RULES_SHARE = 0.1
 _RETRIES = 12
 _TRIAL_EPOCHS = 30
 _TRIAL_ROWS = 3_000_000  # rows × epochs for each trial of a rate to suggest
+_RAN_ITS_COURSE = (StopReason.FINISHED, StopReason.NO_GAIN)
 _LEAST_GAIN = 1e-4  # the share by which the training cost must fall to count as a gain
 
 
 def fit_by_gradient(plan: FitPlan, descent: DescentPlan, callbacks: Callbacks) -> Trained:
     previous = plan.previous
     mixing = _MIXING_SHARE if plan.data.partitioned else 0
+    until = 1 - _RULES_SHARE if descent.most_trees else 1
     ensemble = Ensemble(plan, descent, callbacks.between(0, mixing).on_progress)
-    monitor, stop, rate = _train_until_stable(ensemble, callbacks.between(mixing, 1))
+    monitor, stop, rate = _train_until_stable(ensemble, callbacks.between(mixing, until))
     monitor.restore_best()
 
     leader, line = monitor.leader, None
@@ -44,11 +49,23 @@ def fit_by_gradient(plan: FitPlan, descent: DescentPlan, callbacks: Callbacks) -
             line = convergence.probe(leader, plan.has_intercept)
         findings = findings or convergence.shortfall(plan, descent, monitor, stop.reason, line)
 
-    held_out_from, unseen = _mark_of_unseen_rows(plan, descent), None
-    if held_out_from and len(monitor.validation_outputs):  # none, if they all overflowed
-        unseen = monitor.validation_rows, plan.target.unscaled(monitor.validation_outputs)
-    elif plan.kind == "neuron" and line:
-        unseen = line.rows, plan.target.unscaled(line.left_out)
+    held_out_from, outputs = _mark_of_unseen_rows(plan, descent), monitor.validation_outputs
+    n_rows = plan.data.n_rows + (previous.n_rows if previous and plan.one_pass else 0)
+    rules = faded(previous.rules, previous.n_rows, n_rows) if previous and plan.one_pass else None
+    # There are no validation outputs if they all overflowed.
+    can_choose = len(outputs) and (plan.validation is not None or held_out_from)
+    if descent.most_trees and can_choose and stop.reason in _RAN_ITS_COURSE:
+        try:
+            rules, outputs = grow_rules(
+                ensemble.splits,
+                plan.encoder,
+                outputs,
+                descent.most_trees,
+                descent.seed,
+                callbacks.between(until, 1),
+            )
+        except KeyboardInterrupt as interruption:
+            stop = Stop(StopReason.INTERRUPTED, interruption)
 
     shares = monitor.shares.tolist()
     if previous and not (monitor.keeps_best and (plan.validation is not None or held_out_from)):
@@ -57,17 +74,26 @@ def fit_by_gradient(plan: FitPlan, descent: DescentPlan, callbacks: Callbacks) -
         Member(trainer.network, share, descent.configs[number // descent.n_folds], trainer.view)
         for number, (trainer, share) in enumerate(zip(monitor.trainers, shares, strict=True))
     )
+    if not (previous and plan.one_pass):
+        members = with_means_kept(members, plan.data, plan.encoder, plan.target)
+    unseen, equation = None, None
+    if held_out_from and len(outputs):
+        unseen = monitor.validation_rows, plan.target.unscaled(outputs)
+    elif plan.kind == "neuron" and line:
+        unseen = line.rows, plan.target.unscaled(members[0].view.shared_outputs(line.left_out))
+    if plan.kind == "neuron":
+        target = in_logs(plan.target, plan.logs) if plan.logs else plan.target
+        equation = equation_of(leader.network, plan.encoder, target)
     optimizers = tuple(trainer.optimizer for trainer in monitor.trainers)
     return Trained(
         members=members,
         state=TrainingState(optimizers, descent.n_folds, held_out_from),
         history=monitor.history.curves(previous.history if previous else None),
-        n_rows=plan.data.n_rows + (previous.n_rows if previous and plan.one_pass else 0),
+        n_rows=n_rows,
         alpha=ensemble.alpha,
         findings=findings,
-        equation=equation_of(leader.network, plan.encoder, plan.target)
-        if plan.kind == "neuron"
-        else None,
+        equation=equation,
+        rules=rules,
         kept_epoch=monitor.kept_epoch,
         learning_rate=rate,
         unseen=unseen,
@@ -111,8 +137,9 @@ def _train_once(
         stopping = EarlyStopping(descent.patience, descent.slack)
     elif descent.patience < np.inf:
         stopping = EarlyStopping(descent.patience, -_LEAST_GAIN)
+    teams, unit = ensemble.trainers(rate), plan.target.unit
     monitor = Monitor(
-        ensemble.trainers(rate), plan.target.unit, stopping, descent.early_stopping, callbacks
+        teams, unit, stopping, descent.early_stopping, callbacks, descent.team_patience
     )
     if plan.solver == "lbfgs":
         return monitor, minimise(monitor, schedule.epochs, plan.objective.has_kink)

@@ -17,6 +17,7 @@ from neurofit.engine.least_squares.standard_errors import (
     left_out_residuals,
     residual_squares,
 )
+from neurofit.engine.nn.blank_targets import weighted_mean
 from neurofit.engine.nn.network import Network
 from neurofit.engine.parallel.partitions import Partitions
 from neurofit.engine.parallel.threads import serial_blas
@@ -42,6 +43,7 @@ from .trained import Trained
 
 MAX_TERMS = 20_000
 _FEW_TERMS, _MOST_COPIES = 10, 20  # bounds on the search for rows that repeat in a wide table
+_AMPLE_ROWS_PER_TERM, _CLEAR_GAIN = 100, 0.95
 _SAME_GRAM = 1e-9
 _ROUNDING = 1e-14  # residuals this small beside the target are only rounding error
 _MOST_CELLS_FOR_HC3 = 5_000_000  # HC3 triples a fit's work, so larger fits do it on request
@@ -89,7 +91,7 @@ def fit_exactly(plan: FitPlan, callbacks: Callbacks) -> Trained:
     member = Member(_as_network(equation, encoder, target, alpha), 1.0, PLAIN_NEURON)
     costs = (np.hstack([one.squares for one in solved]) / target.unit**2 / 2).sum(axis=1).tolist()
     costs[1] += alpha / 2 * float((member.network.weights[0] ** 2).sum())
-    history = _as_one_epoch(
+    history = as_one_epoch(
         plan, member, costs, np.hstack([one.y_centres for one in factors]), callbacks
     )
     return Trained(
@@ -132,6 +134,9 @@ def _solve(
         alpha = choose_alpha(factor, units, n_rows)
         findings.append(more_columns_than_rows(len(units), n_rows, alpha))
     solution = solve(factor, alpha, units, precision)
+    (design,) = designs(centres, sample).each()
+    if plan.style.may_shrink and not alpha and factor.n_terms > _FEW_TERMS:
+        alpha, solution = _tuned(design, factor, solution, units, precision)
     findings += _dependence(solution, encoder, is_penalised=alpha > 0)
 
     if not alpha and not earlier and needs_refinement(factor, solution):
@@ -151,10 +156,28 @@ def _solve(
             hc3_errors=hc3_errors(designs(centres, data), factor, solution) if is_quick else None,
             degrees_of_freedom=(freedom,) * len(squares),
         )
-    (design,) = designs(centres, sample).each()
     left_out = left_out_residuals(design, factor, solution)
     return _Solved(
         factor, equation, alpha, np.array([at_start, squares]) / factor.weight, left_out, findings
+    )
+
+
+def _tuned(
+    design: Design, factor: QRFactor, plain: Solution, units: np.ndarray, precision: float
+) -> tuple[float, Solution]:
+    """A penalty costs the standard errors, so it must predict left-out rows clearly better."""
+    if factor.n_rows > _AMPLE_ROWS_PER_TERM * factor.n_terms:
+        return 0.0, plain
+    alphas = choose_alpha(factor, units, factor.n_rows) * np.array([1 / 3, 1, 3])
+    solutions = [plain, *(solve(factor, alpha, units, precision) for alpha in alphas)]
+    residuals = np.array([left_out_residuals(design, factor, one) for one in solutions])
+    # A row that only its own weight explains cannot be predicted without a penalty.
+    residuals = np.where(np.isnan(residuals), design.y - design.y_centres, residuals)
+    errors = np.array([weighted_mean(own**2, design.weights) for own in residuals])
+    ratios = (errors[1:] / np.maximum(errors[0], 1e-300)).mean(axis=1)
+    best = int(np.argmin(ratios))
+    return (
+        (float(alphas[best]), solutions[1 + best]) if ratios[best] < _CLEAR_GAIN else (0.0, plain)
     )
 
 
@@ -175,13 +198,13 @@ def _joined(equations: list[Equation]) -> Equation:
     )
 
 
-def _as_one_epoch(
+def as_one_epoch(
     plan: FitPlan, member: Member, costs: list[float], y_centres: np.ndarray, callbacks: Callbacks
 ) -> History:
     """An exact solve counts as one epoch, for the history and for a callback."""
     history, mse = History(costs), None
     if (rows := plan.validation) is not None:
-        outputs = member.network.forward(plan.encoder.encode(rows.table.values, float))
+        outputs = member.network.forward(plan.encoder.encode(rows.table, float))
         before, mse = (
             error_figures(rows.y, predicted, rows.weights)["mse"]
             for predicted in (y_centres, plan.target.unscaled(outputs))
@@ -262,7 +285,7 @@ def _scanned_factor(plan: FitPlan, data: Dataset) -> QRFactor | None:
     if not (partitioned and partitioned.factor and plan.has_intercept):
         return None
     features = encoder.plan.features
-    if (features["operation"] != VALUE).any():
+    if encoder.derived or (features["operation"] != VALUE).any():
         return None
     place_of = {name: place for place, name in enumerate(used_names(partitioned.profile.columns))}
     return partitioned.factor.of_inputs(
@@ -286,7 +309,7 @@ def _design(
     writer: Encoder, y_centres: np.ndarray, has_intercept: bool, n_jobs: int | None, part: Dataset
 ) -> Design:
     def write_inputs(block: np.ndarray, start: int) -> None:
-        writer.encode_into(block, part.table.values, start)
+        writer.encode_into(block, part.table, start)
 
     centres = writer.plan.features["centre"]
     return Design(write_inputs, centres, part.y, y_centres, part.weights, has_intercept, n_jobs)

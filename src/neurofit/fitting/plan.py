@@ -12,8 +12,10 @@ import numpy as np
 from neurofit.arguments import seed_of
 from neurofit.data.dataset import Dataset
 from neurofit.data.splitter import Splitter
+from neurofit.engine.nn.names import DEFAULT_LOSS
 from neurofit.engine.nn.objective import Loss, Objective
 from neurofit.engine.training.loop import Schedule
+from neurofit.engine.training.member_view import LogTransform
 from neurofit.errors import NeurofitError
 from neurofit.findings import Finding
 from neurofit.model.member import MemberConfig
@@ -21,12 +23,14 @@ from neurofit.model.model import Model
 from neurofit.model.target import Target
 from neurofit.settings import NetworkSettings, Settings
 from neurofit.tables.column import CATEGORICAL
+from neurofit.tables.encoding.chooser import Style
 from neurofit.tables.encoding.encoder import Encoder
-from neurofit.tables.encoding.features import Style, check_finite, fit_encoder
+from neurofit.tables.encoding.features import check_finite, fit_encoder
 from neurofit.tables.table import used_names
 from neurofit.wording import listing, quoted
 
 from . import presets
+from .logarithm import logarithm_to_try, stated_logarithm
 from .solvers import TUNED, choose_solver, ignored_setting_findings, unused_settings
 from .sufficiency import more_columns_than_rows
 from .target_scaling import checked_targets, fit_target
@@ -34,7 +38,7 @@ from .target_scaling import checked_targets, fit_target
 # Settings that shape the networks or the encoder, so that training cannot continue across them.
 _STRUCTURE = (
     *("activation", "output_activation", "hidden_layer_sizes", "n_members", "embedding"),
-    *("effort", "scale", "fit_intercept"),
+    *("effort", "scale", "fit_intercept", "target_transform"),
 )
 _RATE_DEPENDS_ON = ("solver", "learning_rate", "batch_size", "n_batches", "alpha")
 _PATIENCE = 10
@@ -65,7 +69,9 @@ class DescentPlan:
     schedule: Schedule
     early_stopping: bool
     patience: float
+    team_patience: float  # after which a team that has got worse stops, while the others go on
     slack: float
+    most_trees: int  # of the rules that are grown beside the networks; 0 for none
     checks_convergence: bool  # not needed where the presets chose everything
 
 
@@ -81,6 +87,7 @@ class FitPlan:
     is_scale_stated: bool
     encoder: Encoder
     target: Target
+    logs: LogTransform | None  # for the members that learn the target's logarithm
     objective: Objective
     output_activation: str
     alpha: float | None
@@ -108,14 +115,17 @@ def plan_fit(
     solver, objective = choose_solver(settings, one_pass), settings.objective()
     if previous and one_pass and solver == "exact" and not previous.state.factors:
         solver = settings.given("solver", "mbgd")  # the earlier rows are in the weights alone
-    style, activation = _style(settings, solver), _output_activation(settings, objective)
+    style, activation = _style(settings, solver, one_pass), _output_activation(settings, objective)
     if previous is None:
-        profile = data.profile(settings.n_jobs)
-        encoder, findings = fit_encoder(profile, data.table, data.weights, style)
         target = fit_target(data, objective, settings.scale, style.centred, activation)
+        profile = data.profile(settings.n_jobs)
+        encoder, findings = fit_encoder(
+            profile, data.table, data.y, data.weights, style, settings.n_jobs
+        )
     else:
         _check_continuable(previous, settings, solver, style, activation, one_pass)
         encoder, target, findings = _widened(previous, data, objective, settings.n_jobs)
+    logs = _logarithm(settings, solver, data, target, activation, previous, one_pass)
 
     alpha = float(settings.alpha) if settings.stated("alpha") else 0.0
     may_penalise = (
@@ -123,7 +133,9 @@ def plan_fit(
     )
     descent = None
     if solver != "exact":
-        descent = _plan_descent(settings, solver, style, data, validation, previous, one_pass)
+        descent = _plan_descent(
+            settings, solver, style, data, validation, previous, one_pass, logs is not None
+        )
         if may_penalise and encoder.n_features >= data.n_rows and not one_pass:
             alpha = _WIDE_ALPHA
             findings.append(more_columns_than_rows(encoder.n_features, data.n_rows, alpha))
@@ -145,6 +157,7 @@ def plan_fit(
         is_scale_stated=settings.scale != "auto",
         encoder=encoder,
         target=target,
+        logs=logs,
         objective=objective,
         output_activation=activation,
         alpha=None if may_penalise and solver == "exact" else alpha,
@@ -154,15 +167,53 @@ def plan_fit(
     )
 
 
-def _style(settings: Settings, solver: str) -> Style:
+def _style(settings: Settings, solver: str, one_pass: bool) -> Style:
     scale = "standard" if settings.scale == "auto" else settings.scale
     style = Style(scale, centred=bool(settings.fit_intercept))
     if not isinstance(settings, NetworkSettings):
-        return replace(style, has_baseline=True)
+        is_exact = solver == "exact" and not one_pass
+        return replace(
+            style,
+            has_baseline=True,
+            may_be_sparse=is_exact and style.centred,
+            may_shrink=is_exact and settings.alpha == "tuned",
+        )
     # An embedding would act as a bias, and given weights are for the plain inputs.
     by_default = solver == TUNED and style.centred and isinstance(settings.init, str)
     return replace(
         style, embedded=by_default if settings.embedding == "auto" else bool(settings.embedding)
+    )
+
+
+def _logarithm(
+    settings: Settings,
+    solver: str,
+    data: Dataset,
+    target: Target,
+    activation: str,
+    previous: Model | None,
+    one_pass: bool,
+) -> LogTransform | None:
+    logs = None
+    if settings.target_transform == "log":
+        logs = stated_logarithm(settings, data, target, settings.objective(), activation)
+    if previous:
+        return next(filter(None, (member.view.transform for member in previous.members)), None)
+    if settings.target_transform == "auto" and _mixes_kinds(settings, solver) and not one_pass:
+        return logarithm_to_try(data, target)
+    return logs
+
+
+def _mixes_kinds(settings: Settings, solver: str) -> bool:
+    """Whether the members are ours to choose, and validation can refuse those that do not suit."""
+    return (
+        isinstance(settings, NetworkSettings)
+        and solver == TUNED
+        and not any(map(settings.stated, ("hidden_layer_sizes", "n_members", "activation")))
+        and settings.given("early_stopping", True)
+        and (settings.loss_name, settings.output_activation) == (DEFAULT_LOSS, "linear")
+        and isinstance(settings.init, str)
+        and settings.fit_intercept
     )
 
 
@@ -186,10 +237,13 @@ def _plan_descent(
     validation: Dataset | None,
     previous: Model | None,
     one_pass: bool,
+    has_logs: bool,
 ) -> DescentPlan:
     anneals = solver == TUNED and not one_pass
     wants_early_stopping = bool(settings.given("early_stopping", solver == TUNED)) and not one_pass
     configs, n_folds = _teams(settings, solver, wants_early_stopping, data.n_rows, previous)
+    if has_logs and not previous:
+        configs = presets.with_logarithm(configs, for_all=settings.target_transform == "log")
     seed = previous.state.optimizers[0].seed if previous else seed_of(settings.random_state)
 
     has_periods = data.times is not None and np.fmax.reduce(data.times) > np.fmin.reduce(data.times)
@@ -213,6 +267,8 @@ def _plan_descent(
         settings.kind == "neuron" or solver == "lbfgs" or has_given_weights or not style.scale
     )
     is_preset = anneals and not any(map(settings.stated, ("learning_rate", "max_iter", "init")))
+    has_rules = is_preset and early_stopping and _mixes_kinds(settings, solver)
+    has_rules = has_rules and len(data.targets) == 1 and not needs_float64
     default_patience = _PATIENCE if early_stopping and not anneals else np.inf
     return DescentPlan(
         configs=configs,
@@ -230,7 +286,11 @@ def _plan_descent(
         schedule=Schedule(epochs, anneals, until_settled),
         early_stopping=early_stopping,
         patience=np.inf if one_pass else settings.given("n_iter_no_change", default_patience),
+        team_patience=presets.team_patience(epochs) if is_preset and len(configs) > 1 else np.inf,
         slack=presets.SLACK if anneals and n_folds > 1 and held_out else 0.0,
+        most_trees=presets.EFFORTS[getattr(settings, "effort", "fast")].most_trees
+        if has_rules
+        else 0,
         checks_convergence=not is_preset,
     )
 

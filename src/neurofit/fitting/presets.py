@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from neurofit.engine.rules.growth import Recipe
 from neurofit.model.member import MemberConfig
 
 SHARP = MemberConfig((64, 64, 64, 64), "silu", 0.025, 0.03, table_rate=1.0, table_spread=1.5)
@@ -24,12 +25,16 @@ CALM = MemberConfig((128, 128), "relu", 0.02, 0.1, 0.1, 2.0)
 PLAIN_NETWORK = MemberConfig((64, 64), "relu", 1e-3, 0.0, table_rate=0.5, table_spread=0.3)
 PLAIN_NEURON = replace(PLAIN_NETWORK, hidden=(), rate=3e-3)
 
+RULES = Recipe(
+    depth=8, rate=0.06, penalty=5.0, row_share=0.8, input_share=0.5, fewest_rows=2, n_tries=16
+)
+
 LABEL_TABLE_RATE = 3.0
 SECOND_DECAY = 0.95
 AVERAGING = 0.05
 # Validation sees one member of a team, but predictions average them all, which cancels a little
 # overfitting. So a later epoch that validates almost as well is the better one.
-SLACK = 0.02
+SLACK = 0.03
 CONSTANT_RATE_SHARE = 0.15  # of a member's peak rate, where there is no schedule
 
 
@@ -49,6 +54,10 @@ class Effort:
         for_columns, fewest = np.clip(20 / n_columns, 0.25, 1) ** 0.7, np.clip(3e7 / n_rows, 2, 6)
         return round(self.epoch_factor * max(fewest, for_rows * for_columns))
 
+    @property
+    def most_trees(self) -> int:
+        return round(400 * self.epoch_factor)
+
     def folds(self, n_rows: int) -> int:
         """At least two, so that every row trains some member."""
         return max(2, round(self.fold_factor * (8 if n_rows < 1500 else 3 if n_rows < 5000 else 2)))
@@ -59,6 +68,17 @@ EFFORTS = {
     "default": Effort((SHARP, SMOOTH, DEEP, WIDE, ROUGH, LINEAR), 1, 1),
     "best": Effort((SHARP, SMOOTH, DEEP, WIDE, ROUGH, LARGE, CALM, LINEAR), 1.5, 2),
 }
+
+
+def with_logarithm(configs: tuple[MemberConfig, ...], for_all: bool) -> tuple[MemberConfig, ...]:
+    """Unless it is for all, a deep member on the logarithm takes the wide one's place."""
+    if for_all:
+        return tuple(replace(config, target_transform="log") for config in configs)
+    return tuple(replace(DEEP, target_transform="log") if one == WIDE else one for one in configs)
+
+
+def team_patience(epochs: int) -> float:
+    return max(4, 0.15 * epochs)
 
 
 def validation_share(n_rows: int) -> float:

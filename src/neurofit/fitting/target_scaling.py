@@ -7,7 +7,8 @@ from neurofit.engine.nn.blank_targets import weighted_quantile
 from neurofit.engine.nn.objective import Objective
 from neurofit.errors import NeurofitError
 from neurofit.model.target import Target
-from neurofit.tables.encoding.features import check_finite, scaling
+from neurofit.tables.encoding.chooser import scaling
+from neurofit.tables.encoding.features import check_finite
 from neurofit.tables.statistics import Statistics
 from neurofit.wording import figure, quoted
 

@@ -8,6 +8,8 @@ from neurofit.engine.training.history import Curves
 from neurofit.findings import Finding
 from neurofit.model.member import Member
 from neurofit.model.model import Equation, TrainingState
+from neurofit.model.rule_team import RuleTeam
+from neurofit.tables.encoding.encoder import Encoder
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class Trained:
     alpha: float
     findings: list[Finding]
     equation: Equation | None
+    rules: RuleTeam | None = None
+    encoder: Encoder | None = None  # if the solver has put labels' effects into it
     kept_epoch: int = 1
     learning_rate: float | None = None
     # Rows and their out-of-sample predictions, on which the intervals are calibrated.

@@ -29,7 +29,7 @@ def surface_of_fit(settings: Settings, data: Dataset) -> Surface:
         raise NeurofitError("The cost surface is drawn for one neuron with the squared loss.")
     stills = replay(data, settings, spacing=1.02, unseen=0)
     model, path = stills[-1], [[view[0] for view in _plane(one.networks[0])] for one in stills]
-    X = model.encoder.encode(data.table.values, float)
+    X = model.encoder.encode(data.table, float)
     return surface_of_network(model.networks[0], X, model.target.scaled(data.y), path)
 
 

@@ -26,7 +26,15 @@ def overview(evidence: Evidence) -> Overview:
     least = max(0, _LEAST_IMPORTANCE * ranking[0].rise)
     drivers = [one.columns[0] for one in ranking[:_MOST_DRIVERS] if one.rise > least]
     shown = [] if len(evidence.drawable_inputs) == 1 else drivers
+    worded = {table.names[one.source] for one in evidence.model.encoder.words}
+    shown = shown + [
+        name
+        for one in ranking[: 2 * _MOST_DRIVERS]
+        for name in one.columns
+        if name in worded and name not in shown and one.rise > 0
+    ]
     effects = [
         effect_of(evidence, name) for name in shown if not np.isnan(table.column(name)).all()
     ]
+    effects = [one for one in effects if len(one.values)]
     return Overview(evidence, ranking, drivers, effects, evidence.coverage(0.9))

@@ -5,26 +5,29 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from neurofit.errors import NeurofitError
-from neurofit.tables.column import CATEGORICAL, DATE, UNUSED
+from neurofit.tables.column import CATEGORICAL, DATE, NUMBER, UNUSED
 from neurofit.tables.encoding.calendar import as_moments
 from neurofit.tables.names import Names
 from neurofit.wording import quote
 
 from .evidence import Evidence
 from .related_columns import related_columns
+from .word_effects import word_effects
 
 _EFFECT_ROWS, _EFFECT_POINTS, _EFFECT_LABELS = 150, 20, 12
 
 
 @dataclass(frozen=True)
 class Effect:
-    """The mean prediction if every row had each of these values in one column."""
+    """The mean prediction if every row had each of these values in one column. For text, the values
+    are words, and `predictions` has how much each raises the prediction of a row that has it."""
 
     column: str
     target: str
     values: np.ndarray
     predictions: np.ndarray
     moved_along: tuple[str, ...]  # related columns, which were changed with it
+    is_of_words: bool = False
 
 
 def effect_of(evidence: Evidence, column: str | int) -> Effect:
@@ -33,15 +36,19 @@ def effect_of(evidence: Evidence, column: str | int) -> Effect:
     table = evidence.data.table
     name = Names(table.names).find(column) if isinstance(column, str) else table.names[column]
     place = table.names.index(name)
-    kind, x = table.columns[place].kind, table.values[:, place]
+    if any(one.source == place for one in evidence.model.encoder.words):
+        return Effect(name, evidence.name, *word_effects(evidence, place), (), is_of_words=True)
+    is_code = any(one.source == place and one.is_plain for one in evidence.model.encoder.codes)
+    kind, x = evidence.model.encoder.columns[place].kind, table.values[:, place]
     present = x[x >= 0] if kind == CATEGORICAL else x[~np.isnan(x)]
     if kind == UNUSED or not len(present):
         raise NeurofitError(f"The model has no values of {quote(name)} to show the effect of.")
-    grid = _grid(present, kind)
+    grid = _grid(present, CATEGORICAL if is_code else kind)
     rows = evidence.thinned(_EFFECT_ROWS).data.table.values
     values = np.repeat(rows[np.newaxis].astype(float), len(grid), axis=0)
     group = next(group for group in related_columns(evidence) if place in group)
-    others = [j for j in group if j != place and CATEGORICAL not in (kind, table.columns[j].kind)]
+    ordered = [j for j in group if table.columns[j].kind in (NUMBER, DATE)]
+    others = [j for j in ordered if j != place and place in ordered and not is_code]
     shifts = np.nan_to_num(grid[:, np.newaxis] - rows[:, place])
     for other in others:
         moved = rows[:, other] + _slope(x, table.values[:, other]) * shifts
@@ -51,6 +58,8 @@ def effect_of(evidence: Evidence, column: str | int) -> Effect:
     flat = replace(table, values=values.reshape(-1, values.shape[-1]))
     means = evidence.model.predict(flat)[:, evidence.target].reshape(len(grid), -1).mean(axis=1)
     shown = np.array(table.columns[place].levels)[grid.astype(int)] if kind == CATEGORICAL else grid
+    if is_code:
+        shown = np.array([f"{code:.0f}" for code in grid])
     return Effect(
         name,
         evidence.name,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from neurofit.tables.column import CATEGORICAL, UNUSED
+from neurofit.tables.column import CATEGORICAL, TEXT, UNUSED
 from neurofit.tables.table import Table
 
 from .evidence import Evidence
@@ -15,7 +15,7 @@ def related_columns(evidence: Evidence) -> list[list[int]]:
     """Columns that can stand in for each other, as near copies or as parts of a sum. In each
     group, the one that is closest to the target comes first."""
     table = evidence.data.table
-    used = np.flatnonzero([column.kind != UNUSED for column in table.columns])
+    used = np.flatnonzero([column.kind != UNUSED for column in evidence.model.encoder.columns])
     z = _standardised(table, evidence.truth)[:, used]
     correlation = z.T @ z
     linked = np.abs(correlation) > _CLOSE_CORRELATION
@@ -40,7 +40,7 @@ def _standardised(table: Table, y: np.ndarray) -> np.ndarray:
     """Columns of length 1. A label with few levels stands for its rows' mean target."""
     z = np.zeros(table.values.shape)
     for place, (column, x) in enumerate(zip(table.columns, table.values.T, strict=True)):
-        if column.kind == CATEGORICAL:
+        if column.kind in (CATEGORICAL, TEXT):
             codes = np.unique(x, return_inverse=True)[1]
             x = (np.bincount(codes, y) / np.bincount(codes))[codes] * (codes.max() < len(y) / 10)
         if (present := ~np.isnan(x)).any() and np.ptp(x[present]):

@@ -44,7 +44,7 @@ def replay(
             replace(member, network=network, share=share)
             for member, network, share in zip(final.members, networks, shares, strict=True)
         )
-        return replace(final, members=members, kept_epoch=epoch, intervals=None)
+        return replace(final, members=members, rules=None, kept_epoch=epoch, intervals=None)
 
     return [*(model_at(*still) for still in stills if still[0] < final.kept_epoch), final]
 

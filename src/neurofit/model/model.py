@@ -25,6 +25,7 @@ from neurofit.tables.table import BY_POSITION, Schema, Table, are_plain
 from .intervals.intervals import Intervals, disagreements
 from .member import Member
 from .metrics import error_figures, figures_from_means
+from .rule_team import RuleTeam
 from .target import Target
 
 _CELLS_PER_BLOCK, _FEWEST_BLOCK_ROWS = 1 << 18, 128
@@ -77,6 +78,7 @@ class Model:
     matching: str  # how new columns are lined up with the encoder's
     target: Target
     members: tuple[Member, ...]
+    rules: RuleTeam | None
     floor: np.ndarray | None  # no prediction is lower
     intervals: Intervals | None
     # The record of its fit:
@@ -174,7 +176,7 @@ class Model:
 
     def predicted_rows(self, table: Table, span: slice) -> PredictedRows:
         X = np.empty((span.stop - span.start, self.encoder.n_features), self.dtype)
-        is_tame = self.encoder.encode_into(X, table.values, span.start)
+        is_tame = self.encoder.encode_into(X, table, span.start)
         rows, members = np.arange(len(X)), self.active_members
         outputs = [member.outputs(X, rows) for member in members]
         total = outputs[0]
@@ -182,6 +184,8 @@ class Model:
             total = total * members[0].share
             for member, own in zip(members[1:], outputs[1:], strict=True):
                 total += member.share * own
+        if rules := self.rules:
+            total = (1 - rules.share) * total + rules.share * rules.outputs(X)
         predicted = self.floored(self.target.unscaled(total))
         if not (is_tame and math.isfinite(predicted.sum())):
             _refuse_wild_rows(table.values[span], table.names, predicted)

@@ -41,15 +41,24 @@ def result_columns(model: Model, table: Table, level: float) -> dict[str, np.nda
 
 def _doubts(encoder: Encoder, table: Table, misfits: Misfits) -> Iterator[tuple[str, np.ndarray]]:
     """Each note that some row needs, with a mask of those rows."""
+    words_at = {one.source: one for one in encoder.words}
+    codes_at = {one.source: one for one in encoder.codes if one.is_plain}
     for place, (column, values) in enumerate(zip(encoder.columns, table.values.T, strict=True)):
         if column.kind == UNUSED:
             continue
         is_blank = np.isnan(values)
-        if column.kind == CATEGORICAL:
+        if words := words_at.get(place):
+            is_new = values < 0
+            is_new[is_new] = words.are_all_new(table, values[is_new])
+            is_blank &= encoder.unseen_labels(place, values) & (column.kind == CATEGORICAL)
+            other = "no known word in {}", is_new
+        elif column.kind == CATEGORICAL:
             # A blank label is a label like any other if training had some.
             is_unseen = encoder.unseen_labels(place, values)
             is_blank &= is_unseen
             other = "unseen category in {}", is_unseen & ~is_blank
+        elif codes := codes_at.get(place):
+            other = "unseen category in {}", codes.values(table, values)[:, 0] < 0
         else:
             low, high = encoder.ranges[:, place]
             margin = _MARGIN * (high - low) if high >= low else -np.inf

@@ -11,7 +11,9 @@ import numpy as np
 from neurofit.tables.column import DATE
 from neurofit.wording import aligned, count, figure, listing, printable, shortened
 
+from .member import Member
 from .model import Model
+from .terms import terms_of
 
 _HEADINGS = {
     "term": "term",
@@ -83,19 +85,21 @@ def describe(model: Model) -> str:
     if model.equation:
         activation = model.networks[0].output_activation
         return f"A {activation} neuron" if activation != "exp" else "A log-linear neuron"
-    used = [member.network for member in model.active_members]
-    layouts = Counter(
-        f"{'-'.join(map(str, network.sizes[1:-1]))} {network.activation}"
-        if len(network.sizes) > 2
-        else "linear"
-        for network in used
-    )
-    if len(used) == 1:
-        return f"A network ({listing(layouts)})"
-    return (
-        f"An ensemble of {len(used)} networks "
-        f"({listing(f'{n} × {name}' for name, n in layouts.items())})"
-    )
+    layouts = Counter(map(_layout, model.active_members))
+    if (n_networks := layouts.total()) == 1:
+        networks = f"A network ({listing(layouts)})"
+    else:
+        kinds = listing(f"{n} × {name}" for name, n in layouts.items())
+        networks = f"An ensemble of {n_networks} networks ({kinds})"
+    if model.rules is None:
+        return networks
+    return f"{networks}, with threshold rules for {model.rules.share:.0%} of the prediction"
+
+
+def _layout(member: Member) -> str:
+    hidden = "-".join(map(str, member.network.sizes[1:-1]))
+    layout = f"{hidden} {member.network.activation}" if hidden else "linear"
+    return f"{layout} on the logarithm" if member.view.transform else layout
 
 
 def describe_training(model: Model) -> str:
@@ -117,20 +121,19 @@ def equations(model: Model) -> list[str]:
     """A neuron's prediction for each target, written out; a long sum is cut short."""
     assert model.equation is not None
     activation, target, lines = model.networks[0].output_activation, model.target, []
-    terms = [
-        f"[{shortened(name, 44)}]" if " " in name else name
-        for name in model.encoder.feature_names()
-    ]
+    (names, coefficients, _), logs = terms_of(model), model.members[0].view.transform
     for k, name in enumerate(target.names):
         parts = [
-            f"{'-' if value < 0 else '+'} {figure(abs(value), 6)} × {term}"
-            for value, term in zip(model.equation.coefficients[:, k], terms, strict=True)
-            if value
+            f"{'-' if coefficients[j, k] < 0 else '+'} {figure(abs(coefficients[j, k]), 6)} × "
+            + (f"[{shortened(names[j], 44)}]" if " " in names[j] else names[j])
+            for j in np.flatnonzero(coefficients[:, k])[: _MOST_TERMS_WRITTEN + 1]
         ]
         shown = (
             parts if len(parts) <= _MOST_TERMS_WRITTEN else [*parts[:_MOST_TERMS_WRITTEN], "+ …"]
         )
         total = " ".join([figure(model.equation.intercepts[k], 6), *shown])
+        if logs:
+            total = f"{figure(logs.factor[k], 6)} × exp({total})"
         centre, unit = figure(target.centre[k], 6), figure(target.unit[k], 6)
         forms = {"linear": total, "relu": f"max({centre}, {total})", "exp": f"exp({total})"}
         lines.append(
@@ -143,16 +146,22 @@ def equation_notes(model: Model) -> list[str]:
     assert model.equation is not None
     because = model.equation.no_errors_because
     notes = [f"No standard errors: {because}."] if model.equation.errors is None else []
-    has_dates = any(column.kind == DATE for column in model.encoder.columns)
-    return [*notes, "A date counts in days since 1970-01-01."] if has_dates else notes
+    if model.members[0].view.transform:
+        notes.append("The coefficients are for the target's logarithm.")
+    if model.encoder.words:
+        notes.append("A term such as [name: words] is a score, learned from the column's words.")
+    if any(column.kind == DATE for column in model.encoder.columns):
+        notes.append("A date counts in days since 1970-01-01.")
+    return notes
 
 
 def coefficient_table(model: Model) -> list[Term]:
     if (equation := model.equation) is None:
         return []
     first = 0 if model.settings.fit_intercept else 1
-    names = ["(intercept)", *model.encoder.feature_names()][first:]
-    values = np.vstack([equation.intercepts, equation.coefficients])[first:]
+    terms = terms_of(model)
+    names = ["(intercept)", *terms.names][first:]
+    values = np.vstack([equation.intercepts, terms.coefficients])[first:]
     columns = {"coefficient": values} | dict.fromkeys(
         list(_HEADINGS)[2:], np.full(values.shape, np.nan)
     )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from neurofit.errors import InputTypeError, NeurofitError
-from neurofit.tables.column import ANY_CATEGORY, CATEGORICAL, NUMBER, UNUSED, Column
+from neurofit.tables.column import ANY_CATEGORY, CATEGORICAL, NUMBER, TEXT, UNUSED, Column
 from neurofit.tables.names import Names, distinct
 from neurofit.tables.table import (
     BY_NAME,
@@ -146,7 +146,7 @@ def _from_few_plain_rows(data: Any, schema: Schema) -> Table | None:
         (c.name not in place_of and c.kind != UNUSED) or c.kind == ANY_CATEGORY for c in known
     ):
         return None
-    values = []
+    values, texts = [], dict[float, str]()
     for row in data.to_numpy(object).tolist() if hasattr(data, "iloc") else data.rows():
         for column in known:
             cell = None if column.kind == UNUSED else row[place_of[column.name]]
@@ -155,12 +155,14 @@ def _from_few_plain_rows(data: Any, schema: Schema) -> Table | None:
             elif column.kind == NUMBER and type(cell) in (float, int, bool):
                 values.append(math.nan if cell in column.missing_codes else cell)
             elif (
-                type(cell) is str and column.kind == CATEGORICAL and len(cell) < MAX_CELL_CHARACTERS
+                type(cell) is str
+                and column.kind in (CATEGORICAL, TEXT)
+                and len(cell) < MAX_CELL_CHARACTERS
             ):
-                values.append(column.code_of(cell))
+                values.append(column.value_of(cell, texts))
             else:
                 return None
-    return Table(tuple(known), np.array(values, float).reshape(len(data), -1))
+    return Table(tuple(known), np.array(values, float).reshape(len(data), -1), texts=texts)
 
 
 def _names(n_columns: int, known: Sequence[Column] | None) -> list[str]:

@@ -25,6 +25,7 @@ class ReadOptions:
         (), "A column to read as labels, exactly as they are spelled."
     )
     numeric: Sequence[str] = text_option((), "A column to read as numbers.")
+    text: Sequence[str] = text_option((), "A column to read as text, for the words in it.")
 
     keeps_every_row: ClassVar[bool] = False
 
@@ -39,7 +40,7 @@ class ReadOptions:
             if len(separator) != 1 or separator in '"\r\n':
                 raise NeurofitError(f"The separator must be one character, not {quote(separator)}.")
             object.__setattr__(self, "separator", separator)
-        for name in ("missing", "categorical", "numeric"):
+        for name in ("missing", "categorical", "numeric", "text"):
             object.__setattr__(self, name, as_names(getattr(self, name)))
 
 

@@ -17,7 +17,7 @@ from neurofit.tables.labels import (
     with_common_labels,
     with_merged_spellings,
 )
-from neurofit.tables.table import Table
+from neurofit.tables.table import Table, stacked_tables
 from neurofit.wording import count, first_few, listing, quote, quoted
 
 from .files.file_set import blamed
@@ -84,9 +84,8 @@ def conform_sheets(
     if len(readings) == 1:
         return readings[0]
     common = tuple(map(united, zip(*(one.table.columns for one in readings), strict=True)))
-    values = np.concatenate([with_common_labels(one.table, common).values for one in readings])
     return Reading(
-        Table(common, values),
+        stacked_tables([with_common_labels(one.table, common) for one in readings]),
         np.concatenate([one.places for one in readings]),
         first_few(line for one in readings for line in one.assumed),
         first_few(line for one in readings for line in one.lost),
@@ -155,7 +154,7 @@ def _read(
         ]
         lost += [f"{outcome}: {listing(cases, 4)}."] if cases else []
     return Reading(
-        Table(tuple(columns), values),
+        Table(tuple(columns), values, texts=reader.texts),
         sheet.places,
         [*sheet.assumed, *reader.locale.remarks],
         lost,

@@ -9,7 +9,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from neurofit.inspection.importance import Importance, importances
 from neurofit.inspection.partial_dependence import Effect
 
-from .canvas import BLUE, Target, axes, evidence_of, label_axes, plain
+from .canvas import BLUE, ORANGE, Target, axes, evidence_of, label_axes, plain
 
 
 def importance(
@@ -43,7 +43,14 @@ def effect(
     """The mean prediction as one column changes. In place of a model, it takes an `Effect`."""
     found: Effect = model if isinstance(model, Effect) else model.effect(X, column, target)
     ax, outcome = axes(ax), f"predicted {plain(found.target, 24)}"
-    if found.values.dtype.kind == "U":
+    if found.is_of_words:
+        order = np.argsort(-found.predictions, kind="stable")
+        rises = found.predictions[order]
+        ax.barh(range(len(rises)), rises, 0.65, color=[BLUE if x > 0 else ORANGE for x in rises])
+        _name_rows(ax, [plain(word, 20) for word in found.values[order]])
+        label_axes(ax, f"change in {outcome}", None)
+        ax.set_ylabel(f"words in {plain(found.column, 22)}")
+    elif found.values.dtype.kind == "U":
         order = np.argsort(-found.predictions, kind="stable")
         ax.plot(found.predictions[order], range(len(order)), "o", color=BLUE)
         _name_rows(ax, [plain(label, 20) for label in found.values[order]])

@@ -12,7 +12,7 @@ from neurofit.evaluation import summary as verdict
 from neurofit.evaluation.study import Study
 from neurofit.inspection.overview import Overview
 from neurofit.model import summary
-from neurofit.tables.column import CATEGORICAL, DATE, Column
+from neurofit.tables.column import CATEGORICAL, DATE, NUMBER, TEXT, Column
 from neurofit.tables.encoding.calendar import as_moments
 from neurofit.wording import count, figure, listing, printable
 
@@ -113,7 +113,9 @@ def _worst_rows(study: Study, target: int, drivers: list[str]) -> list[list[str]
     truth, predicted = test.y[:, target], measurement.by_candidate[measurement.kind][:, target]
     assert test.places is not None
     dates = [one.name for one in test.table.columns if one.kind == DATE and one.name not in drivers]
-    shown, names = test.table.select([*dates[:1], *drivers]), study.table.row_names
+    names = study.table.row_names
+    texts = [one.name for one in test.table.columns if one.kind == TEXT and not names]
+    shown = test.table.select(list(dict.fromkeys([*texts[:1], *dates[:1], *drivers])))
     rows = [["", "actual", "predicted", *shown.names]]
     for row in np.argsort(-np.abs(truth - predicted), kind="stable")[
         : min(_WORST_ROWS, np.isfinite(truth).sum())
@@ -123,7 +125,11 @@ def _worst_rows(study: Study, target: int, drivers: list[str]) -> list[list[str]
         if is_own and names:
             place += f": {_cell(names.column, names.of(test.places[row]), is_id=True)}"
         amounts = [verdict.amount(values[row], column) for values in (truth, predicted)]
-        rows.append([place, *amounts, *map(_cell, shown.columns, shown.values[row])])
+        cells = (
+            shown.cells(j, value[np.newaxis])[0][:40] if one.has_words else _cell(one, value)
+            for j, (one, value) in enumerate(zip(shown.columns, shown.values[row], strict=True))
+        )
+        rows.append([place, *amounts, *cells])
     return rows
 
 
@@ -131,13 +137,18 @@ def _columns(study: Study) -> list[list[str]]:
     profile, rows = study.data.profile(), [["column", "read as", "values", "blank"]]
     known = profile.statistics
     for column, low, high, n_blank in zip(
-        profile.columns[:_MOST_TABLE_ROWS], known.low, known.high, known.n_missing, strict=False
+        study.model.encoder.columns[:_MOST_TABLE_ROWS],
+        known.low,
+        known.high,
+        known.n_missing,
+        strict=False,
     ):
-        if column.kind == CATEGORICAL or low > high:
+        if column.kind not in (NUMBER, DATE) or low > high:
             held = listing((level[:40] for level in column.levels), 4)
         else:
             held = f"{_cell(column, low)} to {_cell(column, high)}"
-        rows.append([column.name[:200], column.kind, held, f"{n_blank:,.0f}" if n_blank else ""])
+        kind = "label and words" if column.has_words and column.levels else column.kind
+        rows.append([column.name[:200], kind, held, f"{n_blank:,.0f}" if n_blank else ""])
     return rows
 
 

@@ -1,5 +1,6 @@
 """A column's schema: its kind, and all that is needed to read one of its cells by itself."""
 
+import hashlib
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -9,6 +10,7 @@ import numpy as np
 from .names import EXCEL_ERRORS, MISSING_MARKERS, label_key, tidy
 
 NUMBER, DATE, CATEGORICAL = "number", "date", "label"
+TEXT = "text"  # cells that hardly repeat, so that only their words are of use
 UNUSED = "unused"  # left out, as an id is: it keeps its place, but is never read
 ANY_CATEGORY = "any label"  # for reading one part of a table, with whatever labels it has
 
@@ -18,6 +20,11 @@ UNSEEN = -1  # the code of a label that is not among the levels
 _NO_LABEL = frozenset(
     ["", "?", "N/A", "n/a", "NaN", "nan", "NaT", "NULL", "null", "<NA>", "\\N", *EXCEL_ERRORS]
 )
+
+
+def text_code(cell: str) -> float:
+    digest = hashlib.blake2b(cell.encode(errors="replace"), digest_size=6).digest()
+    return UNSEEN - 1.0 - int.from_bytes(digest)
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,7 @@ class Column:
     spellings: tuple[tuple[str, str], ...] = ()  # others that were seen, each with its level or ""
     is_verbatim: bool = False  # typed or declared as categories, so that no spellings merge
     may_merge: bool = False  # until the spellings in all parts of a table have been counted
+    has_words: bool = False  # whether the words in its cells are read, as they always are in text
 
     # Numbers
     unit: str = ""
@@ -61,6 +69,14 @@ class Column:
             return np.nan
         code = self._codes_by_key.get(label_key(bare))
         return code if code is not None else np.nan if bare.lower() in MISSING_MARKERS else UNSEEN
+
+    def value_of(self, cell: str, texts: dict[float, str]) -> float:
+        """Its code. An unseen cell whose words are wanted goes into `texts`, under a code of its
+        own. That is below UNSEEN, and the same in every part of a table."""
+        if (code := self.code_of(cell)) == UNSEEN and self.has_words:
+            code = text_code(cell := tidy(cell))
+            texts[code] = cell
+        return code
 
     def is_blank(self, label: str) -> bool:
         is_marker = not label or (label in _NO_LABEL and not self.is_verbatim)

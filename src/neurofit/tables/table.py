@@ -1,7 +1,7 @@
 """A typed table: what every file, frame and array becomes before a model sees it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -19,13 +19,15 @@ _CELLS_WORTH_THREADS = 1 << 20
 class Table:
     """One float per cell: a number, a date in days since 1970, or a label's place in `levels`.
 
-    NaN is a missing value, and a label that is not among the levels is -1. `values` may be the
-    caller's own array, so nothing writes to it.
+    NaN is a missing value, and a label that is not among the levels is negative. If its words are
+    wanted, `texts` has the cell under that number. `values` may be the caller's own array, so
+    nothing writes to it.
     """
 
     columns: tuple[Column, ...]
     values: np.ndarray
     matching: str = BY_NAME
+    texts: Mapping[float, str] = field(default_factory=dict)
 
     @property
     def named(self) -> bool:
@@ -41,6 +43,18 @@ class Table:
 
     def column(self, name: str) -> np.ndarray:
         return self.values[:, self.names.index(name)]
+
+    def cells(self, place: int, codes: np.ndarray) -> list[str]:
+        """The text for these values of a column of labels or text; empty for a blank."""
+        levels = self.columns[place].levels
+        return [levels[int(c)] if c >= 0 else self.texts.get(c, "") for c in codes.tolist()]
+
+    def with_own_texts(self) -> Self:
+        """Without the texts of rows that it no longer has."""
+        if not self.texts:
+            return self
+        codes = self.values[:, [column.has_words for column in self.columns]].ravel().tolist()
+        return replace(self, texts={c: self.texts[c] for c in codes if c in self.texts})
 
     def take(self, rows: np.ndarray) -> Self:
         values = self.values
@@ -75,6 +89,15 @@ class Schema(NamedTuple):
     columns: tuple[Column, ...]
     matching: str = BY_NAME
     target_names: tuple[str, ...] = ()
+
+
+def stacked_tables(tables: Sequence[Table]) -> Table:
+    """The rows of tables that have the same columns and labels."""
+    return replace(
+        tables[0],
+        values=np.concatenate([table.values for table in tables]),
+        texts={code: cell for table in tables for code, cell in table.texts.items()},
+    )
 
 
 def are_plain(columns: Sequence[Column]) -> bool:

@@ -48,4 +48,6 @@ def candidates_for(request: StudyRequest) -> tuple[list[Settings], list[Finding]
     defaults: dict[str, Any] = {
         name: shared[name].default for name in of_neuron.keys() - of_network.keys()
     }
+    if not neuron.stated("alpha"):
+        defaults["alpha"] = "tuned"
     return [replace(neuron, **defaults), network], []

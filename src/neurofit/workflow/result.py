@@ -17,6 +17,7 @@ from neurofit.inspection.evidence import Evidence
 from neurofit.inspection.overview import overview
 from neurofit.model.metrics import error_figures
 from neurofit.model.summary import coefficient_cells, coefficient_table, equation_notes, equations
+from neurofit.tables.table import used_names
 from neurofit.wording import aligned, printable
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class StudyResult:
         result: dict[str, Any] = {
             "model": study.kind,
             "target": data.target_names[0] if data.is_vector else data.target_names,
-            "features": data.table.names,
+            "features": used_names(study.model.encoder.columns),
             "rows": study.table.rows_read,
             "rows_used": data.n_rows,
             "target_mean": means[0] if data.is_vector else means,

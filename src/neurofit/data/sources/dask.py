@@ -16,6 +16,7 @@ from neurofit.reading.layout.sheet import Sheet
 from neurofit.reading.open_table import OpenTable
 from neurofit.reading.options import ReadOptions
 from neurofit.tables.checks.ids import find_text_ids
+from neurofit.tables.checks.text import with_free_text
 from neurofit.tables.column import ANY_CATEGORY, Column
 from neurofit.tables.table import Schema, Table
 
@@ -117,6 +118,7 @@ def _stacked(probes: Sequence[Any]) -> Any:
 
 
 def _columns_for_parts(probe: Table, rows: Any) -> tuple[Column, ...]:
+    probe = with_free_text(probe)
     ids = find_text_ids(probe) if probe.named else []
     columns = probe.ignoring([name for finding in ids for name in finding.columns]).columns
     # Where the probe found a column blank, its type must tell what it will hold.

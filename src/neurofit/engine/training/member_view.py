@@ -1,33 +1,47 @@
 """A member's own view of the examples that the whole ensemble shares."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
+from neurofit.engine.nn.blank_targets import weighted_mean
 from neurofit.engine.nn.examples import Examples
-
-_TINY = 1e-12
 
 
 @dataclass(frozen=True)
 class LogTransform:
-    """A member's own target is (log(y + shift) − centre) / unit, for the shared, scaled y."""
+    """A member's own target is (log(y + shift) − centre) / unit, for the shared, scaled y.
+
+    Undoing a logarithm gives a median. If it `keeps_means`, a `factor` raises that to the mean.
+    """
 
     shift: np.ndarray
     centre: np.ndarray
     unit: np.ndarray
-
-    @classmethod
-    def fitted(cls, y: np.ndarray, shift: np.ndarray) -> Self:
-        logs = np.log(np.maximum(y + shift, _TINY))
-        return cls(shift, np.nanmean(logs, axis=0), np.maximum(np.nanstd(logs, axis=0), _TINY))
+    floor: np.ndarray  # of y + shift, which rounding must not take to zero
+    ceiling: np.ndarray  # of the logarithm, so that an odd row cannot swamp the other members
+    factor: np.ndarray
+    keeps_means: bool
 
     def apply(self, y: np.ndarray) -> np.ndarray:
-        return (np.log(np.maximum(y + self.shift, _TINY)) - self.centre) / self.unit
+        return (np.log(np.maximum(y + self.shift, self.floor)) - self.centre) / self.unit
 
     def invert(self, outputs: np.ndarray) -> np.ndarray:
-        return np.exp(outputs * self.unit + self.centre) - self.shift
+        logs = np.minimum(outputs * self.unit + self.centre, self.ceiling)
+        return self.factor * np.exp(logs) - self.shift
+
+    def shortfall(
+        self, predicted: np.ndarray, y: np.ndarray, weights: np.ndarray | None
+    ) -> np.ndarray:
+        """The further factor with which these predictions would have the targets' total."""
+        if not self.keeps_means:
+            return np.ones_like(self.factor)
+        own = np.where(np.isnan(y), np.nan, predicted + self.shift)
+        ratio = weighted_mean(y + self.shift, weights) / weighted_mean(own, weights)
+        return np.where(np.isfinite(ratio) & (ratio > 0), ratio, 1)
+
+    def raised(self, predicted: np.ndarray, factor: np.ndarray) -> np.ndarray:
+        return factor * (predicted + self.shift) - self.shift
 
 
 @dataclass(frozen=True)
@@ -46,4 +60,4 @@ class MemberView:
 
     def shared_outputs(self, own: np.ndarray) -> np.ndarray:
         """A member's outputs, on the scale on which members are averaged."""
-        return self.transform.invert(own) if self.transform else own
+        return self.transform.invert(own).astype(own.dtype) if self.transform else own

@@ -8,6 +8,7 @@ import numpy as np
 
 from neurofit.engine.nn.examples import summed_loss
 
+from .best_epochs import BestEpoch
 from .callbacks import Callbacks, Epoch
 from .early_stopping import EarlyStopping
 from .ensemble_selection import select_teams
@@ -37,7 +38,7 @@ class Monitor:
     """Follows teams of trainers. The n-th trainer of every team has the same validation rows.
 
     Validation judges the ensemble's prediction, since that is what users get. If it `keeps_best`,
-    early stopping follows the validation loss, and the teams' shares are chosen on it too.
+    early stopping follows the validation loss, and the teams' epochs and shares are chosen on it.
     Otherwise early stopping, if there is any, follows the training cost.
     """
 
@@ -48,16 +49,21 @@ class Monitor:
         early_stopping: EarlyStopping | None,
         keeps_best: bool,
         callbacks: Callbacks,
+        team_patience: float = np.inf,
     ) -> None:
         self.teams, self.target_units, self.callbacks = teams, target_units, callbacks
         self.early_stopping, self.keeps_best = early_stopping, keeps_best
         self.trainers = [trainer for team in teams for trainer in team]
         self.history, self.first_epoch = History(), self.trainers[0].epoch
         self.validation_rows = np.concatenate([trainer.validation_rows for trainer in teams[0]])
-        # As of the epoch that is kept:
+        # As of the best epoch so far, until `restore_best` takes each team's own:
         self.team_shares = np.full(len(teams), 1 / len(teams))
         self.validation_outputs = np.empty((0, len(target_units)))
-        self._best_parameters: list[np.ndarray] = []
+        self._best: list[BestEpoch] = []
+        if early_stopping and keeps_best:
+            self._best = [
+                BestEpoch(team, early_stopping.tolerance, team_patience) for team in teams
+            ]
 
     @property
     def validates(self) -> bool:
@@ -69,9 +75,11 @@ class Monitor:
 
     @property
     def kept_epoch(self) -> int:
-        if self.early_stopping and self.keeps_best:
-            return self.first_epoch + self.early_stopping.last_gain
-        return self.last_epoch
+        """The latest, where the teams differ."""
+        if not self._best:
+            return self.last_epoch
+        gains = [best.stopping.last_gain for best in self._best]
+        return self.first_epoch + int(np.max(gains, where=self.team_shares > 0, initial=0))
 
     @property
     def shares(self) -> np.ndarray:
@@ -111,20 +119,22 @@ class Monitor:
         return stop
 
     def restore_best(self) -> None:
-        for trainer, parameters in zip(self.trainers, self._best_parameters, strict=False):
-            trainer.network.net.parameters[:] = parameters
+        for best in self._best:
+            best.put_back()
+        if self._best and all(best.parameters for best in self._best):
+            by_team = np.array([best.outputs for best in self._best])
+            self.team_shares, self.validation_outputs = self._blend(by_team)
 
     def snapshot(self) -> Snapshot:
         snapshot = {
             "team_shares": self.team_shares,
             "validation_outputs": self.validation_outputs,
             **{name: np.array(values) for name, values in vars(self.history).items()},
-            **{f"best.{i}": best for i, best in enumerate(self._best_parameters)},
         }
         if self.early_stopping:
             snapshot["early_stopping"] = self.early_stopping.snapshot()
-        for i, trainer in enumerate(self.trainers):
-            snapshot |= {f"{name}.{i}": values for name, values in trainer.snapshot().items()}
+        for i, part in enumerate(self._parts):
+            snapshot |= {f"{name}.{i}": values for name, values in part.snapshot().items()}
         return snapshot
 
     def restore(self, snapshot: Snapshot) -> None:
@@ -133,10 +143,19 @@ class Monitor:
         self.history = History(snapshot["cost"].tolist(), snapshot["validation_mse"].tolist())
         if self.early_stopping:
             self.early_stopping.restore(snapshot["early_stopping"])
-        for i, trainer in enumerate(self.trainers):
-            trainer.restore({name: snapshot[f"{name}.{i}"] for name in trainer.snapshot()})
-        if "best.0" in snapshot:
-            self._best_parameters = [snapshot[f"best.{i}"] for i in range(len(self.trainers))]
+        for i, part in enumerate(self._parts):
+            part.restore({name: snapshot[f"{name}.{i}"] for name in part.snapshot()})
+
+    @property
+    def _parts(self) -> list[Trainer | BestEpoch]:
+        return [*self.trainers, *self._best]
+
+    def _blend(self, by_team: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The teams' shares, and their validation outputs together."""
+        first, shares = self.trainers[0], self.team_shares
+        if self.keeps_best:
+            shares = select_teams(first.loss, first.split.data, self.validation_rows, by_team)
+        return shares, np.einsum("t,trk->rk", shares[shares > 0], by_team[shares > 0])
 
     def _epoch(self) -> Epoch:
         mse = self.history.validation_mse[-1] if self.validates else None
@@ -146,10 +165,14 @@ class Monitor:
     def _validate(self, outputs: Sequence[np.ndarray]) -> None:
         loss, data, rows = self.trainers[0].loss, self.trainers[0].split.data, self.validation_rows
         by_team = np.concatenate(outputs).reshape(len(self.teams), len(rows), -1)
-        shares = select_teams(loss, data, rows, by_team) if self.keeps_best else self.team_shares
-        predicted = np.einsum("t,trk->rk", shares, by_team)
-
         weights = data.weights[rows] if len(data.weights) else None
+        for team, own in zip(self.teams, by_team, strict=True):
+            if logs := team[0].view.transform:
+                own[:] = logs.raised(own, logs.shortfall(own, data.y[rows], weights))
+        shares, predicted = self._blend(by_team)
+        for best, own in zip(self._best, by_team, strict=False):
+            best.record(own, summed_loss(loss, data, rows, own), self.history.n_epochs)
+
         with np.errstate(over="ignore", invalid="ignore"):  # a diverging run is reported later
             y = data.y[rows]
             squares = (np.where(np.isnan(y), 0, (predicted - y) * self.target_units) ** 2).sum(
@@ -163,4 +186,3 @@ class Monitor:
             summed_loss(loss, data, rows, predicted), self.history.n_epochs
         ):
             self.team_shares, self.validation_outputs = shares, predicted
-            self._best_parameters = [one.network.net.parameters.copy() for one in self.trainers]

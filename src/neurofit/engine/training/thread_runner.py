@@ -34,6 +34,10 @@ class ThreadRunner:
 
         def train_members() -> None:
             for index in queue:
+                if last_results := trainers[index].last_results:
+                    costs[index], outputs[index] = last_results
+                    trainers[index].state["epoch"] += epochs.length
+                    continue
                 (job,) = trainers[index].jobs(costs[index], 1)
                 job()
                 if len(trainers[index].validation_rows):

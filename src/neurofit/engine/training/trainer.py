@@ -105,6 +105,7 @@ class Trainer:
         self._by_rows = batch_rows == 1 and len(net.layers) == 1 and not config.use_adam
         self._by_rows &= network.embedding is None and dtype == np.float64
         self._workspaces: list[Workspace] = []
+        self.last_results: tuple[float, np.ndarray] | None = None  # cost and validation outputs
 
         moments = vectors(2, size if config.use_adam else 0)
         if optimizer.moments.shape == moments.shape:
@@ -181,6 +182,10 @@ class Trainer:
             partial(run_epochs, net, self._workspaces[i], *shared, groups, i, n_threads, costs)
             for i, groups in enumerate(parts)
         ]
+
+    def retire(self) -> None:
+        """Further epochs would be wasted, so a runner may report the last results again."""
+        self.last_results = self.last_results or (self.cost(), self.validation_outputs())
 
     def halt(self) -> None:
         self.training.stop[0] = 1

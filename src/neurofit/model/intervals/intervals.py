@@ -7,6 +7,7 @@ from statistics import NormalDist
 import numpy as np
 
 from neurofit.engine.nn.blank_targets import weighted_quantile
+from neurofit.tables.column import UNSEEN
 from neurofit.tables.encoding.encoder import Encoder
 
 from .conformal import Conformal
@@ -22,7 +23,7 @@ class LabelCounts:
     counts: np.ndarray  # training rows by level, and then 0 for a blank or an unseen label
 
     def of_rows(self, values: np.ndarray) -> np.ndarray:
-        return self.counts[np.nan_to_num(values[:, self.place], nan=-1).astype(int)]
+        return self.counts[np.fmax(values[:, self.place], UNSEEN).astype(int)]
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Intervals:
             if np.isnan(values).any():
                 variances += encoder.unknown_shares(values) @ columns.blank**2
             if columns.unseen.any():
-                variances += (values == -1) @ columns.unseen**2
+                variances += (values <= UNSEEN) @ columns.unseen**2
             if len(places := np.flatnonzero(columns.outside.any(axis=1))):
                 (low, high), own = encoder.ranges[:, places], values[:, places]
                 beyond = np.fmax(np.maximum(own - high, low - own) / (high - low), 0)

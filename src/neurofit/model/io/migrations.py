@@ -60,6 +60,9 @@ def _from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
         "intervals": saved["intervals"]
         and _intervals_from_format_1(saved["intervals"], saved["target"]["lowest"]),
         "imputer": None,
+        "codes": (),
+        "words": (),
+        "rules": None,
         "weight_name": None,
         "factors": [saved["factor"]] if saved["factor"] else [],
         "matching": BY_NAME if saved["named"] else BY_POSITION,

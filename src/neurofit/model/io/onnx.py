@@ -8,16 +8,19 @@ import numpy as np
 from neurofit.engine.nn.embedding import unfold_tables
 from neurofit.engine.nn.layout import embedding_views
 from neurofit.engine.nn.network import Network
-from neurofit.errors import missing_extra
+from neurofit.errors import NeurofitError, missing_extra
 from neurofit.files import written_atomically
 from neurofit.model.member import Member
 from neurofit.model.model import Model
+from neurofit.model.rule_team import RuleTeam
 from neurofit.tables.column import CATEGORICAL, UNSEEN, UNUSED, Column
 from neurofit.tables.encoding import encoder as operations
 from neurofit.tables.encoding.calendar import PERIODS, CalendarPart
+from neurofit.tables.encoding.codes import Codes
 from neurofit.tables.encoding.encoder import Encoder
 from neurofit.tables.encoding.imputer import MOST_WEIGHT_ON_BLANKS, Imputer
 from neurofit.tables.names import MISSING_MARKERS, distinct
+from neurofit.wording import quoted
 
 try:
     import onnx
@@ -69,6 +72,12 @@ def export(model: Model, path: str | os.PathLike[str] | None) -> onnx.ModelProto
 
 
 def _as_onnx(model: Model) -> onnx.ModelProto:
+    if texts := [model.encoder.columns[one.source].name for one in model.encoder.words]:
+        raise NeurofitError(
+            f"The model reads the words in {quoted(texts)}, which ONNX cannot do. To export it, "
+            "fit again without them, or as plain labels: with --categorical, or as a frame's "
+            "category type."
+        )
     columns = {j: c for j, c in enumerate(model.encoder.columns) if c.kind != UNUSED}
     *names, output = distinct(
         [*(column.name or "unnamed" for column in columns.values()), "prediction"]
@@ -82,12 +91,19 @@ def _as_onnx(model: Model) -> onnx.ModelProto:
         sources |= _filled(graph, model.encoder.imputer, sources)
     for number, part in enumerate(model.encoder.calendar, len(model.encoder.columns)):
         sources[number] = _calendar(graph, sources[part.source], part)
+    n_earlier = len(model.encoder.columns) + len(model.encoder.calendar)
+    for number, codes in enumerate(model.encoder.codes, n_earlier):
+        sources[number] = _coded(graph, sources[codes.source], codes)
     direct, looked_up = _features(graph, model.encoder, sources, precision)
 
     total: Any = model.target.centre
+    unit, of_rules = model.target.unit, model.rules.share if model.rules else 0.0
     for member in model.active_members:
         outputs = _member(graph, member, direct, looked_up)
-        total = graph.Add(total, graph.Mul(outputs, member.share * model.target.unit))
+        total = graph.Add(total, graph.Mul(outputs, (1 - of_rules) * member.share * unit))
+    if model.rules:
+        outputs = _rules(graph, model.rules, direct, looked_up)
+        total = graph.Add(total, graph.Mul(outputs, of_rules * unit))
     total = total if model.floor is None else graph.Max(total, model.floor)
     shape: list[Any] = ["rows"] if model.target.is_vector else ["rows", len(model.target.names)]
     graph.Reshape(total, [-1, *shape[1:]])
@@ -150,6 +166,19 @@ def _calendar(graph: _Graph, days: str, part: CalendarPart) -> str:
     day = graph.Sub(day, int(weeks_back + part.first_day))
     is_unseen = graph.Or(graph.Less(day, 0), graph.GreaterOrEqual(day, part.n_days))
     return graph.Where(is_missing, part.n_days, graph.Where(is_unseen, part.n_days + 1, day))
+
+
+def _coded(graph: _Graph, numbers: str, codes: Codes) -> str:
+    x, missing = graph.Squeeze(numbers, [1]), len(codes.known)
+    place = graph.LabelEncoder(
+        graph.Cast(x, to=TensorProto.INT64),
+        domain="ai.onnx.ml",
+        keys_int64s=codes.known.astype(np.int64).tolist(),
+        values_int64s=list(range(missing)),
+        default_int64=missing + 1,
+    )
+    is_known = graph.Equal(graph.Gather(np.r_[codes.known, np.nan, np.nan], place), x)
+    return graph.Where(graph.IsNaN(x), missing, graph.Where(is_known, place, missing + 1))
 
 
 def _filled(graph: _Graph, imputer: Imputer, sources: dict[int, str]) -> dict[int, str]:
@@ -215,8 +244,37 @@ def _member(graph: _Graph, member: Member, direct: str | None, looked_up: dict[i
     outputs = graph.Cast(_network(graph, member.network, direct, looked_up), to=TensorProto.DOUBLE)
     if transform := member.view.transform:
         logs = graph.Add(graph.Mul(outputs, transform.unit), transform.centre)
-        outputs = graph.Sub(graph.Exp(logs), transform.shift)
+        grown = graph.Exp(graph.Min(logs, transform.ceiling))
+        outputs = graph.Sub(graph.Mul(grown, transform.factor), transform.shift)
     return outputs
+
+
+def _rules(graph: _Graph, team: RuleTeam, direct: str | None, looked_up: dict[int, str]) -> str:
+    slots, outputs = [graph.Unsqueeze(looked_up[j], [1]) for j in team.labels.tolist()], []
+    features = [*filter(None, [direct]), *(graph.Cast(one, to=TensorProto.FLOAT) for one in slots)]
+    for member in team.members:
+        rules, nodes = member.rules, np.arange(len(member.rules.values))
+        trees, is_leaf = rules.roots.searchsorted(nodes, "right") - 1, rules.children == nodes
+        own, children = nodes - rules.roots[trees], rules.children - rules.roots[trees]
+        summed = graph.TreeEnsembleRegressor(
+            graph.Concat(*features, *map(graph.Gather, member.label_means, slots), axis=1),
+            domain="ai.onnx.ml",
+            n_targets=1,
+            base_values=[member.start],
+            nodes_treeids=trees.tolist(),
+            nodes_nodeids=own.tolist(),
+            nodes_modes=np.where(is_leaf, "LEAF", "BRANCH_LEQ").tolist(),
+            nodes_featureids=rules.inputs.tolist(),
+            nodes_values=rules.values.tolist(),
+            nodes_truenodeids=np.where(is_leaf, 0, children).tolist(),
+            nodes_falsenodeids=np.where(is_leaf, 0, children + 1).tolist(),
+            target_treeids=trees[is_leaf].tolist(),
+            target_nodeids=own[is_leaf].tolist(),
+            target_ids=[0] * int(is_leaf.sum()),
+            target_weights=rules.values[is_leaf].tolist(),
+        )
+        outputs.append(summed)
+    return graph.Cast(graph.Mean(*outputs), to=TensorProto.DOUBLE)
 
 
 def _network(graph: _Graph, network: Network, direct: str | None, looked_up: dict[int, str]) -> str:

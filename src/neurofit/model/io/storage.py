@@ -18,12 +18,15 @@ from neurofit.findings import Finding
 from neurofit.model.intervals.intervals import Intervals
 from neurofit.model.member import Member, MemberConfig
 from neurofit.model.model import Equation, Model, TrainingState
+from neurofit.model.rule_team import RuleTeam
 from neurofit.model.target import Target
 from neurofit.settings import SETTINGS_BY_KIND, Settings
 from neurofit.tables.column import Column
 from neurofit.tables.encoding.calendar import CalendarPart
+from neurofit.tables.encoding.codes import Codes
 from neurofit.tables.encoding.encoder import FEATURE, Encoder, FeaturePlan
 from neurofit.tables.encoding.imputer import Imputer
+from neurofit.tables.encoding.words import Words
 
 from .migrations import migrated
 from .tensor_file import Format, Tensors
@@ -90,6 +93,9 @@ def _describe(model: Model) -> dict[str, Any]:
         "calendar": list(map(asdict, encoder.calendar)),
         "ranges": encoder.ranges,
         "imputer": encoder.imputer and asdict(encoder.imputer),
+        "codes": list(map(asdict, encoder.codes)),
+        "words": list(map(asdict, encoder.words)),
+        "rules": model.rules and asdict(model.rules),
         "weight_name": model.weight_name,
         "features": {name: plan.features[name] for name in FEATURE.names or ()},
         "pool": plan.pool,
@@ -152,6 +158,8 @@ def _rebuild(saved: dict[str, Any]) -> Model:
         FeaturePlan(features, np.array(saved["pool"], float), bool(saved["softened"])),
         saved["ranges"],
         _record(Imputer, saved["imputer"]),
+        _record(Codes, saved["codes"]),
+        _record(Words, saved["words"]),
     )
     members = [_rebuild_member(member, saved["alpha"]) for member in saved["members"]]
     return Model(
@@ -159,6 +167,7 @@ def _rebuild(saved: dict[str, Any]) -> Model:
         encoder=encoder,
         target=_record(Target, saved["target"]),
         members=tuple(member for member, _ in members),
+        rules=_record(RuleTeam, saved["rules"]),
         history={name: values.tolist() for name, values in saved["history"].items()},
         findings=[Finding(**finding) for finding in saved["findings"]],
         intervals=_record(Intervals, saved["intervals"]),

@@ -11,11 +11,20 @@ import numpy as np
 from neurofit.findings import KINDS
 from neurofit.model.intervals.intervals import Intervals
 from neurofit.model.model import Model
+from neurofit.model.rule_team import RuleTeam
 from neurofit.reading.values.dates import DATE_ORDERS
 from neurofit.reading.values.zones import is_zone
-from neurofit.tables.column import CATEGORICAL, DATE, NUMBER, UNUSED, Column
+from neurofit.tables.column import CATEGORICAL, DATE, NUMBER, TEXT, UNUSED, Column
 from neurofit.tables.encoding.calendar import CYCLES, MOST_DAYS
-from neurofit.tables.encoding.encoder import IS_LEVEL, POSITION, PROJECTION, SLOT, VALUE, Encoder
+from neurofit.tables.encoding.encoder import (
+    EFFECT,
+    IS_LEVEL,
+    POSITION,
+    PROJECTION,
+    SLOT,
+    VALUE,
+    Encoder,
+)
 from neurofit.tables.table import BY_NAME, BY_NUMBER, BY_POSITION
 
 _LARGEST_COUNT = 2**62
@@ -33,6 +42,8 @@ def check_consistent(model: Model) -> None:
     require(model.matching in (BY_NAME, BY_NUMBER, BY_POSITION), "columns")
     _check_encoder(model.encoder)
     _check_members(model)
+    if model.rules:
+        _check_rules(model.rules, model)
     n_features, n_targets, target = model.encoder.n_features, len(model.target.names), model.target
     _require_numbers(
         [target.centre, target.unit, target.spread, target.lowest], (n_targets,), "targets"
@@ -107,7 +118,8 @@ def _check_members(model: Model) -> None:
         if features is not None:
             _require_places(features, n_features, "members and features")
         if transform := member.view.transform:
-            _require_numbers(vars(transform).values(), (n_targets,), "members and targets")
+            arrays = [one for one in vars(transform).values() if not isinstance(one, bool)]
+            _require_numbers(arrays, (n_targets,), "members and targets")
         n_inputs = network.embedding.n_columns if network.embedding else network.sizes[0]
         n_read = n_features if features is None else len(features)
         require((n_inputs, network.sizes[-1]) == (n_read, n_targets), "networks and columns")
@@ -120,6 +132,44 @@ def _check_members(model: Model) -> None:
     require(len(model.members) % model.state.n_folds == 0, "networks and folds")
     n_folds = model.intervals.n_folds if model.intervals else 0
     require(len(model.active_members) % (n_folds or 1) == 0, "networks and folds")
+
+
+def _check_rules(team: RuleTeam, model: Model) -> None:
+    (features, pool, _), what = model.encoder.plan, "rules"
+    require(0 <= team.share <= 1 and team.members and len(model.target.names) == 1, what)
+    _require_places(team.features, len(features), what)
+    _require_places(team.labels, len(features), what)
+    labels = features[team.labels]
+    require(labels["operation"] == SLOT, what)
+    for member in team.members:
+        rules, n_nodes = member.rules, len(member.rules.values)
+        for means, label in zip(member.label_means, labels, strict=True):
+            slots = pool[label["start"] :][: label["length"]]
+            _require_numbers([means], (len(means),), what)
+            require((slots >= 0) & (slots < len(means)), what)
+        _require_numbers([rules.values], (n_nodes,), what)
+        require(rules.values.dtype == np.float32 and np.isfinite(member.start), what)
+        for places in (rules.roots, rules.inputs, rules.children):
+            require(places.dtype == np.uint32 and places.ndim == 1, what)
+        require(len(rules.inputs) == len(rules.children) == n_nodes, what)
+        require(rules.roots < n_nodes, what)
+        require(rules.inputs < len(team.features) + len(labels), what)
+        steps = rules.children - np.arange(n_nodes)  # forwards only, so that every walk ends
+        require((steps == 0) | ((steps > 0) & (rules.children < n_nodes - 1)), what)
+
+
+def _check_derived(encoder: Encoder) -> None:
+    for codes in encoder.codes:
+        _require_numbers([codes.known], (max(1, len(codes.known)),), "codes")
+        require(encoder.columns[codes.source].kind == NUMBER, "codes")
+    for words in encoder.words:
+        n_keys, what = len(words.keys), "words"
+        require(encoder.columns[words.source].has_words and n_keys, what)
+        require(words.keys.shape == (n_keys,) and words.keys.dtype == np.uint32, what)
+        for array, n_axes in ((words.rarity, 1), (words.topics, 2), (words.scores, 3)):
+            _require_numbers([array], (n_keys, *array.shape[1:]), what)
+            require(array.ndim == n_axes and array.dtype == np.float32, what)
+        require(words.scores.size and words.rarity > 0, what)
 
 
 def _require_places(places: np.ndarray, n_columns: int, what: str) -> None:
@@ -168,6 +218,7 @@ def _check_intervals(known: Intervals, encoder: Encoder, n_targets: int) -> None
 
 
 def _check_column(column: Column) -> None:
+    require(not column.has_words or column.kind in (CATEGORICAL, TEXT), "words")
     require(
         column.clock in ("", "h:m", "m:s") and column.decimal in (None, "point", "comma"), "numbers"
     )
@@ -181,7 +232,8 @@ def _check_encoder(encoder: Encoder) -> None:
     features, pool, _ = encoder.plan
     columns = encoder.columns
     require(
-        all(column.kind in (NUMBER, DATE, CATEGORICAL, UNUSED) for column in columns), "columns"
+        all(column.kind in (NUMBER, DATE, CATEGORICAL, TEXT, UNUSED) for column in columns),
+        "columns",
     )
     require(len({column.name for column in columns}) == len(columns), "columns")
     for column in columns:
@@ -194,15 +246,16 @@ def _check_encoder(encoder: Encoder) -> None:
         _require_numbers([imputer.means, imputer.deviations], (n_sources,), "fillings")
         _require_numbers([imputer.weights], (n_sources, n_filled), "fillings")
         _require_numbers([imputer.unexplained], (n_filled,), "fillings")
+    _check_derived(encoder)
     for part in encoder.calendar:
         require(columns[part.source].kind == DATE and part.n_days <= MOST_DAYS, "dates")
         require(part.part in ("weekday", "which day", *CYCLES), "dates")
     operation, start, length = features["operation"], features["start"], features["length"]
     require(len(features) > 0 and pool.ndim == 1 and np.isfinite(pool), "features")
     require((features["source"] >= 0) & (features["source"] < len(encoder.sources)), "features")
-    require((operation >= VALUE) & (operation <= SLOT), "features")
+    require((operation >= VALUE) & (operation <= EFFECT), "features")
     require((start >= 0) & (length >= 0) & (length <= len(pool) - start), "features")
-    require(length[np.isin(operation, (IS_LEVEL, POSITION, SLOT))] >= 1, "features")
+    require(length[np.isin(operation, (IS_LEVEL, POSITION, SLOT, EFFECT))] >= 1, "features")
     require(length[operation == POSITION] >= 2, "knots")
     require(
         length[operation == PROJECTION] <= np.flatnonzero(operation == PROJECTION), "projections"
@@ -210,7 +263,7 @@ def _check_encoder(encoder: Encoder) -> None:
     require([np.isfinite(features[name]).all() for name in ("centre", "factor", "fill")], "scales")
     require(features["factor"] != 0, "scales")
     for source, _, level, _, n_entries, *_ in features[
-        np.isin(operation, (IS_LEVEL, SLOT))
+        np.isin(operation, (IS_LEVEL, SLOT, EFFECT))
     ].tolist():
         n_levels = len(encoder.sources[source].levels)
         require(0 <= level <= n_levels and n_entries == n_levels + 1, "labels")

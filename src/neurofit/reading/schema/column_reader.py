@@ -17,7 +17,7 @@ from neurofit.reading.options import ReadOptions
 from neurofit.reading.values.cells import NO_VALUE_WORDS
 from neurofit.reading.values.numbers import are_codes, plain_numbers
 from neurofit.reading.values.zones import MICROSECONDS_PER_DAY, on_clock
-from neurofit.tables.column import ANY_CATEGORY, CATEGORICAL, DATE, Column
+from neurofit.tables.column import ANY_CATEGORY, CATEGORICAL, DATE, TEXT, Column
 from neurofit.tables.labels import with_levels
 from neurofit.tables.names import tidy
 from neurofit.wording import quote, quoted
@@ -45,14 +45,17 @@ class ColumnReader:
         self.missing_words = tuple(
             sorted({tidy(word).lower() for word in options.missing} - {"none"})
         )
+        self.texts: dict[float, str] = {}
         self._last: tuple[str, DistinctCells | pl.Series] | None = None
 
     def infer(self, name: str, is_target: bool = False) -> Column:
         cells, blank = self.sheet.cells[name], Column(name, missing_words=self.missing_words)
-        is_categorical, is_numeric = (
+        is_categorical, is_numeric, is_text = (
             name in map(self.sheet.names.find, stated)
-            for stated in (self.options.categorical, self.options.numeric)
+            for stated in (self.options.categorical, self.options.numeric, self.options.text)
         )
+        if is_text:
+            return replace(blank, kind=ANY_CATEGORY, has_words=True)
         if is_categorical or (cells.dtype in (pl.Categorical, pl.Enum) and not is_numeric):
             return replace(blank, kind=ANY_CATEGORY, is_verbatim=True)
         if isinstance(prepared := self._prepared(name, blank), pl.Series):
@@ -74,7 +77,7 @@ class ColumnReader:
         stated = (
             replace(column, missing_words=tuple(sorted(words))) if self.missing_words else column
         )
-        if column.kind in (CATEGORICAL, ANY_CATEGORY):
+        if column.kind in (CATEGORICAL, ANY_CATEGORY, TEXT):
             cells = DistinctCells(self._as_text(self.sheet.cells[name]))
             spellings = cells.spellings.to_list()
             if column.kind == ANY_CATEGORY:
@@ -84,9 +87,8 @@ class ColumnReader:
                     else map(tidy, spellings)
                 )
                 column = stated = with_levels(stated, bare)
-            return column, Cells(
-                np.array([*map(stated.code_of, spellings), np.nan], float)[cells.of_row]
-            )
+            codes = [stated.value_of(spelling, self.texts) for spelling in spellings]
+            return column, Cells(np.array([*codes, np.nan], float)[cells.of_row])
         if isinstance(prepared := self._prepared(name, stated), pl.Series):
             return column, _read_typed(prepared, column)
         read = read_dates if column.kind == DATE else read_numbers

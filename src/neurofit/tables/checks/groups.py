@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from neurofit.tables.column import CATEGORICAL, DATE, UNUSED
+from neurofit.tables.column import CATEGORICAL, DATE, NUMBER
 from neurofit.tables.names import words_in
 from neurofit.tables.splits import fingerprints, sample_rows
 from neurofit.tables.table import Table
@@ -25,7 +25,7 @@ def find_groups(table: Table, y: np.ndarray) -> tuple[str, ...]:
     values, y = table.values[rows], y[rows]
     if not (keys := _possible_keys(table, values, len(table))):
         return ()
-    residuals = _residual_ranks(table, values, y)
+    residuals = residual_ranks(table, values, y)
 
     def likeness(key: tuple[int, ...]) -> float:
         one, other = _tied_pairs(fingerprints(values[:, key]))
@@ -41,7 +41,7 @@ def find_groups(table: Table, y: np.ndarray) -> tuple[str, ...]:
 def _possible_keys(table: Table, values: np.ndarray, n_rows: int) -> list[tuple[int, ...]]:
     steps = np.diff(np.sort(values, axis=0), axis=0)
     n_ties, n_values = (steps == 0).sum(axis=0), 1 + (steps > 0).sum(axis=0)
-    is_usable = [column.kind not in (UNUSED, DATE) for column in table.columns]
+    is_usable = [column.kind in (NUMBER, CATEGORICAL) for column in table.columns]
     places = np.flatnonzero(is_usable & (n_ties >= _FEWEST_PAIRS) & (n_values >= _MANY_VALUES))
     places = np.sort(places[np.argsort(-n_values[places], kind="stable")[:_MOST_COLUMNS]])
     values = values[:, places]
@@ -69,9 +69,9 @@ def _tied_pairs(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return order[1:][is_tied], order[:-1][is_tied]
 
 
-def _residual_ranks(table: Table, values: np.ndarray, y: np.ndarray) -> np.ndarray:
+def residual_ranks(table: Table, values: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Of a line through the numbers, with mean 0 and variance 1."""
-    X = values[:, [column.kind not in (UNUSED, CATEGORICAL) for column in table.columns]]
+    X = values[:, [column.kind in (NUMBER, DATE) for column in table.columns]]
     ranks = np.column_stack([_ranks(x) for x in (y, *X.T[: min(_MOST_COLUMNS, len(y) // 50)])])
     y, X = ranks[:, 0], ranks[:, 1:]
     return _ranks(y - X @ np.linalg.solve(X.T @ X + np.eye(X.shape[1]), X.T @ y))

@@ -17,8 +17,7 @@ _ID_WORDS = "id|ids|uid|uuid|guid|idx|index|key|instant|serial|rowid|rownames"
 _COUNTING_WORDS = r"no|nr|num|number|row|record|obs|observation|case|seq|sno|unnamed|#|№|n°"
 _FILLERS = r"s|sl|sr|column|names?|\d+"
 _SAVED_INDEX = r"__null_dask_index__|__index_level_0__"  # it may start anew in each file
-_FEWEST_TEXT_IDS, _SAMPLE_LEVELS = 20, 100
-_TEXT = re.compile(r"(\S+ ){3}|^\W*\d[\d.,:-]*( |/?[^\W\d]+$)|^[$€£¥₹]\d")
+_FEWEST_TEXT_IDS = 20
 _FEWEST_SUBJECTS, _MOST_ROWS_PER_SUBJECT = 10, 20
 
 
@@ -35,7 +34,7 @@ def is_counter(values: np.ndarray, rows: np.ndarray | None = None) -> bool:
 def _is_id(column: Column, values: np.ndarray, n_rows: int) -> bool:
     if column.kind == NUMBER and re.fullmatch(_SAVED_INDEX, column.name):
         return True
-    if column.kind == CATEGORICAL:
+    if column.kind == CATEGORICAL and not column.has_words:
         n_present = int(np.count_nonzero(~np.isnan(values)))
         is_rare = len(column.levels) >= 0.9 * n_present * n_rows / len(values)
         are_all_different = n_rows > 2 and len(column.levels) == n_rows
@@ -79,27 +78,8 @@ def find_ids(table: Table, protected: Collection[str] = (), n_rows: int = 0) -> 
         for column in table.columns
         if column.kind == UNUSED or (is_left and column.name in ids)
     ]
-    texts = [one.name for one in table.columns if one.name in ids and _is_text(one)]
-    reasons = {
-        "id_column": (
-            [name for name in ids if name not in texts],
-            "an id names a row and predicts nothing",
-        ),
-        "text_column": (texts, "text that hardly repeats, so it cannot be used as labels"),
-    }
-    return [
-        Finding(kind, f"Left out {quoted(names)}: {reason}.", tuple(names))
-        for kind, (names, reason) in reasons.items()
-        if names
-    ]
-
-
-def _is_text(column: Column) -> bool:
-    """Whether its labels are sentences, or amounts in several units, and not names of rows."""
-    sample = column.levels[:: 1 + len(column.levels) // _SAMPLE_LEVELS]
-    return 2 * sum(bool(_TEXT.search(level)) for level in sample) > len(
-        sample
-    ) and "id" not in words_in(column.name)
+    message = f"Left out {quoted(ids)}: an id names a row and predicts nothing."
+    return [Finding("id_column", message, tuple(ids))] if ids else []
 
 
 def find_text_ids(probe: Table, protected: Collection[str] = ()) -> list[Finding]:

@@ -1,5 +1,6 @@
 """The encoder, which turns a typed table into the matrix that neurons read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -9,11 +10,14 @@ import numpy as np
 from neurofit.engine.jit.compile import inline, kernel
 from neurofit.engine.nn.layout import Embedding, Lookup, record_type
 from neurofit.engine.parallel.threads import for_each
-from neurofit.tables.column import DATE, NUMBER, Column
+from neurofit.tables.column import CATEGORICAL, NUMBER, TEXT, UNSEEN, Column
 from neurofit.tables.statistics import float_rows, tasks
+from neurofit.tables.table import Table
 
 from .calendar import CalendarPart, with_parts
+from .codes import Codes
 from .imputer import Imputer
+from .words import Words
 
 # What a feature makes of its source column's value x, before (· − centre) · factor:
 VALUE = 0  # x, or `fill` where it is missing
@@ -22,6 +26,7 @@ IS_LEVEL = 2  # 1 for the label `level`, where a blank comes last; `fill` for an
 PROJECTION = 3  # a weighted sum of the first features; the weights are in the pool
 POSITION = 4  # where x lies among the knots in the pool
 SLOT = 5  # the label's row in an embedding table, from the pool
+EFFECT = 6  # what the label adds to the target numbered `level`, from the pool
 
 # `start` and `length` mark the feature's own numbers in the pool. For labels those are one per
 # level, and 0 for a level that training did not see.
@@ -36,6 +41,16 @@ class FeaturePlan(NamedTuple):
     softened: bool  # whether values far from their mean are drawn in
 
 
+def all_sources(
+    columns: Sequence[Column], calendar: Sequence[CalendarPart], derived: Sequence[Codes | Words]
+) -> list[tuple[Column, int]]:
+    return [
+        *((column, place) for place, column in enumerate(columns)),
+        *((part.column(columns[part.source]), part.source) for part in calendar),
+        *((own, one.source) for one in derived for own in one.columns(columns[one.source])),
+    ]
+
+
 @dataclass(frozen=True)
 class Encoder:
     """Everything about the inputs that was learned from the training rows."""
@@ -45,6 +60,16 @@ class Encoder:
     plan: FeaturePlan
     ranges: np.ndarray  # the lowest and the highest value of each column
     imputer: Imputer | None = None
+    codes: tuple[Codes, ...] = ()
+    words: tuple[Words, ...] = ()
+
+    @property
+    def derived(self) -> list[Codes | Words]:
+        return [*self.codes, *self.words]
+
+    @property
+    def has_effects(self) -> bool:
+        return bool((self.plan.features["operation"] == EFFECT).any())
 
     @property
     def n_features(self) -> int:
@@ -52,8 +77,15 @@ class Encoder:
 
     @cached_property
     def sources(self) -> list[Column]:
-        """The table's columns, and after them those derived from its dates."""
-        return [*self.columns, *(part.column(self.columns[part.source]) for part in self.calendar)]
+        """The table's columns, and after them those derived from its dates, codes and text."""
+        return [column for column, _ in all_sources(self.columns, self.calendar, self.derived)]
+
+    @cached_property
+    def origins(self) -> np.ndarray:
+        """For each source, the place of the table's column that it comes from."""
+        return np.array(
+            [place for _, place in all_sources(self.columns, self.calendar, self.derived)]
+        )
 
     def embedding(self, features: np.ndarray | None = None) -> Embedding:
         """For a network that reads these of the features, or else all."""
@@ -69,7 +101,9 @@ class Encoder:
 
     def feature_kinds(self) -> np.ndarray:
         """The kind of the column that each feature comes from."""
-        kinds = np.array([*(column.kind for column in self.columns), *[DATE] * len(self.calendar)])
+        kinds = np.array([column.kind for column in self.columns])[self.origins]
+        is_derived = np.arange(len(kinds)) >= len(self.columns)
+        kinds = np.where(is_derived & (kinds == CATEGORICAL), TEXT, kinds)
         features = self.plan.features
         return np.where(features["operation"] == PROJECTION, NUMBER, kinds[features["source"]])
 
@@ -96,7 +130,7 @@ class Encoder:
     def constant_features(self) -> np.ndarray:
         """For each feature, whether its column had one value, or none, in training."""
         features = self.plan.features
-        is_flat = np.r_[~(self.ranges[1] > self.ranges[0]), np.zeros(len(self.calendar), bool)]
+        is_flat = ~(self.ranges[1] > self.ranges[0])[self.origins]
         return is_flat[features["source"]] & (features["operation"] == VALUE)
 
     def unseen_labels(self, place: int, codes: np.ndarray) -> np.ndarray:
@@ -109,19 +143,19 @@ class Encoder:
                 for _, operation, _, start, length, *_ in features[
                     features["source"] == place
                 ].tolist()
-                if operation in (IS_MISSING, SLOT)
+                if operation in (IS_MISSING, SLOT, EFFECT)
             )
             return (codes < 0) | (np.isnan(codes) & (not knows_blanks))
         seen = np.r_[pool[own[0]["start"] :][: own[0]["length"]], 0]  # the last is for code −1
-        return seen[np.nan_to_num(codes, nan=-2).astype(int)] == 0
+        return seen[np.nan_to_num(np.maximum(codes, UNSEEN), nan=-2).astype(int)] == 0
 
     def of_each_label(self, feature: int) -> np.ndarray:
         """A label's feature for each level, then for a missing label and for an unseen one."""
         alone = self.plan.features[feature : feature + 1].copy()
         codes = np.r_[: len(self.sources[alone[0]["source"]].levels), np.nan, -1]
         alone["source"] = 0
-        encoder = replace(self, calendar=(), imputer=None, plan=self.plan._replace(features=alone))
-        return encoder.encode(codes[:, np.newaxis], float)[:, 0]
+        encoder = Encoder(self.columns, (), self.plan._replace(features=alone), self.ranges)
+        return encoder.encode(Table(self.columns, codes[:, np.newaxis]), float)[:, 0]
 
     def filled(self, values: np.ndarray) -> np.ndarray:
         return self.imputer.fill(values) if self.imputer else values
@@ -134,20 +168,27 @@ class Encoder:
             shares[np.isnan(imputer.fill(values))] = 1
         return shares
 
-    def encode(self, values: np.ndarray, dtype: Any, n_jobs: int | None = 1) -> np.ndarray:
-        out = np.empty((len(values), self.n_features), dtype)
-        if len(values) <= _BLOCK_ROWS:
-            self.encode_into(out, values, 0)
+    def source_values(self, table: Table, span: slice) -> np.ndarray:
+        """Rows × `sources`."""
+        rows = with_parts(self.filled(table.values[span]), self.calendar)
+        if not (self.codes or self.words):
+            return rows
+        return np.hstack([rows, *(one.values(table, rows[:, one.source]) for one in self.derived)])
+
+    def encode(self, table: Table, dtype: Any, n_jobs: int | None = 1) -> np.ndarray:
+        out = np.empty((len(table), self.n_features), dtype)
+        if len(table) <= _BLOCK_ROWS:
+            self.encode_into(out, table, 0)
         else:
             for_each(
-                lambda span: self.encode_into(out[span], values, span.start), tasks(out), n_jobs
+                lambda span: self.encode_into(out[span], table, span.start), tasks(out), n_jobs
             )
         return out
 
-    def encode_into(self, out: np.ndarray, values: np.ndarray, start: int) -> bool:
-        """Encode as many rows as `out` has, from row `start` of `values`. Returns whether all
+    def encode_into(self, out: np.ndarray, table: Table, start: int) -> bool:
+        """Encode as many rows as `out` has, from row `start` of the table. Returns whether all
         features are of a size that no network overflows on."""
-        rows = float_rows(with_parts(self.filled(values[start : start + len(out)]), self.calendar))
+        rows = float_rows(self.source_values(table, slice(start, start + len(out))))
         if self._plain_scaling is not None:
             return _rescale(self._plain_scaling, rows, out)
         scratch = np.empty((self.n_features, min(_BLOCK_ROWS, len(out))))

@@ -1,0 +1,1 @@
+"""Rules: neurons that fire where a row passes several thresholds."""

@@ -1,0 +1,119 @@
+"""Growing rules on the networks' folds, and giving them the share that validation supports."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from neurofit.engine.parallel.threads import in_parallel
+from neurofit.engine.rules.growth import Grower, joined
+from neurofit.engine.training.callbacks import Callbacks
+from neurofit.engine.training.trainer import TrainValidationSplit
+from neurofit.model.rule_team import RuleMember, RuleTeam
+from neurofit.tables.encoding.encoder import POSITION, SLOT, Encoder
+
+from .presets import RULES
+
+_TREES_PER_ROUND, _PATIENCE = 20, 2  # in rounds
+_MOST_ROWS = 100_000
+_LABEL_FOLDS, _LABEL_PRIOR_ROWS = 5, 3
+# The share starts from a guess, which few or heavy-tailed validation rows can hardly move.
+_USUAL_SHARE, _ROWS_BEHIND_THAT, _LEAST_SHARE = 0.4, 8, 0.04
+
+
+@dataclass(frozen=True)
+class _Fold:
+    grower: Grower
+    start: float
+    label_means: tuple[np.ndarray, ...]
+    held_out: np.ndarray  # the places of the validation rows among the grower's
+
+    def grow(self) -> np.ndarray:
+        for _ in range(_TREES_PER_ROUND):
+            self.grower.add_tree()
+        return self.start + self.grower.predicted[self.held_out]
+
+
+def grow_rules(
+    splits: list[TrainValidationSplit],
+    encoder: Encoder,
+    of_networks: np.ndarray,
+    most_trees: int,
+    seed: int,
+    callbacks: Callbacks,
+) -> tuple[RuleTeam | None, np.ndarray]:
+    """The rules if they help, and the validation outputs with them. `of_networks` has those
+    without."""
+    operations, embedding = encoder.plan.features["operation"], encoder.embedding()
+    n_slots = {one.column: one.slots for one in embedding.lookups if not one.ordered}
+    features, labels = np.flatnonzero(operations != POSITION), np.flatnonzero(operations == SLOT)
+    folds = [_fold(split, features, n_slots, seed + k) for k, split in enumerate(splits)]
+    data, rows = splits[0].data, np.concatenate([split.validation_rows for split in splits])
+    y, weights = data.y[rows, 0], data.weights[rows] if len(data.weights) else np.ones(len(rows))
+
+    rounds: list[np.ndarray] = []
+    errors, best = list[float](), 0
+    while len(rounds) * _TREES_PER_ROUND < most_trees and len(rounds) - best <= _PATIENCE:
+        if callbacks.seconds_left <= 0:
+            break
+        rounds.append(np.concatenate(list(in_parallel(_Fold.grow, folds, callbacks.n_jobs))))
+        errors.append(weights @ (rounds[-1] - y) ** 2)
+        best = int(np.argmin(errors))
+        callbacks.report(len(rounds) * _TREES_PER_ROUND / most_trees)
+    share = _share(of_networks[:, 0], rounds[best], y, weights) if rounds else 0
+    if share < _LEAST_SHARE:
+        return None, of_networks
+    n_trees = (best + 1) * _TREES_PER_ROUND
+    members = tuple(
+        RuleMember(joined(one.grower.trees[:n_trees]), one.start, one.label_means) for one in folds
+    )
+    mixed = (1 - share) * of_networks + share * rounds[best][:, np.newaxis]
+    return RuleTeam(share, features, labels, members), mixed
+
+
+def faded(rules: RuleTeam | None, n_earlier: int, n_rows: int) -> RuleTeam | None:
+    """Rules cannot learn from further rows, so they count for less as those come."""
+    return rules and replace(rules, share=rules.share * n_earlier / n_rows)
+
+
+def _fold(
+    split: TrainValidationSplit, features: np.ndarray, n_slots: dict[int, int], seed: int
+) -> _Fold:
+    data, training = split.data, split.rows[:: 1 + len(split.rows) // _MOST_ROWS]
+    rows, n_training = np.r_[training, split.validation_rows], len(training)
+    weights = data.weights[rows] if len(data.weights) else np.ones(len(rows))
+    start = float(np.average(data.y[training, 0], weights=weights[:n_training]))
+    y = data.y[rows, 0] - start
+    by_label = [
+        _label_means(data.X[rows, place].astype(int), size, y, weights, n_training)
+        for place, size in n_slots.items()
+    ]
+    X = np.column_stack([data.X[np.ix_(rows, features)], *(own for _, own in by_label)])
+    grower = Grower(X, y, weights, np.arange(n_training), RULES, seed)
+    label_means = tuple(means for means, _ in by_label)
+    return _Fold(grower, start, label_means, np.arange(n_training, len(rows)))
+
+
+def _label_means(
+    slots: np.ndarray, n_slots: int, y: np.ndarray, weights: np.ndarray, n_training: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each slot's mean target in training, and for each row one that its own target is not in."""
+    folds = np.arange(n_training) % _LABEL_FOLDS
+    cells = folds * n_slots + slots[:n_training]
+    sums, sizes = (
+        np.bincount(cells, one[:n_training], _LABEL_FOLDS * n_slots).reshape(-1, n_slots)
+        for one in (weights * y, weights)
+    )
+    means = sums.sum(axis=0) / (sizes.sum(axis=0) + _LABEL_PRIOR_ROWS)
+    of_others = (sums.sum(axis=0) - sums) / (sizes.sum(axis=0) - sizes + _LABEL_PRIOR_ROWS)
+    own = np.r_[of_others.ravel()[cells], means[slots[n_training:]]]
+    return means.astype(np.float32), own.astype(np.float32)
+
+
+def _share(networks: np.ndarray, rules: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
+    """Least squares, drawn towards the usual share."""
+    squares, gaps = weights * (y - networks) ** 2, rules - networks
+    if not squares.sum() > 0:
+        return 0.0
+    doubt = _ROWS_BEHIND_THAT * (squares @ squares) / squares.sum()
+    share = (weights @ ((y - networks) * gaps) + doubt * _USUAL_SHARE) / (weights @ gaps**2 + doubt)
+    return float(np.clip(share, 0, 1))
