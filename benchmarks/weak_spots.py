@@ -94,7 +94,10 @@ def _peers(X, y, fresh):
     X, fresh = (one.fillna(dict.fromkeys(text, "none")) for one in (X, fresh))
     columns = make_column_transformer(
         (OneHotEncoder(handle_unknown="ignore", sparse_output=False), text),
-        (make_pipeline(SimpleImputer(), StandardScaler()), make_column_selector(dtype_include="number")),
+        (
+            make_pipeline(SimpleImputer(), StandardScaler()),
+            make_column_selector(dtype_include="number"),
+        ),
     )
     ridge = make_pipeline(columns, RidgeCV(np.logspace(-3, 5, 17)))
     trees = CatBoostRegressor(cat_features=text, verbose=0, allow_writing_files=False)
@@ -102,7 +105,11 @@ def _peers(X, y, fresh):
 
 
 def run() -> None:
-    print("| Table | Model | RMSE | Ridge | CatBoost | ÷ the mean's, at worst |\n" + "| --- " * 6 + "|")
+    print(
+        "| Table | Model | RMSE | Ridge | CatBoost | ÷ the mean's, at worst |\n"
+        + "| --- " * 6
+        + "|"
+    )
     for name, make, fit in TABLES:
         if make is _houses and not (SHARED / "data/house_prices_train.csv").exists():
             print(f"| {name} | skipped: the table is absent |")

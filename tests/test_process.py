@@ -176,10 +176,10 @@ def test_version_and_completion(command, monkeypatch, tmp_path):
     assert script.strip() == command("--show-completion fish").out.strip()
     asked = {
         "_NEUROFIT_COMPLETE": "bash_complete",
-        "COMP_WORDS": "neurofit fit --tar",
+        "COMP_WORDS": "neurofit fit --wei",
         "COMP_CWORD": "2",
     }
-    assert python("-m", "neurofit", **asked).stdout.strip() == "plain,--target"
+    assert python("-m", "neurofit", **asked).stdout.strip() == "plain,--weight"
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it needs POSIX limits")

@@ -26,6 +26,7 @@ STATED = {
     "alpha": 0.5,
     "fit_intercept": False,
     "scale": "minmax",
+    "target_transform": "log",
     "shuffle": False,
     "init": "zeros",
     "early_stopping": True,
@@ -131,11 +132,12 @@ def test_lbfgs_validates_on_the_stated_loss(random):
 def test_a_member_may_have_its_own_inputs_and_target(chunk_rows, homes, monkeypatch, tmp_path):
     import onnxruntime
 
-    own = replace(presets.SMOOTH, skipped_kinds=("label",), target_transform="log")
+    own = replace(presets.SMOOTH, skipped_kinds=("label",))
     monkeypatch.setitem(presets.EFFORTS, "fast", presets.Effort((own,), 0.5, 0.25))
     frame, price = homes[0], homes[1] - 50_000 * (homes[0].town == "Bath")
     frame.assign(price=price).to_csv(tmp_path / "homes.csv", index=False)
     options = {"model": "network", "effort": "fast", "test_size": 0, "chunk_rows": chunk_rows}
+    options |= {"target_transform": "log", "n_members": 2}
     study(tmp_path / "homes.csv", "price", **options).model.save(tmp_path / "model")
     model = load(tmp_path / "model")
     predicted = model.predict(frame)

@@ -4,6 +4,7 @@ Run it once for each new format version. The folders of earlier versions never c
 """
 
 import json
+from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from neurofit import NetworkRegressor, NeuronRegressor
+from neurofit.fitting import presets
 from neurofit.model.io.storage import FORMAT_VERSION
 
 
@@ -26,6 +28,11 @@ def simulated_sales(n_rows):
             "price": price,
             "heat": pl.Series(heat).scatter(range(0, n_rows, 9), None),
             "shop": [f"shop {number}" for number in shop],
+            "store": 3 * (7 * shop % 12) + days % 3,
+            "remark": [
+                f"{'warm' if degrees > 18 else 'cool'} day {day}, {degrees} degrees"
+                for degrees, day in zip(heat, days, strict=True)
+            ],
             "size": random.choice(["small", "large"], n_rows),
             "day": [date(2020, 1, 1) + timedelta(int(number)) for number in days],
             "sold": sold.round(),
@@ -41,12 +48,20 @@ if __name__ == "__main__":
     known, new = sales[:400], sales[400:].with_columns(pl.col("shop").replace("shop 3", "new"))
     numbers, mixed = ["price", "heat"], ["price", "heat", "shop", "size", "day"]
     plain = NetworkRegressor(hidden_layer_sizes=(8, 5), solver="adam", early_stopping=True)
+    small = replace(presets.DEEP, hidden=(8,), target_transform="log")  # to keep the file small
+    presets.EFFORTS["fast"] = presets.Effort((small, presets.LINEAR), 0.1, 0.25)
     models = {
         "neuron": (NeuronRegressor(), numbers, "sold"),
         "poisson_neuron": (NeuronRegressor(loss="poisson"), numbers, "sold"),
         "network": (plain, numbers, ["sold", "takings"]),
         "mixed_neuron": (NeuronRegressor(), mixed, "sold"),
         "mixed_network": (NetworkRegressor(hidden_layer_sizes=6, n_members=2), mixed, "sold"),
+        "text_network": (NetworkRegressor(effort="fast"), ["price", "shop", "remark"], "sold"),
+        "sparse_neuron": (
+            NeuronRegressor(alpha="tuned", target_transform="log"),
+            ["price", "store", "remark"],
+            "sold",
+        ),
     }
     new.write_csv(folder / "rows.csv")
     expected = {}

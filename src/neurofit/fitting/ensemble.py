@@ -8,7 +8,7 @@ import numpy as np
 from neurofit.engine.nn.examples import Examples
 from neurofit.engine.nn.limits import check_ensemble_size
 from neurofit.engine.nn.network import Network
-from neurofit.engine.parallel.partitions import OnProgress
+from neurofit.engine.training.callbacks import Callbacks
 from neurofit.engine.training.learning_rate import stable_rate
 from neurofit.engine.training.member_view import MemberView
 from neurofit.engine.training.trainer import OptimizerConfig, OptimizerState, Trainer
@@ -18,31 +18,40 @@ from . import presets
 from .examples import fold_splits
 from .initialization import new_network
 from .plan import DescentPlan, FitPlan
+from .rules import grow_rules
 from .solvers import TUNED
 
 _KNOTS_AT_FULL_RATE = 24  # an embedding with more knots learns each of them more slowly
 
 
 class Ensemble:
-    def __init__(self, plan: FitPlan, descent: DescentPlan, on_progress: OnProgress) -> None:
-        """`on_progress` follows the shuffling of a table in parts into blocks."""
+    def __init__(self, plan: FitPlan, descent: DescentPlan, callbacks: Callbacks) -> None:
+        """The progress follows the shuffling of a table in parts into blocks, and the rules."""
         self.plan, self.descent, self.alpha = plan, descent, plan.alpha or 0.0
         if not plan.previous:
             n_inputs, n_outputs = plan.encoder.n_features, len(plan.target.names)
             sizes = [(n_inputs, *config.hidden, n_outputs) for config in descent.configs]
             check_ensemble_size(sizes * descent.n_folds)
-        self.splits = fold_splits(plan, descent, on_progress)
+        self.splits = fold_splits(plan, descent, callbacks.between(0, 0.5).on_progress)
         self.examples = self.splits[0].data
-        self.views = [self._view(team) for team in range(len(descent.configs))]
+        self.rules = None
+        if descent.most_trees:
+            self.rules = grow_rules(
+                self.splits,
+                plan.encoder,
+                descent.most_trees,
+                descent.seed,
+                callbacks.between(0.5, 1),
+            )
 
     def trainers(self, rate: float | None) -> list[list[Trainer]]:
         """Fresh teams, stepping at `rate` if it is given and else at their config's own."""
-        is_alone = len(self.views) == len(self.splits) == 1 and not self.splits[0].blocks
+        is_alone = len(self.descent.configs) == len(self.splits) == 1 and not self.splits[0].blocks
         teams: list[list[Trainer]] = []
-        for team, (config, view) in enumerate(zip(self.descent.configs, self.views, strict=True)):
+        for team, config in enumerate(self.descent.configs):
             teams.append([])
             for fold, split in enumerate(self.splits):
-                network, optimizer = self._start(team, fold)
+                (network, optimizer), view = self._start(team, fold), self._view(team, fold)
                 steps = self._optimizer_config(config, network, split.n_rows, rate)
                 teams[-1].append(
                     Trainer(network, optimizer, steps, self.plan.loss, split, view, is_alone)
@@ -58,13 +67,15 @@ class Ensemble:
             spread = np.nanstd(training.y) if plan.kind == "neuron" else 1
             return float(f"{descent.configs[0].rate * (spread or 1):.2g}")
         batch_rows = descent.batch_size or max(1, plan.data.n_rows // (descent.n_batches or 1))
-        network, own = self._start(0, 0)[0], self.views[0].examples(training)
+        network, own = self._start(0, 0)[0], self._view(0, 0).examples(training)
         return stable_rate(network, plan.objective, own, batch_rows, self.alpha)
 
-    def _view(self, team: int) -> MemberView:
+    def _view(self, team: int, fold: int) -> MemberView:
         plan, config = self.plan, self.descent.configs[team]
         if plan.previous:
-            return plan.previous.members[team * self.descent.n_folds].view
+            return plan.previous.members[team * self.descent.n_folds + fold].view
+        if config.is_focused and self.rules:
+            return MemberView(self.rules.useful_features[fold])
         is_read = ~np.isin(plan.encoder.feature_kinds(), config.skipped_kinds)
         features = np.flatnonzero(is_read) if is_read.any() and not is_read.all() else None
         return MemberView(features, plan.logs if config.target_transform else None)
@@ -76,7 +87,7 @@ class Ensemble:
             optimizer = deepcopy(plan.previous.state.optimizers[number])
         else:
             optimizer = OptimizerState(self.descent.seed + number)
-            config, view = self.descent.configs[team], self.views[team]
+            config, view = self.descent.configs[team], self._view(team, fold)
             network = new_network(
                 plan, config, view, self.examples, self.descent.init, optimizer.seed
             )

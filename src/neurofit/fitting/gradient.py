@@ -21,25 +21,22 @@ from .ensemble import Ensemble
 from .least_squares import equation_of
 from .logarithm import in_logs, with_means_kept
 from .plan import DescentPlan, FitPlan
-from .rules import faded, grow_rules
+from .rules import faded
 from .solvers import TUNED
 from .trained import Trained
 
-_MIXING_SHARE = 0.05  # of the progress, for a table in parts
-_RULES_SHARE = 0.1
+_PREPARING_SHARE = 0.1  # of the progress
 _RETRIES = 12
 _TRIAL_EPOCHS = 30
 _TRIAL_ROWS = 3_000_000  # rows × epochs for each trial of a rate to suggest
-_RAN_ITS_COURSE = (StopReason.FINISHED, StopReason.NO_GAIN)
 _LEAST_GAIN = 1e-4  # the share by which the training cost must fall to count as a gain
 
 
 def fit_by_gradient(plan: FitPlan, descent: DescentPlan, callbacks: Callbacks) -> Trained:
     previous = plan.previous
-    mixing = _MIXING_SHARE if plan.data.partitioned else 0
-    until = 1 - _RULES_SHARE if descent.most_trees else 1
-    ensemble = Ensemble(plan, descent, callbacks.between(0, mixing).on_progress)
-    monitor, stop, rate = _train_until_stable(ensemble, callbacks.between(mixing, until))
+    prepared = _PREPARING_SHARE if plan.data.partitioned or descent.most_trees else 0
+    ensemble = Ensemble(plan, descent, callbacks.between(0, prepared))
+    monitor, stop, rate = _train_until_stable(ensemble, callbacks.between(prepared, 1))
     monitor.restore_best()
 
     leader, line = monitor.leader, None
@@ -54,18 +51,8 @@ def fit_by_gradient(plan: FitPlan, descent: DescentPlan, callbacks: Callbacks) -
     rules = faded(previous.rules, previous.n_rows, n_rows) if previous and plan.one_pass else None
     # There are no validation outputs if they all overflowed.
     can_choose = len(outputs) and (plan.validation is not None or held_out_from)
-    if descent.most_trees and can_choose and stop.reason in _RAN_ITS_COURSE:
-        try:
-            rules, outputs = grow_rules(
-                ensemble.splits,
-                plan.encoder,
-                outputs,
-                descent.most_trees,
-                descent.seed,
-                callbacks.between(until, 1),
-            )
-        except KeyboardInterrupt as interruption:
-            stop = Stop(StopReason.INTERRUPTED, interruption)
+    if ensemble.rules and can_choose and stop.reason != StopReason.CALLBACK:
+        rules, outputs = ensemble.rules.blended(outputs)
 
     shares = monitor.shares.tolist()
     if previous and not (monitor.keeps_best and (plan.validation is not None or held_out_from)):

@@ -54,6 +54,7 @@ def fit_sparsely(plan: FitPlan, callbacks: Callbacks) -> Trained:
     sample, folds = data.take(rows), data.row_groups()[rows] % _FOLDS
     is_effect, pool = features["operation"] == EFFECT, pool.copy()
     network = Network([len(features), len(data.targets)])
+    network.weights[0][:] = 0
     left_out, penalties = np.empty(sample.y.shape), []
     mean_weight = data.profile().weight / data.n_rows
     for k in range(len(data.targets)):

@@ -269,6 +269,12 @@ def _plan_descent(
     is_preset = anneals and not any(map(settings.stated, ("learning_rate", "max_iter", "init")))
     has_rules = is_preset and early_stopping and _mixes_kinds(settings, solver)
     has_rules = has_rules and len(data.targets) == 1 and not needs_float64
+    if (
+        has_rules
+        and not previous
+        and len(used_names(data.table.columns)) >= presets.COLUMNS_WORTH_FOCUS
+    ):
+        configs += (presets.FOCUSED,)
     default_patience = _PATIENCE if early_stopping and not anneals else np.inf
     return DescentPlan(
         configs=configs,

@@ -20,14 +20,15 @@ LINEAR = MemberConfig((), "relu", 0.01, 0.1, 0.0, 0.0)
 ROUGH = MemberConfig((64, 64, 64), "silu", 0.03, 0.1, 0.5, 4.0, gain_rate=2.0, gain_decay=0.5)
 LARGE = MemberConfig((128, 128, 128), "relu", 0.02, 0.05, 1.0, 3.0)
 CALM = MemberConfig((128, 128), "relu", 0.02, 0.1, 0.1, 2.0)
+# Among many columns, this reads only the few that the rules found most useful.
+FOCUSED = replace(SHARP, table_spread=0.5, table_rate=0.3, is_focused=True)
+COLUMNS_WORTH_FOCUS = 20
 
 # For a stated solver:
 PLAIN_NETWORK = MemberConfig((64, 64), "relu", 1e-3, 0.0, table_rate=0.5, table_spread=0.3)
 PLAIN_NEURON = replace(PLAIN_NETWORK, hidden=(), rate=3e-3)
 
-RULES = Recipe(
-    depth=8, rate=0.06, penalty=5.0, row_share=0.8, input_share=0.5, fewest_rows=2, n_tries=16
-)
+RULES = Recipe(depth=8, rate=0.06, penalty=5.0, row_share=0.8, input_share=0.5, fewest_rows=2)
 
 LABEL_TABLE_RATE = 3.0
 SECOND_DECAY = 0.95

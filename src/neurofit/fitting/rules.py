@@ -9,12 +9,14 @@ from neurofit.engine.rules.growth import Grower, joined
 from neurofit.engine.training.callbacks import Callbacks
 from neurofit.engine.training.trainer import TrainValidationSplit
 from neurofit.model.rule_team import RuleMember, RuleTeam
-from neurofit.tables.encoding.encoder import POSITION, SLOT, Encoder
+from neurofit.tables.encoding.encoder import PROJECTION, Encoder
 
 from .presets import RULES
 
 _TREES_PER_ROUND, _PATIENCE = 20, 2  # in rounds
 _MOST_ROWS = 100_000
+_SHARE_OF_TIME_LIMIT = 0.15
+_USEFUL_SOURCES = (3, 24)  # the fewest and the most
 _LABEL_FOLDS, _LABEL_PRIOR_ROWS = 5, 3
 # The share starts from a guess, which few or heavy-tailed validation rows can hardly move.
 _USUAL_SHARE, _ROWS_BEHIND_THAT, _LEAST_SHARE = 0.4, 8, 0.04
@@ -33,41 +35,68 @@ class _Fold:
         return self.start + self.grower.predicted[self.held_out]
 
 
+@dataclass(frozen=True)
+class GrownRules:
+    team: RuleTeam  # with no share yet
+    outputs: np.ndarray  # for the validation rows
+    y: np.ndarray
+    weights: np.ndarray
+    useful_features: list[np.ndarray]  # for each fold, by its training rows alone
+
+    def blended(self, of_networks: np.ndarray) -> tuple[RuleTeam | None, np.ndarray]:
+        """The rules if they help the networks' validation outputs, and the outputs of both."""
+        share = _share(of_networks[:, 0], self.outputs, self.y, self.weights)
+        if share < _LEAST_SHARE:
+            return None, of_networks
+        mixed = (1 - share) * of_networks + share * self.outputs[:, np.newaxis]
+        return replace(self.team, share=share), mixed
+
+
 def grow_rules(
     splits: list[TrainValidationSplit],
     encoder: Encoder,
-    of_networks: np.ndarray,
     most_trees: int,
     seed: int,
     callbacks: Callbacks,
-) -> tuple[RuleTeam | None, np.ndarray]:
-    """The rules if they help, and the validation outputs with them. `of_networks` has those
-    without."""
-    operations, embedding = encoder.plan.features["operation"], encoder.embedding()
+) -> GrownRules:
+    embedding = encoder.embedding()
     n_slots = {one.column: one.slots for one in embedding.lookups if not one.ordered}
-    features, labels = np.flatnonzero(operations != POSITION), np.flatnonzero(operations == SLOT)
+    labels = np.array(list(n_slots), int)
+    features = np.r_[: embedding.n_direct, labels]
     folds = [_fold(split, features, n_slots, seed + k) for k, split in enumerate(splits)]
     data, rows = splits[0].data, np.concatenate([split.validation_rows for split in splits])
     y, weights = data.y[rows, 0], data.weights[rows] if len(data.weights) else np.ones(len(rows))
 
-    rounds: list[np.ndarray] = []
-    errors, best = list[float](), 0
+    def grown() -> np.ndarray:
+        return np.concatenate(list(in_parallel(_Fold.grow, folds, callbacks.n_jobs)))
+
+    seconds_to_leave = (1 - _SHARE_OF_TIME_LIMIT) * callbacks.seconds_left
+    rounds, best = [grown()], 0
     while len(rounds) * _TREES_PER_ROUND < most_trees and len(rounds) - best <= _PATIENCE:
-        if callbacks.seconds_left <= 0:
+        if callbacks.seconds_left < seconds_to_leave:
             break
-        rounds.append(np.concatenate(list(in_parallel(_Fold.grow, folds, callbacks.n_jobs))))
-        errors.append(weights @ (rounds[-1] - y) ** 2)
-        best = int(np.argmin(errors))
+        rounds.append(grown())
+        if weights @ (rounds[-1] - y) ** 2 < weights @ (rounds[best] - y) ** 2:
+            best = len(rounds) - 1
         callbacks.report(len(rounds) * _TREES_PER_ROUND / most_trees)
-    share = _share(of_networks[:, 0], rounds[best], y, weights) if rounds else 0
-    if share < _LEAST_SHARE:
-        return None, of_networks
+    useful = [_useful(encoder, np.r_[features, labels], one.grower.work.gains) for one in folds]
     n_trees = (best + 1) * _TREES_PER_ROUND
     members = tuple(
         RuleMember(joined(one.grower.trees[:n_trees]), one.start, one.label_means) for one in folds
     )
-    mixed = (1 - share) * of_networks + share * rounds[best][:, np.newaxis]
-    return RuleTeam(share, features, labels, members), mixed
+    return GrownRules(RuleTeam(0.0, features, labels, members), rounds[best], y, weights, useful)
+
+
+def _useful(encoder: Encoder, tested: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """The features of the sources that gained the most."""
+    features = encoder.plan.features
+    sources = np.where(
+        features["operation"] == PROJECTION, len(encoder.sources), features["source"]
+    )
+    by_source = np.bincount(sources[tested], gains, sources.max() + 1)
+    floor = max(3 * np.median(by_source[np.unique(sources)]), 0.02 * by_source.max())
+    n_kept = np.clip((by_source > floor).sum(), *_USEFUL_SOURCES)
+    return np.flatnonzero(np.isin(sources, np.argsort(-by_source, kind="stable")[:n_kept]))
 
 
 def faded(rules: RuleTeam | None, n_earlier: int, n_rows: int) -> RuleTeam | None:

@@ -36,5 +36,5 @@ def overview(evidence: Evidence) -> Overview:
     effects = [
         effect_of(evidence, name) for name in shown if not np.isnan(table.column(name)).all()
     ]
-    effects = [one for one in effects if len(one.values)]
+    effects = [one for one in effects if not one.is_of_words or len(one.values) > 2]
     return Overview(evidence, ranking, drivers, effects, evidence.coverage(0.9))

@@ -126,7 +126,7 @@ def _worst_rows(study: Study, target: int, drivers: list[str]) -> list[list[str]
             place += f": {_cell(names.column, names.of(test.places[row]), is_id=True)}"
         amounts = [verdict.amount(values[row], column) for values in (truth, predicted)]
         cells = (
-            shown.cells(j, value[np.newaxis])[0][:40] if one.has_words else _cell(one, value)
+            shown.cells(j, value[np.newaxis])[0][:24] if one.has_words else _cell(one, value)
             for j, (one, value) in enumerate(zip(shown.columns, shown.values[row], strict=True))
         )
         rows.append([place, *amounts, *cells])

@@ -26,8 +26,8 @@ def test_every_format_version_has_files():
 def test_it_predicts_as_it_did(path):
     expected = json.loads(path.with_name("expected.json").read_text())[path.stem]
     model, rows = load(path), read_table(path.with_name("rows.csv"))
-    # Networks compute in float32, and processors differ in which products they fuse.
-    tolerance = 1e-5 if "network" in path.stem else 1e-12
+    # Networks and words compute in float32, and processors differ in which products they fuse.
+    tolerance = 1e-5 if path.stem.endswith(("network", "sparse_neuron")) else 1e-12
     assert_allclose(model.predict(rows), expected["predictions"], tolerance)
     assert_allclose(model.predict_interval(rows), expected["intervals"], tolerance)
     assert model.n_iter_ == expected["epochs"] and "sold" in model.summary()

@@ -22,7 +22,6 @@ class Recipe(NamedTuple):
     row_share: float  # that each tree learns from
     input_share: float  # that each node may test
     fewest_rows: int
-    n_tries: int  # further thresholds for the best input
 
 
 class _Work(NamedTuple):
@@ -33,6 +32,7 @@ class _Work(NamedTuple):
     rows: np.ndarray  # each node's rows stand together here
     spans: np.ndarray  # for each node: where its rows start and stop, and its depth
     above: np.ndarray  # thresholds, and the misses and the weight above them
+    gains: np.ndarray  # by input: how far its tests have lowered the squared error
     counter: np.ndarray  # of the random numbers drawn
 
 
@@ -59,6 +59,7 @@ class Grower:
             np.zeros(len(rows), np.uint32),
             np.zeros((most_nodes, 3), np.int64),
             np.zeros((3, width), np.float32),
+            np.zeros(X.shape[1]),
             np.array([seed % 2**31 << 32], np.uint64),
         )
         self.trees: list[Rules] = []
@@ -128,24 +129,24 @@ def _best_test(
         if gain > best_gain and _uniform(work) < recipe.input_share:
             best, best_gain = j, gain
     best_threshold = thresholds[best]
-    if best < 0 or not recipe.n_tries:
+    if best < 0:
         return best, best_threshold
 
-    for k in range(recipe.n_tries):
+    for k in range(lanes(thresholds)):  # then a vector of further thresholds for that input
         thresholds[k] = X[_any_row(work, rows), best]
-    for k in range(0, recipe.n_tries, lanes(thresholds)):
-        threshold = load(thresholds, k)
-        miss_above, above = splat(thresholds, 0), splat(thresholds, 0)
-        for row in rows:
-            is_above = splat(thresholds, X[row, best]) > threshold
-            miss_above = miss_above + is_above * work.misses[row]
-            above = above + is_above * work.weights[row]
-        store(misses_above, k, miss_above)
-        store(weights_above, k, above)
-    for k in range(recipe.n_tries):
+    threshold = load(thresholds, 0)
+    miss_above, above = splat(thresholds, 0), splat(thresholds, 0)
+    for row in rows:
+        is_above = splat(thresholds, X[row, best]) > threshold
+        miss_above = miss_above + is_above * work.misses[row]
+        above = above + is_above * work.weights[row]
+    store(misses_above, 0, miss_above)
+    store(weights_above, 0, above)
+    for k in range(lanes(thresholds)):
         gain = _gain(recipe, miss, weight, misses_above[k], weights_above[k])
         if gain > best_gain:
             best_threshold, best_gain = thresholds[k], gain
+    work.gains[best] += best_gain
     return best, best_threshold
 
 

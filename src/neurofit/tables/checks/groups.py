@@ -38,6 +38,15 @@ def find_groups(table: Table, y: np.ndarray) -> tuple[str, ...]:
     return tuple(table.names[place] for place in best) if likeness(best) else ()
 
 
+def likeness_within(table: Table, y: np.ndarray, place: int) -> float:
+    """The correlation between the errors of different rows that share a column's value."""
+    rows = sample_rows(len(table), _SAMPLE_ROWS)
+    rows = np.random.default_rng(0).permutation(rows[~np.isnan(y[rows])])
+    values, y = table.values[rows], y[rows]
+    residuals, (one, other) = residual_ranks(table, values, y), _tied_pairs(values[:, place])
+    return float((residuals[one] * residuals[other]).mean()) if len(one) >= _FEWEST_PAIRS else 0.0
+
+
 def _possible_keys(table: Table, values: np.ndarray, n_rows: int) -> list[tuple[int, ...]]:
     steps = np.diff(np.sort(values, axis=0), axis=0)
     n_ties, n_values = (steps == 0).sum(axis=0), 1 + (steps > 0).sum(axis=0)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from neurofit.tables.checks.groups import likeness_within
 from neurofit.tables.column import CATEGORICAL, TEXT, UNUSED, Column
 from neurofit.tables.profile import TableProfile
 from neurofit.tables.statistics import Statistics, summarise
@@ -28,6 +29,8 @@ _MOST_DENSE_LEVELS = 1000  # of all labels together
 _FEW_LEVELS = 32  # up to here, every level gets an indicator
 _LEVELS_WORTH_A_TABLE = 8
 _MOST_SLOTS = 10_000
+_NOTABLE_SINGLES = 0.02  # the share of the rows whose label no other row has
+_MUCH_ALIKE = 0.6  # a correlation
 _MOST_KNOTS = 128
 _MOST_PROJECTIONS = 16
 _MOST_PROJECTED_COLUMNS = 256
@@ -70,12 +73,12 @@ class FeatureChooser:
         encoder: Encoder,
         profile: TableProfile,
         table: Table,
+        y: np.ndarray,
         weights: np.ndarray | None,
         style: Style,
-        n_targets: int,
     ) -> None:
-        self.encoder, self.profile, self.style, self.n_targets = encoder, profile, style, n_targets
-        self.table, self.weights = table, weights
+        self.encoder, self.profile, self.style = encoder, profile, style
+        self.table, self.y, self.weights = table, y, weights
         every = slice(None, None, 1 + len(table) // _SAMPLE_ROWS)
         self.sample = encoder.source_values(table, every)
         self.sample_weights = None if weights is None else weights[every]
@@ -130,7 +133,11 @@ class FeatureChooser:
         # Projections need the values first and lookups come last. An equation keeps the columns'
         # order.
         operation = features["operation"]
-        rank = operation if self.style.embedded else operation == IS_MISSING
+        rank = (
+            operation
+            if self.style.embedded
+            else operation * np.isin(operation, (IS_MISSING, EFFECT))
+        )
         features = features[np.argsort(rank, kind="stable")]
         softened = self.style.embedded and self.style.scale == "standard"
         return FeaturePlan(features, np.concatenate(self.pool), softened)
@@ -207,7 +214,8 @@ class FeatureChooser:
         seen = np.flatnonzero(counts)
         commonest = seen[np.argsort(-counts[seen], kind="stable")]
         if len(seen) > _LEVELS_WORTH_A_TABLE and self.style.embedded:
-            kept = commonest[counts[commonest] > 1][:_MOST_SLOTS]
+            fewest = 1 if self._one_row_tells(source, counts) else 2
+            kept = commonest[counts[commonest] >= fewest][:_MOST_SLOTS]
             if len(kept):
                 slots = np.zeros(len(counts))
                 slots[kept] = 1 + np.arange(len(kept))
@@ -215,7 +223,7 @@ class FeatureChooser:
             return
         is_many = self.is_sparse and len(seen) > _FEW_LEVELS
         if is_many or (column.has_words and self.style.may_be_sparse):
-            for target in range(self.n_targets):
+            for target in range(self.y.shape[1]):
                 self._add(source, EFFECT, level=target, own=self._share(counts > 0))
             return
         kept = seen
@@ -230,6 +238,15 @@ class FeatureChooser:
         own = self._share(counts > 0)
         for level in kept:
             self._add_indicator(source, IS_LEVEL, weights[level] / self.profile.weight, level, own)
+
+    def _one_row_tells(self, source: int, counts: np.ndarray) -> bool:
+        """A network memorises a label's only row, which pays if a label's rows are much alike."""
+        if (counts == 1).sum() < _NOTABLE_SINGLES * counts.sum():
+            return False
+        if self.encoder.sources[source].has_words:
+            return False
+        place = self.encoder.origins[source]
+        return likeness_within(self.table, self.y[:, 0], place) > _MUCH_ALIKE
 
     def _by_level(self, source: int, n_levels: int) -> tuple[np.ndarray, ...]:
         if source < len(self.profile.columns):

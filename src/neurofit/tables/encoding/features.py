@@ -54,7 +54,7 @@ def fit_encoder(
     no_plan = FeaturePlan(np.zeros(0, FEATURE), np.zeros(0), False)
     columns = _with_words_of_use(table.columns, words)
     encoder = Encoder(columns, calendar, no_plan, ranges, Imputer.of(table), codes, words)
-    chooser = FeatureChooser(encoder, profile, table, weights, style, y.shape[1])
+    chooser = FeatureChooser(encoder, profile, table, y, weights, style)
     encoder = replace(encoder, plan=chooser.plan())
     if not encoder.n_features:
         raise NeurofitError(
