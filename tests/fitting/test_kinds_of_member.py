@@ -18,7 +18,7 @@ def test_a_neuron_on_the_logarithm_finds_the_rates_and_predicts_means(solver, ra
     NeuronRegressor(target_transform="log", solver=solver).fit(X, y).save(tmp_path / "model")
     model = load(tmp_path / "model")
     assert_allclose(model.coef_, np.linalg.lstsq(np.c_[X, np.ones(3000)], np.log(y))[0][:2], 1e-4)
-    assert model.predict(X).sum() == pytest.approx(y.sum())
+    assert model.predict(X).sum() == pytest.approx(y.sum(), rel=1e-3)
     lower, upper = model.predict_interval(X).T
     assert ((lower <= y) & (y <= upper)).mean() == pytest.approx(0.9, abs=0.02)
     assert "× exp(" in model.summary()
@@ -75,3 +75,11 @@ def test_a_few_useful_columns_are_found_among_many(random):
     y = X[:, 0] + 2 * np.sin(2 * X[:, 1]) + random.normal(0, 0.3, 1500)
     model = NetworkRegressor(effort="fast").fit(X[:500], y[:500])
     assert model.evaluate(X[500:], y[500:])["rmse"] < 0.55
+
+
+def test_one_wild_input_does_not_rescale_a_logarithm(random):
+    X = random.normal(size=(4000, 1))
+    y = np.exp(3 + 0.4 * X[:, 0] + random.normal(0, 0.3, 4000))
+    X[0] = 30
+    model = NeuronRegressor(target_transform="log").fit(X[:2000], y[:2000])
+    assert model.predict(X[2000:]).sum() == pytest.approx(y[2000:].sum(), rel=0.05)

@@ -50,6 +50,8 @@ def test_whole_number_codes_act_as_labels(model):
     (X, y), (fresh, truth) = stores(2000, 300), stores(300, 300, seed=1)
     assert model.fit(X, y).evaluate(fresh, truth)["rmse"] < 0.8
     assert "coded_labels" in [one.kind for one in model.findings_]
+    new = model.predict_frame(fresh.assign(store=fresh.store + 1000))
+    assert truth.between(new.lower, new.upper).mean() > 0.8 and (new.upper - new.lower).max() < 20
     odd = pd.DataFrame({"x": 0.0, "store": [5, 5.5, 4000, np.nan]})
     assert "unseen category in store" in model.predict_frame(odd).notes[2]
     session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())

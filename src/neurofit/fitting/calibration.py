@@ -1,6 +1,6 @@
 """Calibrating a model's intervals on rows that played no part in the predictions made for them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,6 +21,7 @@ from neurofit.model.intervals.leverage import Leverage
 from neurofit.model.intervals.spread import fit_spread
 from neurofit.model.model import Model, PredictedRows
 from neurofit.tables.column import CATEGORICAL, NUMBER, UNSEEN, UNUSED
+from neurofit.tables.encoding.encoder import Encoder
 from neurofit.tables.splits import sample_rows
 from neurofit.tables.table import Table
 
@@ -126,15 +127,7 @@ def _about_training(
     if training is None:
         before = model.intervals or blank
         return replace(blank, labels=before.labels, leverage=before.leverage)
-    labels = tuple(
-        LabelCounts(
-            place, np.bincount(codes[codes >= 0].astype(int), minlength=len(column.levels) + 1)
-        )
-        for place, (column, codes) in enumerate(
-            zip(model.encoder.columns, training.table.values.T, strict=True)
-        )
-        if column.kind == CATEGORICAL and len(column.levels) > _MANY_LEVELS
-    )
+    labels = tuple(_label_counts(model.encoder, training.table))
     if (equation := model.equation) is None:
         return replace(blank, labels=labels)
     data = sample[0] if sample else training.sample(calibration_size(model.encoder.n_features))
@@ -147,6 +140,15 @@ def _about_training(
     n_known = model.n_rows * (~np.isnan(data.y)).mean(axis=0)
     noise = np.nan_to_num(np.sqrt(squares * n_known / freedom))
     return replace(known, noise=tuple(noise.tolist()), freedom=equation.degrees_of_freedom)
+
+
+def _label_counts(encoder: Encoder, table: Table) -> Iterator[LabelCounts]:
+    codes_at = {one.source: one for one in encoder.codes if one.is_plain}
+    for place, (column, values) in enumerate(zip(encoder.columns, table.values.T, strict=True)):
+        n_levels = len(codes.known) if (codes := codes_at.get(place)) else len(column.levels)
+        if n_levels > _MANY_LEVELS:
+            own = codes.places(values) if codes else values
+            yield LabelCounts(place, np.bincount(own[own >= 0].astype(int), None, n_levels + 1), codes)
 
 
 def _conformal(
@@ -234,6 +236,8 @@ def _column_doubts(
     is_label, is_number = (
         np.array([[one.kind == kind] for one in columns]) for kind in (CATEGORICAL, NUMBER)
     )
+    for codes in (one for one in model.encoder.codes if one.is_plain):
+        is_label[codes.source], is_number[codes.source] = True, False
     has_range = (model.encoder.ranges[1] > model.encoder.ranges[0])[:, np.newaxis]
     # A network levels off outside its data, and a range is about four deviations wide.
     outside = 4 * effects * (is_number & has_range & (model.equation is None))

@@ -35,8 +35,8 @@ def stated_logarithm(
         )
     if (lowest := data.target_statistics().low.min()) <= 0:
         raise NeurofitError(
-            f"{setting} needs a target above 0, and this one goes down to {figure(lowest)}. For "
-            f"counts, use {spelled('loss', 'poisson')}."
+            f"{setting} needs a target above 0, and this one goes down to {figure(lowest)}. "
+            f"Leave the setting out, or for counts use {spelled('loss', 'poisson')}."
         )
     scale = "standard" if settings.scale == "auto" else settings.scale
     centre, unit = scaling(summarise(np.log(data.y), data.weights), scale, settings.fit_intercept)

@@ -138,7 +138,8 @@ class Model:
                     known.leverage.inflation(block.X) if known.leverage else np.ones(len(signals))
                 )
                 offsets = known.offsets(block.predicted, signals, inflation, level)
-                variances = known.doubt_variances(self.encoder, block.values)
+                values = self.encoder.with_strange_text_blank(table, block.values)
+                variances = known.doubt_variances(self.encoder, values)
                 bounds = known.bounds(block.predicted, offsets, variances, level)
             return np.concatenate([block.predicted[..., np.newaxis], bounds], axis=-1)
 

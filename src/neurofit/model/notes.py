@@ -58,7 +58,7 @@ def _doubts(encoder: Encoder, table: Table, misfits: Misfits) -> Iterator[tuple[
             is_blank &= is_unseen
             other = "unseen category in {}", is_unseen & ~is_blank
         elif codes := codes_at.get(place):
-            other = "unseen category in {}", codes.values(table, values)[:, 0] < 0
+            other = "unseen category in {}", codes.places(values) < 0
         else:
             low, high = encoder.ranges[:, place]
             margin = _MARGIN * (high - low) if high >= low else -np.inf

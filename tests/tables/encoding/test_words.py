@@ -35,7 +35,10 @@ def test_an_unseen_name_is_priced_by_its_words(model, tmp_path):
     model.save(tmp_path / "model")
     assert_array_equal(load(tmp_path / "model").predict(fresh), result.prediction)
     assert X.name[0].encode() not in (tmp_path / "model").read_bytes()
-    assert model.predict_frame(fresh[:1].assign(name="zzz")).notes[0] == "no known word in name"
+    strange = model.predict_frame(fresh.assign(name="zzz"))
+    assert set(strange.notes) == {"no known word in name"}
+    assert truth.between(strange.lower, strange.upper).mean() > 0.8
+    assert model.predict(fresh[:1].assign(name="Acme X20240117 plus 8GB"))[0] < 1500
     with pytest.raises(NeurofitError, match="words in 'name'"):
         model.to_onnx()
 

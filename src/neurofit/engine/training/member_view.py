@@ -36,7 +36,8 @@ class LogTransform:
         """The further factor with which these predictions would have the targets' total."""
         if not self.keeps_means:
             return np.ones_like(self.factor)
-        own = np.where(np.isnan(y), np.nan, predicted + self.shift)
+        # One row with a wild input must not use up the total.
+        own = np.where(np.isnan(y), np.nan, np.minimum(predicted, np.fmax.reduce(y)) + self.shift)
         ratio = weighted_mean(y + self.shift, weights) / weighted_mean(own, weights)
         return np.where(np.isfinite(ratio) & (ratio > 0), ratio, 1)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from neurofit.engine.nn.blank_targets import weighted_quantile
 from neurofit.tables.column import UNSEEN
+from neurofit.tables.encoding.codes import Codes
 from neurofit.tables.encoding.encoder import Encoder
 
 from .conformal import Conformal
@@ -21,9 +22,11 @@ FEWEST_CALIBRATION_ROWS, _MOST_ROWS = 1000, 4000
 class LabelCounts:
     place: int
     counts: np.ndarray  # training rows by level, and then 0 for a blank or an unseen label
+    codes: Codes | None = None  # if the labels are whole numbers
 
     def of_rows(self, values: np.ndarray) -> np.ndarray:
-        return self.counts[np.fmax(values[:, self.place], UNSEEN).astype(int)]
+        own = values[:, self.place]
+        return self.counts[np.fmax(self.codes.places(own) if self.codes else own, UNSEEN).astype(int)]
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,7 @@ class Intervals:
             if np.isnan(values).any():
                 variances += encoder.unknown_shares(values) @ columns.blank**2
             if columns.unseen.any():
-                variances += (values <= UNSEEN) @ columns.unseen**2
+                variances += encoder.unseen_cells(values) @ columns.unseen**2
             if len(places := np.flatnonzero(columns.outside.any(axis=1))):
                 (low, high), own = encoder.ranges[:, places], values[:, places]
                 beyond = np.fmax(np.maximum(own - high, low - own) / (high - low), 0)

@@ -169,6 +169,7 @@ def _check_derived(encoder: Encoder) -> None:
         for array, n_axes in ((words.rarity, 1), (words.topics, 2), (words.scores, 3)):
             _require_numbers([array], (n_keys, *array.shape[1:]), what)
             require(array.ndim == n_axes and array.dtype == np.float32, what)
+        _require_numbers([words.limits], (2, len(words.amounts)), what)
         require(words.scores.size and words.rarity > 0, what)
 
 
@@ -200,9 +201,9 @@ def _check_intervals(known: Intervals, encoder: Encoder, n_targets: int) -> None
         )
     for label in known.labels:
         column = encoder.columns[label.place]
-        require(
-            column.kind == CATEGORICAL and label.counts.shape == (len(column.levels) + 1,), what
-        )
+        levels = label.codes.known if label.codes else column.levels
+        require(column.kind == (NUMBER if label.codes else CATEGORICAL), what)
+        require(len(levels) and label.counts.shape == (len(levels) + 1,), what)
     if leverage := known.leverage:
         _require_numbers([leverage.centre, leverage.root[0]], (n_features,), what)
         require(len(leverage.root) in (1, n_features) and leverage.n_rows, what)

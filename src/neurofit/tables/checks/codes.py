@@ -18,7 +18,7 @@ _CODE_WORDS = re.compile(
 )
 _TIME_WORDS = {"year", "quarter", "month", "week", "day", "date", "hour", "time", "period"}
 _SAMPLE_ROWS, _MOST_COLUMNS = 20_000, 200
-_FEWEST_CODES, _FEWEST_NAMED_CODES, _ROWS_PER_CODE = 10, 4, 2
+_FEWEST_CODES, _FEWEST_NAMED_CODES, _ROWS_PER_CODE = 10, 4, 1.25
 _STANDARD_ERRORS = 4
 _LEAST_JUMPS, _WIDE_JUMPS = 0.01, 0.15  # as shares of the residuals' variance
 

@@ -254,7 +254,7 @@ class FeatureChooser:
             return counted.by_level(counted.values, n_levels)
         if source >= self.n_profiled:
             codes = self.encoder.codes[source - self.n_profiled]
-            own = codes.values(self.table, self.table.values[:, codes.source])[:, 0]
+            own = codes.places(self.table.values[:, codes.source])
             weights = np.ones(len(own)) if self.weights is None else self.weights
             weights = weights * self.profile.weight / weights.sum()
             return tuple(

@@ -25,7 +25,10 @@ class Codes:
         return [Column(numbers.name, CATEGORICAL, levels=levels)]
 
     def values(self, _table: Table, numbers: np.ndarray) -> np.ndarray:
-        """Rows × 1: each number's place among the known ones."""
+        return self.places(numbers)[:, np.newaxis]
+
+    def places(self, numbers: np.ndarray) -> np.ndarray:
+        """Each number's place among the known ones, as a label's code."""
         places = np.minimum(self.known.searchsorted(numbers), len(self.known) - 1)
         codes = np.where(self.known[places] == numbers, places, UNSEEN)
-        return np.where(np.isnan(numbers), np.nan, codes)[:, np.newaxis]
+        return np.where(np.isnan(numbers), np.nan, codes)

@@ -149,6 +149,21 @@ class Encoder:
         seen = np.r_[pool[own[0]["start"] :][: own[0]["length"]], 0]  # the last is for code −1
         return seen[np.nan_to_num(np.maximum(codes, UNSEEN), nan=-2).astype(int)] == 0
 
+    def unseen_cells(self, values: np.ndarray) -> np.ndarray:
+        """Rows × columns: the labels and codes that are not among the known ones."""
+        is_unseen = (values <= UNSEEN) & [column.kind == CATEGORICAL for column in self.columns]
+        for codes in (one for one in self.codes if one.is_plain):
+            is_unseen[:, codes.source] = codes.places(values[:, codes.source]) == UNSEEN
+        return is_unseen
+
+    def with_strange_text_blank(self, table: Table, values: np.ndarray) -> np.ndarray:
+        """A cell with no known word says no more than a blank does."""
+        values = values.copy() if self.words else values
+        for words in self.words:
+            own = values[:, words.source]
+            own[np.flatnonzero(own < 0)[words.are_all_new(table, own[own < 0])]] = np.nan
+        return values
+
     def of_each_label(self, feature: int) -> np.ndarray:
         """A label's feature for each level, then for a missing label and for an unseen one."""
         alone = self.plan.features[feature : feature + 1].copy()

@@ -9,14 +9,15 @@ import numpy as np
 
 from neurofit.engine.jit.compile import inline, kernel
 
-WORD = re.compile(r"[^\W\d_]+|\d+(?:[.,]\d+)*")  # 8GB is two words, as 8 GB is
+# Letters, a number or an emoji. So 8GB is two words, as 8 GB is.
+_WORD = re.compile(r"[^\W\d_]+|\d+(?:[.,]\d+)*|[\u2600-\u27bf\U0001f300-\U0001faff]")
 _MOST_CHARACTERS = 5000  # of a cell
 _SPACE, _END = ord(" "), ord("\n")
 _KEYS_PER_CHARACTER = 3
 
 
 def words_of(cell: str) -> list[str]:
-    return WORD.findall(unicodedata.normalize("NFKC", cell[:_MOST_CHARACTERS]).casefold())
+    return _WORD.findall(unicodedata.normalize("NFKC", cell[:_MOST_CHARACTERS]).casefold())
 
 
 def ngram_keys(words: Sequence[list[str]], with_parts: bool) -> tuple[np.ndarray, np.ndarray]:

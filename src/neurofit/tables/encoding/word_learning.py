@@ -76,12 +76,14 @@ def _fitted(
     tf_idf = look_up(keys, edges, known, rarity)
     scores, evidence = _cross_fitted(tf_idf, means, cell_weights, folds_of(words, _FOLDS))
     amounts = _common_amounts(words)
-    evidence = max(evidence, _trend_evidence(amount_values(words, amounts), means))
-    if evidence < _LEAST_EVIDENCE:
+    numbers = amount_values(words, amounts)
+    if max(evidence, _trend_evidence(numbers, means)) < _LEAST_EVIDENCE:
         return None
     affordable = max(0, len(table) - _ROWS_WITHOUT_TOPICS) // _ROWS_PER_TOPIC
     n_topics = min(_MOST_TOPICS, affordable, len(words) // 4, len(known)) if with_topics else 0
-    return Words(source, with_parts, known, rarity, scores, _topics(tf_idf, n_topics), amounts)
+    low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+    limits, topics = np.array([2 * low - high, 2 * high - low]), _topics(tf_idf, n_topics)
+    return Words(source, with_parts, known, rarity, scores, topics, amounts, limits)
 
 
 def _by_cell(
@@ -187,4 +189,5 @@ def _common_amounts(words: Sequence[list[str]]) -> tuple[Amount, ...]:
         and len(found) >= _LEAST_AMOUNT_SHARE * len(sample)
         and len({number for _, number in found}) > 1
     }
-    return tuple(different[found] for found in sorted(different, key=len)[::-1][:_MOST_AMOUNTS])
+    commonest = sorted(different, key=len)[::-1][:_MOST_AMOUNTS]
+    return tuple(sorted(different[found] for found in commonest))

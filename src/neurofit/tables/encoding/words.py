@@ -13,6 +13,7 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from neurofit.tables.table import Table
 
 from .ngrams import look_up, ngram_keys, words_of
 
-Amount = tuple[str, int]  # the word after a number, or "" for any; and which such number it is
+Amount = tuple[str, int]  # the words after a number, or "" for any; and which such number it is
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Words:
     scores: np.ndarray  # n-grams × folds × targets
     topics: np.ndarray  # n-grams × topics
     amounts: tuple[Amount, ...]
+    limits: np.ndarray  # the lowest and the highest of each; a larger number is likelier a code
 
     @property
     def n_scores(self) -> int:
@@ -67,7 +69,8 @@ class Words:
             len(words), *self.scores.shape[1:]
         )
         scores = by_fold[range(len(words)), folds_of(words, self.scores.shape[1])]
-        return np.hstack([scores, amount_values(words, self.amounts), tf_idf @ self.topics])
+        amounts = amount_values(words, self.amounts).clip(*self.limits)
+        return np.hstack([scores, amounts, tf_idf @ self.topics])
 
 
 def folds_of(words: Sequence[list[str]], n_folds: int) -> np.ndarray:
@@ -78,8 +81,8 @@ def amounts_in(words: list[str]) -> Iterator[tuple[Amount, str]]:
     seen: dict[str, int] = {}
     for place, word in enumerate(words):
         if word[0].isdecimal():
-            after = words[place + 1] if place + 1 < len(words) else ""
-            for unit in ("", after) if after.isalpha() else ("",):
+            after = list(takewhile(str.isalpha, words[place + 1 : place + 3]))
+            for unit in (" ".join(after[:n_words]) for n_words in range(len(after) + 1)):
                 seen[unit] = seen.get(unit, -1) + 1
                 yield (unit, seen[unit]), word
 
