@@ -14,6 +14,7 @@ KINDS = (
     "ignored_setting",
     "new_labels",
     "no_better_than_mean",
+    "baseline_used",
     "too_few_rows",
     "constant_target",
     "outliers",

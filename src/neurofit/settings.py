@@ -66,7 +66,12 @@ class Settings:
     time: str | None = text_option(
         "auto",
         "The column that puts the rows in time order, so that errors are measured on the latest. "
-        "auto looks for one that the table is sorted by; None is for rows in no order.",
+        "auto looks for one; None is for rows in no order.",
+    )
+    series: Sequence[str] | str | None = text_option(
+        "auto",
+        "The columns that name a series, such as a shop, whose later rows are to be forecast from "
+        "its past. auto looks for them; None never forecasts.",
     )
     time_limit: float | None = option(None, "Seconds after which training ends with what it has.")
     n_jobs: int | None = option(None, "Threads; all cores if not given.")
@@ -131,6 +136,7 @@ class Settings:
         self._require("verbose", "True or False", object, lambda x: not hasattr(x, "__len__"))
         self._require("callback", "a function", object, callable)
         self._require("time", "a column's name", str | Integral, lambda _: True)
+        self._require("series", "names of columns", str | Integral | list | tuple, lambda _: True)
         if self.stated("batch_size") and self.stated("n_batches"):
             raise NeurofitError(
                 f"Give {option_name('batch_size')} or {option_name('n_batches')}, not both."

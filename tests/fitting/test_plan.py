@@ -33,6 +33,7 @@ STATED = {
     "validation_fraction": 0.4,
     "n_iter_no_change": 1,
     "time": "a",
+    "series": "b",
     "time_limit": 1e-9,
     "random_state": 5,
     "hidden_layer_sizes": (3,),

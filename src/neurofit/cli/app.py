@@ -92,7 +92,13 @@ def fit(files: list[Path], options: dict[str, Any], **outputs: Any) -> None:
 
 @app.command(epilog=TABLE_FILES)
 @model_file
-@table_file
+@click.argument("files", metavar="[FILE]...", nargs=-1, type=PATH)
+@click.option(
+    "--ahead",
+    type=click.IntRange(1),
+    metavar="N",
+    help="In place of a file: forecast each series' next N periods.",
+)
 @click.option("--out", type=PATH, help="Where to write; standard output if not given.")
 @level
 @with_options(READING, LARGE)

@@ -25,6 +25,8 @@ class _Declared(click.Option):
     def as_python(self, typed: Any) -> Any:
         if self.name == "time":
             return as_time(typed)
+        if self.name == "series":
+            return typed if len(typed) > 1 else as_time(typed[0])
         return as_value(typed) if isinstance(typed, str) and not self.is_text else typed
 
 
@@ -67,7 +69,10 @@ def with_options(*sections: tuple[str, type]) -> Callable[[Command], Command]:
 
 def _option(field: Field[Any], section: str) -> Callable[[Command], Command]:
     flag = "--" + field.name.replace("_", "-")
-    traits: dict[str, Any] = {"metavar": "…", "multiple": field.default == ()}
+    traits: dict[str, Any] = {
+        "metavar": "…",
+        "multiple": field.default == () or field.name == "series",
+    }
     if "bool" in str(field.type):
         flag, traits = f"{flag}/--no-{flag[2:]}", {"default": None}
     return click.option(

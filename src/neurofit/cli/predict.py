@@ -13,6 +13,7 @@ import polars as pl
 
 from neurofit.data.options import StreamOptions
 from neurofit.data.sources.tables import opened_source
+from neurofit.errors import NeurofitError
 from neurofit.files import check_outputs, written_atomically
 from neurofit.model.io.storage import load_model
 from neurofit.model.model import Model
@@ -21,6 +22,7 @@ from neurofit.model.target import Target
 from neurofit.options import section_of
 from neurofit.progress import progress_bar, remark
 from neurofit.reading.files.source import files_named
+from neurofit.reading.frames import frame_sheet
 from neurofit.reading.layout.sheet import Sheet
 from neurofit.reading.options import PredictionOptions, ReadOptions
 from neurofit.reading.read import conform_sheet
@@ -28,6 +30,7 @@ from neurofit.tables.names import distinct
 from neurofit.tables.table import used_names
 from neurofit.wording import count, first_few
 
+from .future import future_rows
 from .writing import CSV, Dialect, output_format, write_frames
 
 _DIGITS = 7  # significant ones in text, as many as a network computes with
@@ -40,11 +43,27 @@ class _Predicted:
 
 
 def run_predict(
-    model_path: Path, files: Sequence[Path], out: Path | None, level: float, options: dict[str, Any]
+    model_path: Path,
+    files: Sequence[Path],
+    ahead: int | None,
+    out: Path | None,
+    level: float,
+    options: dict[str, Any],
 ) -> None:
+    if bool(files) == bool(ahead):
+        raise NeurofitError("Give a file of rows to predict, or --ahead N, but not both.")
     check_outputs([out], [model_path, *files_named(files)])
     model, file_format = load_model(model_path), output_format(out)
     reading, streaming = section_of(PredictionOptions, options), section_of(StreamOptions, options)
+    if ahead:
+        sheet = frame_sheet(future_rows(model, ahead))
+        _write(
+            [_predict(PredictionOptions(), level, file_format == CSV, model, sheet)],
+            out,
+            file_format,
+            Dialect.of(sheet, reading),
+        )
+        return
     with opened_source(files, reading, streaming) as source:
         table = source.open(used_names(model.encoder.columns), verbatim=True)
         remark(table.remarks)

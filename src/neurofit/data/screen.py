@@ -22,6 +22,7 @@ from neurofit.wording import quoted
 
 from .dataset import Dataset
 from .roles import require_times
+from .series import stated_series
 
 
 def screen(
@@ -46,6 +47,7 @@ def screen(
     data = data.with_words_in(find_text(data.table))
     if not data.table.named:
         return data, []
+    protected = [*protected, *stated_series(settings, data.table.names)]
     findings = find_ids(data.table, [*protected, *filter(None, [data.time_name])], data.n_rows)
     data = data.ignoring(_columns_of(findings))
     findings += merged_labels(data.table.columns) + _censored([*data.targets, *data.table.columns])

@@ -19,6 +19,7 @@ from neurofit.data.sources.arrays import dataset_of, rows_in_memory
 from neurofit.engine.nn.network import Network
 from neurofit.engine.training.callbacks import Callbacks
 from neurofit.errors import NeurofitError
+from neurofit.evaluation.backtest import run_backtest, with_forecaster
 from neurofit.evaluation.dependence import allowing_for_structure
 from neurofit.findings import Finding, ranked, warn_of
 from neurofit.fitting.calibration import calibrated
@@ -101,7 +102,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def calibrate(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Calibrate the intervals on rows that the model was not trained on."""
-        self.model_ = calibrated(self._fitted(), _as_known(self._fitted(), X, y, sample_weight))
+        data = _as_known(self._fitted(), X, y, sample_weight)
+        self.model_ = calibrated(self._fitted(), data).with_bands_from(data)
         return self
 
     def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> dict[str, float]:
@@ -216,9 +218,11 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             validation = dataset_of(X_val, y_val, schema=schema).as_sample()
         with progress_bar("Training") if self.verbose else nullcontext() as on_progress:
             callbacks = Callbacks(on_progress=on_progress)
+            test = None if one_pass else run_backtest(data, settings, callbacks.between(0, 0.3))
+            callbacks = callbacks.between(0.3, 1) if test else callbacks
             fit = fit_model(
                 data,
-                settings,
+                test.settings_for_the_table(settings) if test and not self.warm_start else settings,
                 validation,
                 previous=previous,
                 one_pass=one_pass,
@@ -230,11 +234,17 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             stated = {"time": settings.stated("time"), "groups": groups is not None}
             reason = "A fit that holds out no rows"
             findings += ignored_setting_findings({name: reason for name in stated if stated[name]})
+        if one_pass and previous and previous.does_forecast:
+            findings += ignored_setting_findings(
+                {"series": "partial_fit, which ends forecasting from the past,"}
+            )
         self._adopt(model := replace(model, findings=ranked([*findings, *model.findings])))
         if fit.interruption:
             raise fit.interruption
         if not one_pass:
             self._adopt(allowing_for_structure(model, data, is_validated=validation is not None))
+        if test:
+            self._adopt(with_forecaster(self.model_, test, Callbacks()))
         if self.verbose:
             print(describe_training(self.model_), file=sys.stderr)
         warn_of(self.findings_, ConvergenceWarning, stacklevel=3)

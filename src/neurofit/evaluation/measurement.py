@@ -59,7 +59,7 @@ class Measurement:
     @property
     def baseline(self) -> str:
         """The candidate that always guesses one value."""
-        return _baseline_name(self.objective)
+        return baseline_name(self.objective)
 
     @cached_property
     def usual_widths(self) -> np.ndarray:
@@ -95,7 +95,7 @@ class Measurement:
         return self._scores[candidate]
 
 
-def _baseline_name(objective: Objective) -> str:
+def baseline_name(objective: Objective) -> str:
     return f"always the {objective.baseline}"
 
 
@@ -104,7 +104,7 @@ def measure(
 ) -> Measurement:
     """If no `kind` has been chosen yet, choose one on the folds, by the loss of `judge`."""
     by_candidate = {name: test.predicted_by(own) for name, own in fits.items()}
-    by_candidate[_baseline_name(judge.objective)] = np.array(test.guesses)[test.fold_of_row]
+    by_candidate[baseline_name(judge.objective)] = np.array(test.guesses)[test.fold_of_row]
     if kind is not None:
         return Measurement(test, kind, by_candidate[kind], by_candidate, fits)
     # Each fold's choice is made on the other folds, so no row both chooses and measures.

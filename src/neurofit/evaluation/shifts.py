@@ -43,12 +43,7 @@ def measure_shifts(
     data: Dataset, structures: Sequence[Structure], settings: Settings
 ) -> list[Shift]:
     """Each is measured on top of those before it, so that no error is counted twice."""
-    limit = settings.time_limit and _SHARE_OF_TIME_LIMIT * settings.time_limit
-    quick = replace(settings, callback=None, time_limit=limit)
-    if isinstance(quick, NetworkSettings):
-        quick = replace(quick, effort="fast", early_stopping=True)
-        if not quick.stated("n_members") and not quick.stated("solver"):
-            quick = replace(quick, n_members=2, validation_fraction=_VALIDATION_SHARE)
+    quick = quick_settings(settings)
     shifts: list[Shift] = []
     for structure in structures:
         is_validated = structure == Groups(is_stated=True) and settings.kind == "network"
@@ -58,6 +53,17 @@ def measure_shifts(
                     None, [_measure(_sample(data, structure), structure, quick, shifts)]
                 )
     return shifts
+
+
+def quick_settings(settings: Settings) -> Settings:
+    limit = settings.time_limit and _SHARE_OF_TIME_LIMIT * settings.time_limit
+    quick = replace(settings, callback=None, time_limit=limit)
+    if not isinstance(quick, NetworkSettings):
+        return quick
+    quick = replace(quick, effort="fast", early_stopping=True)
+    if quick.stated("n_members") or quick.stated("solver"):
+        return quick
+    return replace(quick, n_members=2, validation_fraction=_VALIDATION_SHARE)
 
 
 def _sample(data: Dataset, structure: Structure) -> Dataset:

@@ -17,14 +17,16 @@ from neurofit.model.model import Model
 from neurofit.settings import Settings
 
 from . import checks
+from .backtest import Backtest, measurement_of, run_backtest, with_forecaster
 from .contest import Contest
 from .dependence import with_valid_errors_only
 from .holdout import FEWEST_ROWS, choose_holdout, splitter_for_tests
-from .measurement import Measurement
+from .measurement import Measurement, measure
 from .selection import losses_of
 from .shifts import Shift, cautious_structure, measure_shifts, with_shifts
 
 _ROWS_TO_JUDGE_ON = 1000  # to choose among the models of an interrupted study
+_BACKTEST_SHARE = 0.25  # of the progress
 _CLEARLY_LESS, _NOT_MUCH_MORE = 0.6, 1.75  # ratios of typical errors
 
 
@@ -37,10 +39,16 @@ class Study:
     tested_under: Structure | None = None
     shifts: Sequence[Shift] = ()
     is_kept_for_known_rows: bool = False
+    backtest: Backtest | None = None  # if the measurement is of it
 
     @property
     def data(self) -> Dataset:
         return self.table.data
+
+    @property
+    def has_equation(self) -> bool:
+        """Whether a neuron's equation gives the predictions that were measured."""
+        return self.kind == "neuron" and not self.model.does_forecast
 
     @property
     def kind(self) -> str:
@@ -60,6 +68,51 @@ def run_study(
 ) -> Study:
     """`candidates` is one model's settings, or a neuron's and then a network's."""
     table = without_gross_targets(table) if len(candidates) > 1 else table
+    settings = candidates[-1]
+    backtest = run_backtest(table.data, settings, callbacks.between(0, _BACKTEST_SHARE), test_share)
+    if backtest is None:
+        return _study_of_rows(table, candidates, callbacks, test_share, test, validation)
+    rest = callbacks.between(_BACKTEST_SHARE, 1 - _BACKTEST_SHARE)
+    if backtest.is_used:
+        study = _study_of_rows(
+            table, [backtest.settings_for_the_table(settings)], rest, 0, test, validation
+        )
+        study = replace(study, model=replace(study.model, settings=settings))
+    else:
+        study = _study_of_rows(table, candidates, rest, test_share, test, validation)
+    if study.was_interrupted:
+        return study
+    try:
+        model = with_forecaster(study.model, backtest, callbacks.between(1 - _BACKTEST_SHARE, 1))
+    except KeyboardInterrupt:
+        return Study(table, _best_so_far(table, {"": study.model}), None, was_interrupted=True)
+    return (
+        _study_of_forecasts(study, model, backtest)
+        if backtest.is_used
+        else replace(study, model=model)
+    )
+
+
+def _study_of_forecasts(study: Study, model: Model, backtest: Backtest) -> Study:
+    """Measured by the backtest, unless there was a table to test on."""
+    if given := study.measurement:
+        model = model.with_bands_from(given.test.data)
+        measurement = measure(given.test, {given.kind: [model]}, given.kind, model)
+    else:
+        measurement = measurement_of(backtest, model)
+    findings = [one for one in model.findings if one.kind != "no_better_than_mean"]
+    model = replace(model, findings=ranked(findings + checks.no_better_than_baseline(measurement)))
+    return Study(study.table, model, measurement, backtest=None if given else backtest)
+
+
+def _study_of_rows(
+    table: PreparedTable,
+    candidates: Sequence[Settings],
+    callbacks: Callbacks,
+    test_share: float | None,
+    test: Dataset | None,
+    validation: Dataset | None,
+) -> Study:
     data = table.data
     candidates = candidates[:1] if len(data) < FEWEST_ROWS else candidates
     structures = find_structures(data, candidates[-1])

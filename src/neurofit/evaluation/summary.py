@@ -7,11 +7,13 @@ import numpy as np
 
 from neurofit.data.structure import Structure, Time
 from neurofit.engine.nn.blank_targets import weighted_mean
+from neurofit.model.forecaster import LAST_VALUE, MODEL
 from neurofit.model.model import Model
 from neurofit.reading.values.units import Unit
 from neurofit.tables.column import UNUSED, Column
 from neurofit.wording import count, figure, listing, quote, shortened
 
+from .backtest import Backtest
 from .measurement import Measurement
 from .study import Study
 
@@ -82,6 +84,8 @@ def _headline(study: Study, measurement: Measurement, target: int) -> str:
     guess = f"always guessing the {objective.baseline}"
     if study.kind == "mean":
         line = f"No model predicts {column.name} better than {guess}, which has {error}."
+    elif backtest := study.backtest:
+        line = _forecast_line(study, backtest, error)
     elif objective.is_judged_by_mae:
         line = (
             f"The {study.kind} predicts {column.name}{_for_whom(study)} with {error}, against "
@@ -97,6 +101,19 @@ def _headline(study: Study, measurement: Measurement, target: int) -> str:
     if np.isfinite(width := measurement.usual_widths[target]):
         line += f" A 90% interval is usually {_roughly(width, column)} wide."
     return line
+
+
+def _forecast_line(study: Study, backtest: Backtest, error: str) -> str:
+    (column,), errors, method = study.data.targets, backtest.errors, backtest.tested.method
+    reach = f"{column.name} up to {count(backtest.horizon, backtest.past.periods.name)} ahead"
+    if method != MODEL:
+        return f"Repeating {backtest.name_of(method)} forecasts {reach} with {error}."
+    seasonal = sorted(backtest.past.seasons, key=errors.__getitem__)[:1]
+    rivals = (
+        f"{amount(errors[one], column, 3)} for {backtest.name_of(one)}"
+        for one in (*seasonal, LAST_VALUE)
+    )
+    return f"The {study.kind} forecasts {reach} with {error}, against {listing(rivals)}."
 
 
 def _rows_under(structure: Structure) -> tuple[str, str]:
@@ -125,7 +142,7 @@ def _other_rows(study: Study) -> list[str]:
 def _why_kept(study: Study, measurement: Measurement) -> str:
     """A clause, if the other candidate looks better in the table."""
     rival = {"neuron": "network", "network": "neuron"}.get(study.kind, "")
-    if rival not in measurement.by_candidate:
+    if rival not in measurement.by_candidate or study.backtest:
         return ""
     own, other = (measurement.scores(kind)[0] for kind in (study.kind, rival))
     if own.figures["mae"] <= other.figures["mae"] and own.metric <= other.metric:

@@ -148,7 +148,9 @@ def _label_counts(encoder: Encoder, table: Table) -> Iterator[LabelCounts]:
         n_levels = len(codes.known) if (codes := codes_at.get(place)) else len(column.levels)
         if n_levels > _MANY_LEVELS:
             own = codes.places(values) if codes else values
-            yield LabelCounts(place, np.bincount(own[own >= 0].astype(int), None, n_levels + 1), codes)
+            yield LabelCounts(
+                place, np.bincount(own[own >= 0].astype(int), None, n_levels + 1), codes
+            )
 
 
 def _conformal(

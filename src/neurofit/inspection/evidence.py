@@ -69,7 +69,7 @@ class Evidence:
         """The places of the model's inputs, if they are one or two numbers or dates."""
         used = {j: c for j, c in enumerate(self.data.table.columns) if c.kind != UNUSED}
         is_drawable = len(used) <= 2 and all(c.kind in (NUMBER, DATE) for c in used.values())
-        return list(used) if is_drawable else []
+        return list(used) if is_drawable and not self.model.does_forecast else []
 
     @cached_property
     def predicted(self) -> np.ndarray:

@@ -33,6 +33,10 @@ def overview(evidence: Evidence) -> Overview:
         for name in one.columns
         if name in worded and name not in shown and one.rise > 0
     ]
+    if (forecaster := evidence.model.forecaster) and evidence.model.does_forecast:
+        shown = [
+            name for name in shown if table.names.index(name) not in forecaster.past.time_places
+        ]
     effects = [
         effect_of(evidence, name) for name in shown if not np.isnan(table.column(name)).all()
     ]

@@ -44,7 +44,7 @@ def effect_of(evidence: Evidence, column: str | int) -> Effect:
     if kind == UNUSED or not len(present):
         raise NeurofitError(f"The model has no values of {quote(name)} to show the effect of.")
     grid = _grid(present, CATEGORICAL if is_code else kind)
-    rows = evidence.thinned(_EFFECT_ROWS).data.table.values
+    rows = (few := evidence.thinned(_EFFECT_ROWS)).data.table.values
     values = np.repeat(rows[np.newaxis].astype(float), len(grid), axis=0)
     group = next(group for group in related_columns(evidence) if place in group)
     ordered = [j for j in group if table.columns[j].kind in (NUMBER, DATE)]
@@ -55,8 +55,9 @@ def effect_of(evidence: Evidence, column: str | int) -> Effect:
         values[..., other] = moved.clip(*evidence.model.encoder.ranges[:, other])
     values[..., place] = grid[:, np.newaxis]
 
-    flat = replace(table, values=values.reshape(-1, values.shape[-1]))
-    means = evidence.model.predict(flat)[:, evidence.target].reshape(len(grid), -1).mean(axis=1)
+    # A forecaster's test rows are later rows only to the fits that did not see them.
+    fits = few if evidence.model.does_forecast else Evidence.of_model(evidence.model, few.data)
+    means = replace(fits, target=evidence.target).predict(values).mean(axis=1)
     shown = np.array(table.columns[place].levels)[grid.astype(int)] if kind == CATEGORICAL else grid
     if is_code:
         shown = np.array([f"{code:.0f}" for code in grid])

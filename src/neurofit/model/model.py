@@ -1,6 +1,7 @@
 """A fitted model: all that the estimators, the command and the model file share."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
@@ -19,9 +20,11 @@ from neurofit.reading.frames import to_table
 from neurofit.settings import Settings
 from neurofit.tables.encoding.encoder import Encoder
 from neurofit.tables.encoding.features import check_finite
+from neurofit.tables.series.past import Forecasts
 from neurofit.tables.statistics import summarise
 from neurofit.tables.table import BY_POSITION, Schema, Table, are_plain
 
+from .forecaster import NO_FORECAST, Bands, Forecaster
 from .intervals.intervals import Intervals, disagreements
 from .member import Member
 from .metrics import error_figures, figures_from_means
@@ -29,6 +32,7 @@ from .rule_team import RuleTeam
 from .target import Target
 
 _CELLS_PER_BLOCK, _FEWEST_BLOCK_ROWS = 1 << 18, 128
+_FORECASTS_AT_ONCE, _FEWEST_FORECASTS = 50_000, 20
 
 
 @dataclass(frozen=True)
@@ -94,6 +98,9 @@ class Model:
     # For training further:
     state: TrainingState
     weight_name: str | None = None  # the column that weighted the rows
+    # For rows after the end of a series; all the others are left to the members.
+    forecaster: Forecaster | None = None
+    corrector: "Model | None" = None
 
     @cached_property
     def schema(self) -> Schema:
@@ -120,7 +127,10 @@ class Model:
 
     def predict(self, table: Table) -> np.ndarray:
         """Rows × targets, in the user's units."""
-        return self._in_blocks(table, (), lambda block: block.predicted)
+        predicted = self._in_blocks(table, (), lambda block: block.predicted)
+        for forecasts, own, _ in self._forecasts(table):
+            predicted[forecasts.rows, 0] = own
+        return predicted
 
     def predict_with_interval(self, table: Table, level: float) -> np.ndarray:
         """Rows × targets × (prediction, lower, upper). Bounds that are not known are infinite."""
@@ -143,7 +153,40 @@ class Model:
                 bounds = known.bounds(block.predicted, offsets, variances, level)
             return np.concatenate([block.predicted[..., np.newaxis], bounds], axis=-1)
 
-        return self._in_blocks(table, (3,), with_bounds)
+        results = self._in_blocks(table, (3,), with_bounds)
+        for forecasts, own, scales in self._forecasts(table):
+            assert self.forecaster is not None
+            bounds = self.forecaster.bounds(own, scales, forecasts.ahead, level)
+            results[forecasts.rows, 0] = np.c_[own, bounds]
+        return results
+
+    @property
+    def does_forecast(self) -> bool:
+        return self.forecaster is not None and self.forecaster.method != NO_FORECAST
+
+    def _forecasts(self, table: Table) -> Iterator[tuple[Forecasts, np.ndarray, np.ndarray]]:
+        """For a block of later rows at a time: which they are, their forecasts and their scales."""
+        if not (self.forecaster and self.does_forecast):
+            return
+        found = self.forecaster.past.forecasts(table)
+        corrector = (
+            self.corrector.on_threads(self.settings.n_jobs).predict if self.corrector else None
+        )
+        for span in spans(len(found.rows), _FORECASTS_AT_ONCE):
+            forecasts = Forecasts(*(one[span] for one in found))
+            yield forecasts, *self.forecaster.predict(table, forecasts, corrector)
+
+    def with_bands_from(self, data: Dataset) -> Self:
+        """With its forecasts' intervals calibrated on these rows, if enough of them are later."""
+        blocks = [
+            ((data.y[forecasts.rows, 0] - own) / scales, forecasts.ahead)
+            for forecasts, own, scales in self._forecasts(data.table)
+        ]
+        if not self.forecaster or sum(len(ahead) for _, ahead in blocks) < _FEWEST_FORECASTS:
+            return self
+        return replace(
+            self, forecaster=replace(self.forecaster, bands=Bands.of(*np.hstack(blocks)))
+        )
 
     def evaluate(self, data: Dataset) -> dict[str, float]:
         if data.partitioned is None:

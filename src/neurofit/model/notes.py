@@ -6,8 +6,8 @@ from itertools import chain
 import numpy as np
 
 from neurofit.tables.column import CATEGORICAL, UNUSED
-from neurofit.tables.encoding.encoder import Encoder
 from neurofit.tables.table import Table
+from neurofit.wording import count
 
 from .model import Model
 
@@ -22,8 +22,12 @@ def row_notes(
 ) -> tuple[list[str], np.ndarray]:
     """The different notes that rows get, the first of them empty, and each row's place in those."""
     notes, places = [""], np.zeros(len(table), int)
+    is_forecast, of_forecasts = _on_forecasts(model, table)
+    on_intervals = (
+        (doubt, rows & ~is_forecast) for doubt, rows in _on_intervals(model, table, level)
+    )
     for doubt, rows in chain(
-        _doubts(model.encoder, table, misfits), _on_intervals(model, table, level)
+        _doubts(model, table, misfits, is_forecast), of_forecasts, on_intervals
     ):
         earlier, of_row = np.unique(places[rows], return_inverse=True)
         places[rows] = len(notes) + of_row
@@ -39,8 +43,12 @@ def result_columns(model: Model, table: Table, level: float) -> dict[str, np.nda
     return dict(zip(names, values.T, strict=True))
 
 
-def _doubts(encoder: Encoder, table: Table, misfits: Misfits) -> Iterator[tuple[str, np.ndarray]]:
+def _doubts(
+    model: Model, table: Table, misfits: Misfits, is_forecast: np.ndarray
+) -> Iterator[tuple[str, np.ndarray]]:
     """Each note that some row needs, with a mask of those rows."""
+    encoder = model.encoder
+    times = model.forecaster.past.time_places if model.forecaster else ()
     words_at = {one.source: one for one in encoder.words}
     codes_at = {one.source: one for one in encoder.codes if one.is_plain}
     for place, (column, values) in enumerate(zip(encoder.columns, table.values.T, strict=True)):
@@ -62,14 +70,37 @@ def _doubts(encoder: Encoder, table: Table, misfits: Misfits) -> Iterator[tuple[
         else:
             low, high = encoder.ranges[:, place]
             margin = _MARGIN * (high - low) if high >= low else -np.inf
-            other = (
-                "{} far outside the training range",
-                (values < low - margin) | (values > high + margin),
-            )
+            is_far = (values < low - margin) | (values > high + margin)
+            other = "{} far outside the training range", is_far & ~(is_forecast & (place in times))
         own = misfits.get(column.name, {}).items()
         for note, rows in (*own, ("missing {} filled in", is_blank), other):
             if rows.any():
                 yield note.format(column.name), rows
+    for part in (one for one in encoder.calendar if one.gaps and one.part.startswith("sin")):
+        if (rows := part.is_unseen(table.values[:, part.source])).any():
+            yield (
+                f"{table.names[part.source]} is at a time of {part.part[4:]} never seen before",
+                rows,
+            )
+
+
+def _on_forecasts(model: Model, table: Table) -> tuple[np.ndarray, list[tuple[str, np.ndarray]]]:
+    """Which rows are forecast from their series' past, and the notes on that."""
+    ahead = np.zeros(len(table), int)
+    if not (model.forecaster and model.forecaster.bands and model.does_forecast):
+        return ahead > 0, []
+    past, tested = model.forecaster.past, model.forecaster.bands.tested
+    forecasts = past.forecasts(table)
+    ahead[forecasts.rows] = forecasts.ahead
+    series = past.series_of(table)
+    notes = [
+        (f"further ahead than the {count(tested, past.periods.name)} tested", ahead > tested),
+        (
+            "a series with no recent past to forecast from",
+            (series < 0) | (past.last_origins[series] < 0),
+        ),
+    ]
+    return ahead > 0, [(note, rows) for note, rows in notes if rows.any()]
 
 
 def _on_intervals(model: Model, table: Table, level: float) -> Iterator[tuple[str, np.ndarray]]:

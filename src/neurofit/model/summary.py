@@ -74,6 +74,11 @@ def summarise_model(model: Model) -> Summary:
         f"{count(len(model.encoder.columns), 'column')}; {count(model.n_rows, 'row')}.",
         describe_training(model),
     ]
+    if model.does_forecast:
+        facts.append(
+            "That is for rows within the training dates. Later rows of a known series are "
+            "forecast from its past."
+        )
     if model.equation:
         facts += equations(model) + equation_notes(model)
     return Summary(

@@ -33,13 +33,13 @@ def read_table(
     opened = TableFiles([path], ReadOptions(**options)).open(wanted)
     targets = list(map(opened.names.find, wanted))
     table = type_sheets(opened.sheets, opened.options, opened.names.names, targets).table
-    return pl.DataFrame(list(map(_as_series, table.columns, table.values.T)))
+    return pl.DataFrame(list(map(as_series, table.columns, table.values.T)))
 
 
 read_table.__doc__ = with_parameters(read_table.__doc__, ReadOptions)
 
 
-def _as_series(column: Column, values: np.ndarray) -> pl.Series:
+def as_series(column: Column, values: np.ndarray) -> pl.Series:
     series = pl.Series(column.name, values, nan_to_null=True)
     if column.kind == CATEGORICAL:
         levels = pl.Series(column.name, column.levels, dtype=pl.Enum(column.levels))

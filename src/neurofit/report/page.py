@@ -9,7 +9,9 @@ import jinja2
 import numpy as np
 
 from neurofit.evaluation import summary as verdict
+from neurofit.evaluation.backtest import Backtest
 from neurofit.evaluation.study import Study
+from neurofit.inspection.courses import courses, errors_by_distance
 from neurofit.inspection.overview import Overview
 from neurofit.model import summary
 from neurofit.tables.column import CATEGORICAL, DATE, NUMBER, TEXT, Column
@@ -21,6 +23,7 @@ from .canvas import offscreen, rendered
 from .diagram import network
 from .drivers import effect, importance
 from .fits import fit
+from .forecasts import by_distance, over_time
 from .learning import learning_curve
 
 # These keep the page small, whatever the table.
@@ -30,7 +33,8 @@ _MOST_TABLE_ROWS, _WORST_ROWS, _LONGEST_TEXT = 300, 8, 2000
 def report_body(study: Study, overviews: Sequence[Overview], source: str, command: str) -> str:
     """HTML that can stand in a notebook. There is an overview for each target that is pictured."""
     model, data = study.model, study.data
-    terms = [] if study.kind == "mean" else summary.coefficient_table(model)
+    terms = summary.coefficient_table(model) if study.has_equation else []
+    learner = model.corrector or model
     return _template("body.html").render(
         title=_title(study),
         source=source,
@@ -39,18 +43,19 @@ def report_body(study: Study, overviews: Sequence[Overview], source: str, comman
         comparison=verdict.comparison(study),
         findings=[finding.message for finding in model.findings],
         is_held_out=study.measurement is not None,
+        over_time=_over_time(study.backtest) if study.backtest else [],
         targets=[_about_target(study, one) for one in overviews],
         other_targets=listing(data.target_names[len(overviews) :]),
         equations=summary.equations(model)[: len(overviews)] if terms else [],
         equation_notes=summary.equation_notes(model) if terms else [],
         coefficients=summary.coefficient_cells(terms[:_MOST_TABLE_ROWS]) if terms else [],
         n_more_terms=max(0, len(terms) - _MOST_TABLE_ROWS),
-        model_in_words=f"{summary.describe(model)}. {summary.describe_training(model)}",
-        learning_verdict=verdict.how_it_learned(model),
+        model_in_words=f"{summary.describe(learner)}. {summary.describe_training(learner)}",
+        learning_verdict=verdict.how_it_learned(learner),
         learning_curve=None
-        if model.solver == "exact"
-        else _picture(partial(learning_curve, model)),
-        diagram=_picture(partial(network, model)),
+        if learner.solver == "exact"
+        else _picture(partial(learning_curve, learner)),
+        diagram=_picture(partial(network, learner)),
         assumed=study.table.assumed,
         columns=_columns(study),
         n_more_columns=max(0, len(data.table.columns) - _MOST_TABLE_ROWS),
@@ -85,6 +90,24 @@ def _picture(draw: Callable[..., Any]) -> Any:
     return base64.b64encode(rendered(canvas, "svg"))
 
 
+def _over_time(test: Backtest) -> list[tuple[str, Any]]:
+    """Captions and pictures."""
+    past, (target,), pictures = test.past, test.data.target_names, []
+    columns = [test.data.table.columns[place] for place in past.key_places]
+    for course in courses(test):
+        if course.series is None:
+            whose = "The total of the tested series" if columns else "The series"
+            caption = f"{whose}. Each dot starts a forecast that knew only what came before it."
+        else:
+            keys = zip(columns, past.key_values[course.series], strict=True)
+            caption = ", ".join(
+                f"{one.name} {_cell(one, value, is_id=True)}" for one, value in keys
+            )
+        pictures.append((caption, _picture(partial(over_time, course, past.periods, target))))
+    draw = partial(by_distance, *errors_by_distance(test), past.periods)
+    return [*pictures, ("The error by distance ahead.", _picture(draw))]
+
+
 def _about_target(study: Study, seen: Overview) -> dict[str, Any]:
     evidence = seen.evidence
     return {
@@ -117,9 +140,9 @@ def _worst_rows(study: Study, target: int, drivers: list[str]) -> list[list[str]
     texts = [one.name for one in test.table.columns if one.kind == TEXT and not names]
     shown = test.table.select(list(dict.fromkeys([*texts[:1], *dates[:1], *drivers])))
     rows = [["", "actual", "predicted", *shown.names]]
-    for row in np.argsort(-np.abs(truth - predicted), kind="stable")[
-        : min(_WORST_ROWS, np.isfinite(truth).sum())
-    ]:
+    by_size = np.argsort(-np.abs(truth - predicted), kind="stable")[: np.isfinite(truth).sum()]
+    firsts = np.unique(test.places[by_size], return_index=True)[1]  # a backtest repeats rows
+    for row in by_size[np.sort(firsts)[:_WORST_ROWS]]:
         is_own = measurement.test.is_from_table
         place = study.table.place_of(test.places[row]) if is_own else f"test row {row + 1}"
         if is_own and names:

@@ -73,6 +73,15 @@ class StudyResult:
                 name: error_figures(test.y, predicted, test.weights)
                 for name, predicted in measurement.by_candidate.items()
             }
+        if backtest := study.backtest:
+            past, names = backtest.past, data.table.names
+            result["forecast"] = {
+                "series": [names[place] for place in past.key_places],
+                "n_series": len(past.values),
+                "period": past.periods.name,
+                "tested_ahead": backtest.horizon,
+                "by": study.measurement and study.measurement.kind,
+            }
         return as_json_data(result)
 
     def report(self, path: str | os.PathLike[str]) -> None:
@@ -107,7 +116,7 @@ def answer_lines(study: Study) -> list[str]:
     lines = [data_in_words(study), *headlines(study)]
     if candidates := comparison(study):
         lines += ["", *aligned(candidates)]
-    if study.kind != "mean" and (terms := coefficient_table(study.model)):
+    if study.has_equation and (terms := coefficient_table(study.model)):
         lines += ["", *aligned(coefficient_cells(terms[:_MOST_TERMS_SHOWN]))]
         if (n_more := len(terms) - _MOST_TERMS_SHOWN) > 0:
             where = "--json" if current_front() is Front.COMMAND else "to_dict()"

@@ -26,7 +26,9 @@ class LabelCounts:
 
     def of_rows(self, values: np.ndarray) -> np.ndarray:
         own = values[:, self.place]
-        return self.counts[np.fmax(self.codes.places(own) if self.codes else own, UNSEEN).astype(int)]
+        return self.counts[
+            np.fmax(self.codes.places(own) if self.codes else own, UNSEEN).astype(int)
+        ]
 
 
 @dataclass(frozen=True)

@@ -63,6 +63,8 @@ def _from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
         "codes": (),
         "words": (),
         "rules": None,
+        "forecaster": None,
+        "corrector": None,
         "weight_name": None,
         "factors": [saved["factor"]] if saved["factor"] else [],
         "matching": BY_NAME if saved["named"] else BY_POSITION,

@@ -30,6 +30,7 @@ except ImportError as error:
 
 _OPSETS = {"": 17, "ai.onnx.ml": 2}
 _IR_VERSION = 8
+_WHOLE_CYCLES = 1e6  # added to a date before 1970, to make it positive
 _ACTIVATIONS = {
     "linear": "Identity",
     "relu": "Relu",
@@ -72,6 +73,11 @@ def export(model: Model, path: str | os.PathLike[str] | None) -> onnx.ModelProto
 
 
 def _as_onnx(model: Model) -> onnx.ModelProto:
+    if model.does_forecast:
+        raise NeurofitError(
+            "The model forecasts from each series' past, which ONNX cannot do. To export it, fit "
+            "again with --series none, or series=None."
+        )
     if texts := [model.encoder.columns[one.source].name for one in model.encoder.words]:
         raise NeurofitError(
             f"The model reads the words in {quoted(texts)}, which ONNX cannot do. To export it, "
@@ -154,8 +160,13 @@ def _read(graph: _Graph, name: str, column: Column) -> str:
 def _calendar(graph: _Graph, days: str, part: CalendarPart) -> str:
     if part.part.startswith(("sin", "cos")):
         wave, period = part.part.split()
+        cycles = graph.Div(days, PERIODS[period])
+        for start, length in part.gaps:
+            into = graph.Mod(graph.Add(cycles, _WHOLE_CYCLES - start), 1.0, fmod=1)
+            back = graph.Where(graph.Greater(into, length / 2), graph.Sub(into, length), into)
+            cycles = graph.Where(graph.Less(into, length), graph.Sub(cycles, back), cycles)
         phase = np.pi / 2 if wave == "cos" else 0.0
-        return graph.Sin(graph.Add(graph.Mul(days, 2 * np.pi / PERIODS[period]), phase))
+        return graph.Sin(graph.Add(graph.Mul(cycles, 2 * np.pi), phase))
     days, weeks_back = graph.Squeeze(days, [1]), 7e5  # positive, so that casting rounds down
     is_missing = graph.IsNaN(days)
     day = graph.Cast(

@@ -15,6 +15,7 @@ from neurofit.engine.training.member_view import LogTransform, MemberView
 from neurofit.engine.training.trainer import OptimizerState
 from neurofit.errors import NeurofitError
 from neurofit.findings import Finding
+from neurofit.model.forecaster import Forecaster
 from neurofit.model.intervals.intervals import Intervals
 from neurofit.model.member import Member, MemberConfig
 from neurofit.model.model import Equation, Model, TrainingState
@@ -96,6 +97,8 @@ def _describe(model: Model) -> dict[str, Any]:
         "codes": list(map(asdict, encoder.codes)),
         "words": list(map(asdict, encoder.words)),
         "rules": model.rules and asdict(model.rules),
+        "forecaster": model.forecaster and asdict(model.forecaster),
+        "corrector": model.corrector and _describe(model.corrector),
         "weight_name": model.weight_name,
         "features": {name: plan.features[name] for name in FEATURE.names or ()},
         "pool": plan.pool,
@@ -171,6 +174,8 @@ def _rebuild(saved: dict[str, Any]) -> Model:
         history={name: values.tolist() for name, values in saved["history"].items()},
         findings=[Finding(**finding) for finding in saved["findings"]],
         intervals=_record(Intervals, saved["intervals"]),
+        forecaster=_record(Forecaster, saved["forecaster"]),
+        corrector=saved["corrector"] and _rebuild(saved["corrector"]),
         weight_name=saved["weight_name"],
         equation=saved["equation"] and Equation(**saved["equation"]),
         state=TrainingState(

@@ -9,6 +9,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 import numpy as np
 
 from neurofit.findings import KINDS
+from neurofit.model.forecaster import LAST_VALUE, MODEL, NO_FORECAST, Forecaster
 from neurofit.model.intervals.intervals import Intervals
 from neurofit.model.model import Model
 from neurofit.model.rule_team import RuleTeam
@@ -25,7 +26,8 @@ from neurofit.tables.encoding.encoder import (
     VALUE,
     Encoder,
 )
-from neurofit.tables.table import BY_NAME, BY_NUMBER, BY_POSITION
+from neurofit.tables.series.past import Forecasts
+from neurofit.tables.table import BY_NAME, BY_NUMBER, BY_POSITION, Table
 
 _LARGEST_COUNT = 2**62
 annotations_of = cache(get_type_hints)
@@ -42,6 +44,8 @@ def check_consistent(model: Model) -> None:
     require(model.matching in (BY_NAME, BY_NUMBER, BY_POSITION), "columns")
     _check_encoder(model.encoder)
     _check_members(model)
+    if model.forecaster:
+        _check_forecaster(model.forecaster, model)
     if model.rules:
         _check_rules(model.rules, model)
     n_features, n_targets, target = model.encoder.n_features, len(model.target.names), model.target
@@ -132,6 +136,33 @@ def _check_members(model: Model) -> None:
     require(len(model.members) % model.state.n_folds == 0, "networks and folds")
     n_folds = model.intervals.n_folds if model.intervals else 0
     require(len(model.active_members) % (n_folds or 1) == 0, "networks and folds")
+
+
+def _check_forecaster(forecaster: Forecaster, model: Model) -> None:
+    past, columns, what = forecaster.past, model.encoder.columns, "series"
+    (n_series, n_periods), periods = past.values.shape, past.periods
+    for places in (past.time_places, past.key_places, past.known_places):
+        _require_places(places, len(columns), what)
+    require(0 < len(past.time_places) == len(past.time_steps) and n_series and n_periods, what)
+    require(1e-9 < periods.step < 1e15 and abs(periods.last) < 1e100 and past.end == 0, what)
+    require(set(past.seasons) <= set(periods.seasons) and 0 < past.least_scale < np.inf, what)
+    require(past.key_values.shape == (n_series, len(past.key_places)), what)
+    require(past.shared.shape == (n_periods,) and len(model.target.names) == 1, what)
+    require(past.usual.shape == (n_series, 1, len(past.known_places)), what)
+    _require_numbers([past.known_units], past.known_places.shape, what)
+    require(forecaster.method in (MODEL, LAST_VALUE, NO_FORECAST, *past.seasons), what)
+    require(0 <= forecaster.trust <= 1 and 0 < forecaster.noise < np.inf, what)
+    if bands := forecaster.bands:
+        _require_numbers([bands.scores], (max(1, len(bands.scores)),), what)
+        require(bands.tested and 0 <= bands.power <= 1, what)
+    if forecaster.method == MODEL:
+        table = Table(columns, np.zeros((1, len(columns))))
+        inputs = past.inputs(table, Forecasts(*np.array([[0], [0], [0], [1]])))
+        _require_numbers([forecaster.line], (inputs.of_lags.size + inputs.of_columns.size,), what)
+        if corrector := model.corrector:
+            require(corrector.forecaster is None and len(corrector.target.names) == 1, what)
+            check_consistent(corrector)
+            require(len(corrector.encoder.columns) == len(inputs.table.columns), what)
 
 
 def _check_rules(team: RuleTeam, model: Model) -> None:
@@ -250,6 +281,7 @@ def _check_encoder(encoder: Encoder) -> None:
     _check_derived(encoder)
     for part in encoder.calendar:
         require(columns[part.source].kind == DATE and part.n_days <= MOST_DAYS, "dates")
+        require(np.isfinite(part.gaps) & (not part.gaps or part.part in CYCLES), "dates")
         require(part.part in ("weekday", "which day", *CYCLES), "dates")
     operation, start, length = features["operation"], features["start"], features["length"]
     require(len(features) > 0 and pool.ndim == 1 and np.isfinite(pool), "features")

@@ -1,5 +1,6 @@
 """Finding a table's time: a date, a period, a year, a clock or a counter, in any row order."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,6 +37,40 @@ class TimeColumns:
 
     def times(self, table: Table) -> np.ndarray:
         return table.select(list(self.names)).values @ np.array(self.steps)
+
+    def has_calendar(self, table: Table) -> bool:
+        return self.steps[0] == _YEAR or table.select([self.names[0]]).columns[0].kind == DATE
+
+
+def as_days(parts: np.ndarray, steps: Sequence[float]) -> np.ndarray:
+    """Times from rows × parts. A year with its month or week becomes days since 1970."""
+    if steps[0] != _YEAR:
+        return parts @ np.array(steps)
+    months, days = 12 * (parts[:, 0] - 1970), np.zeros(len(parts))
+    for values, step in zip(parts.T[1:], steps[1:], strict=True):
+        if step >= 31:
+            months += (values - 1) * step / 31
+        else:
+            days += (values - (step >= 1)) * step
+    starts = np.nan_to_num(months).clip(-1e6, 1e6).astype(int).astype("datetime64[M]")
+    return starts.astype("datetime64[D]").astype(float) + days + 0 * months
+
+
+def as_parts(times: np.ndarray, steps: Sequence[float]) -> np.ndarray:
+    """The inverse of `as_days`."""
+    if steps[0] != _YEAR:
+        return times[:, np.newaxis] if len(steps) == 1 else np.c_[times // 1, times % 1 * 24]
+    dates = np.floor(times).astype("datetime64[D]")
+    years, months = np.divmod(dates.astype("datetime64[M]").astype(int), 12)
+    by_step = {
+        _YEAR: years + 1970,
+        93: months // 3 + 1,
+        31: months + 1,
+        7: (dates - dates.astype("datetime64[Y]")).astype(int) // 7 + 1,
+        1: (dates - dates.astype("datetime64[M]")).astype(int) + 1,
+        1 / 24: np.round(times % 1 * 24),
+    }
+    return np.column_stack([by_step[step] for step in steps]).astype(float)
 
 
 def find_time(table: Table, rows: np.ndarray | None = None) -> TimeColumns | None:

@@ -1,6 +1,7 @@
 """What a date says beside its place in time: weekday, time of year and time of day."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -10,6 +11,7 @@ WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", 
 PERIODS = {"year": 365.2425, "day": 1.0}
 CYCLES = ("sin year", "cos year", "sin day", "cos day")
 _ROWS_PER_DAY = 4
+_WIDE_GAP = 1 / 8  # of a cycle
 MOST_DAYS = 5000
 
 
@@ -21,6 +23,8 @@ class CalendarPart:
     part: str  # "weekday", "which day", or "sin" or "cos" and a period
     first_day: float = 0.0
     n_days: int = 0
+    # The stretches of a cycle that training did not see: each one's start and length, in cycles.
+    gaps: tuple[tuple[float, float], ...] = ()
 
     def column(self, date: Column) -> Column:
         name = f"{date.name}: {self.part}"
@@ -36,9 +40,32 @@ class CalendarPart:
         if self.part == "which day":
             day = np.floor(days) - self.first_day
             return np.where((day < 0) | (day >= self.n_days), -1, day)
-        wave, period = self.part.split()
-        angle = 2 * np.pi * (days / PERIODS[period] % 1)
-        return np.sin(angle) if wave == "sin" else np.cos(angle)
+        angle = 2 * np.pi * self._nearest_seen(self._phases(days))
+        return np.sin(angle) if self.part.startswith("sin") else np.cos(angle)
+
+    def with_gaps_of(self, days: np.ndarray) -> Self:
+        if self.part not in CYCLES:
+            return self
+        seen = np.unique(self._phases(days[~np.isnan(days)]))
+        lengths = np.diff(seen, append=seen[:1] + 1)
+        is_wide = lengths > _WIDE_GAP
+        return replace(
+            self, gaps=tuple(zip(seen[is_wide].tolist(), lengths[is_wide].tolist(), strict=True))
+        )
+
+    def is_unseen(self, days: np.ndarray) -> np.ndarray:
+        phases = self._phases(days)
+        return np.abs(self._nearest_seen(phases) - phases) > _WIDE_GAP / 3
+
+    def _phases(self, days: np.ndarray) -> np.ndarray:
+        return days / PERIODS[self.part.split()[1]] % 1
+
+    def _nearest_seen(self, phases: np.ndarray) -> np.ndarray:
+        """A wave that was fitted to mornings alone says nothing of the night."""
+        for start, length in self.gaps:
+            into = (phases - start) % 1
+            phases = phases - np.where(into < length, into - length * (into > length / 2), 0)
+        return phases
 
 
 def choose_parts(source: int, days: np.ndarray, has_times: bool, n_rows: int) -> list[CalendarPart]:

@@ -44,7 +44,8 @@ def fit_encoder(
 ) -> tuple[Encoder, list[Finding]]:
     """The `table` may be a sample. Only the words, knots and projections are taken from it."""
     check_finite(profile.statistics, table.names)
-    calendar = _calendar(profile, with_days=style.embedded)
+    parts = _calendar(profile, with_days=style.embedded)
+    calendar = tuple(part.with_gaps_of(table.values[:, part.source]) for part in parts)
     found = find_codes(table, y[:, 0], only_plain=not style.embedded)
     codes = tuple(Codes.of(table, *one) for one in found.items())
     words = fitted_words(

@@ -23,7 +23,7 @@ _MOST_ROWS, _MOST_OTHER_INPUTS, _FEW_LEVELS = 50_000, 200, 20
 _PROSE_WORDS = 25  # in longer cells, whole words say enough
 _MOST_TOPICS, _ROWS_WITHOUT_TOPICS, _ROWS_PER_TOPIC = 16, 500, 100
 _MOST_AMOUNTS, _LEAST_AMOUNT_SHARE = 6, 0.1
-_LEAST_EVIDENCE = 3.0  # standard errors
+_LEAST_EVIDENCE, _LEAST_TREND = 3.0, 2.0  # standard errors
 
 
 def fitted_words(
@@ -77,8 +77,11 @@ def _fitted(
     scores, evidence = _cross_fitted(tf_idf, means, cell_weights, folds_of(words, _FOLDS))
     amounts = _common_amounts(words)
     numbers = amount_values(words, amounts)
-    if max(evidence, _trend_evidence(numbers, means)) < _LEAST_EVIDENCE:
+    trends = np.array([_trend_evidence(x, means) for x in numbers.T])
+    if max([evidence, *trends]) < _LEAST_EVIDENCE:
         return None
+    useful = np.flatnonzero(trends > _LEAST_TREND)
+    amounts, numbers = tuple(amounts[place] for place in useful), numbers[:, useful]
     affordable = max(0, len(table) - _ROWS_WITHOUT_TOPICS) // _ROWS_PER_TOPIC
     n_topics = min(_MOST_TOPICS, affordable, len(words) // 4, len(known)) if with_topics else 0
     low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
@@ -158,13 +161,9 @@ def _evidence(x: np.ndarray, y: np.ndarray) -> float:
     return float(products.sum() / (np.linalg.norm(products) or 1))
 
 
-def _trend_evidence(amounts: np.ndarray, y: np.ndarray) -> float:
-    found = [
-        abs(_evidence(np.unique(x[is_present], return_inverse=True)[1], own[is_present]))
-        for x, is_present in zip(amounts.T, ~np.isnan(amounts.T), strict=True)
-        for own in y.T
-    ]
-    return max(found, default=0.0)
+def _trend_evidence(x: np.ndarray, y: np.ndarray) -> float:
+    ranks = np.unique(x[is_present := ~np.isnan(x)], return_inverse=True)[1]
+    return max(abs(_evidence(ranks, own[is_present])) for own in y.T)
 
 
 def _topics(tf_idf: Any, n_topics: int) -> np.ndarray:

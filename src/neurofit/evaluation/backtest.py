@@ -1,0 +1,241 @@
+"""The test of a forecaster: from several origins in the latest periods, beside plain rivals."""
+
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from neurofit.data.dataset import Dataset
+from neurofit.data.series import find_series
+from neurofit.engine.training.callbacks import Callbacks
+from neurofit.errors import NeurofitError
+from neurofit.findings import Finding, ranked
+from neurofit.fitting.fit import finished_fit
+from neurofit.fitting.forecasting import fit_forecaster
+from neurofit.fronts import option_name, spelled
+from neurofit.model.forecaster import LAST_VALUE, MODEL, NO_FORECAST, Bands, Forecaster
+from neurofit.model.model import Model
+from neurofit.settings import NetworkSettings, Settings
+from neurofit.tables.series.past import Forecasts, SeriesPast
+from neurofit.wording import count, figure, quoted
+
+from .measurement import Measurement, TestRows, baseline_name
+from .shifts import quick_settings
+
+_ORIGINS, _MOST_TEST_ROWS = (3, 12), 30_000
+_MOST_RIVAL_ROWS = 50_000
+_CLEAR_GAIN = 0.95  # without it, the model of the table is kept: it is simpler, and holds no past
+_MARGIN = 1.06  # on the intervals, since the future holds surprises that the test did not
+_COMPLETE = 0.97
+_SHARE_OF_TIME_LIMIT = 0.15  # for each of the forecaster's two fits
+
+
+@dataclass(frozen=True)
+class Backtest:
+    data: Dataset
+    past: SeriesPast
+    horizon: int
+    tested: Forecaster  # fitted before the first origin, and with the method that won
+    corrector: Model | None
+    origins: list[int]  # how many periods were known at each
+    forecasts: list[Forecasts]  # from each
+    by_method: dict[str, np.ndarray]
+
+    @property
+    def rows(self) -> np.ndarray:
+        return np.concatenate([one.rows for one in self.forecasts])
+
+    @property
+    def ahead(self) -> np.ndarray:
+        return np.concatenate([one.ahead for one in self.forecasts])
+
+    @property
+    def is_used(self) -> bool:
+        return self.tested.method != NO_FORECAST
+
+    @property
+    def errors(self) -> dict[str, float]:
+        y, weights = self.data.y[self.rows, 0], self.data.weights
+        weights = None if weights is None else weights[self.rows]
+        return {
+            name: float(np.average(abs(own - y), weights=weights))
+            for name, own in self.by_method.items()
+        }
+
+    def name_of(self, method: str) -> str:
+        """A baseline, in words."""
+        if method == LAST_VALUE:
+            return "the last value"
+        return f"the same {self.past.periods.name} a {method} before"
+
+    def settings_for_the_table(self, settings: Settings) -> Settings:
+        """With no gaps to fill, the model of the table serves only new series and old dates."""
+        is_complete = (~np.isnan(self.past.values)).mean() >= _COMPLETE
+        if self.is_used and is_complete and isinstance(settings, NetworkSettings):
+            return replace(settings, effort="fast") if settings.effort == "default" else settings
+        return settings
+
+
+def run_backtest(
+    data: Dataset, settings: Settings, callbacks: Callbacks, share: float | None = None
+) -> Backtest | None:
+    """None if the table has no series. `share` is that of the periods to test on."""
+    if settings.objective().is_one_sided:  # forecasts aim at the middle
+        if settings.stated("series"):
+            raise NeurofitError(
+                f"{option_name('series')} cannot be used with the loss '{settings.loss_name}'."
+            )
+        return None
+    if (past := find_series(data, settings)) is None:
+        return None
+    horizon, candidates = _schedule(past, share)
+    first, n_origins = candidates[0], len(candidates)
+    of_origin = {
+        n: _within(past.until(n).forecasts(data.table), horizon, n_origins) for n in candidates
+    }
+    if not (of_origin := {n: own for n, own in of_origin.items() if len(own.rows)}):
+        return None
+
+    forecaster, corrector = fit_forecaster(
+        data, past.until(first), horizon, settings, _limited(callbacks.between(0, 0.7), settings)
+    )
+    forecasts = Forecasts(*map(np.concatenate, zip(*of_origin.values(), strict=True)))
+    rolling, by_method = replace(forecaster, past=past), {}
+    for method in (MODEL, LAST_VALUE, *past.seasons):
+        by_method[method], scales = replace(rolling, method=method).predict(
+            data.table, forecasts, corrector.predict if corrector else None
+        )
+    earlier = data.take(np.flatnonzero(past.columns_of(data.table) < first)).sample(
+        _MOST_RIVAL_ROWS
+    )
+    by_method[NO_FORECAST] = finished_fit(earlier, quick_settings(settings)).predict(
+        data.table.take(forecasts.rows)
+    )[:, 0]
+
+    test = Backtest(
+        data,
+        past,
+        horizon,
+        forecaster,
+        corrector,
+        list(of_origin),
+        list(of_origin.values()),
+        by_method,
+    )
+    errors = test.errors
+    errors[NO_FORECAST] *= 1 / _CLEAR_GAIN if settings.stated("series") else _CLEAR_GAIN
+    method = min(errors, key=errors.__getitem__)
+    bands = Bands.of(
+        (data.y[forecasts.rows, 0] - by_method[method]) / scales, forecasts.ahead, _MARGIN
+    )
+    return replace(test, tested=replace(forecaster, method=method, bands=bands))
+
+
+def _schedule(past: SeriesPast, share: float | None) -> tuple[int, list[int]]:
+    """How far ahead to test, and for each origin the number of periods that are known at it."""
+    n_series, n_periods = past.values.shape
+    n_tested = min(n_periods // 3, 3 * past.horizon)
+    n_tested = int(np.clip(share * n_periods, 1, n_periods - 2)) if share else n_tested
+    horizon = max(1, min(past.horizon, 3 * n_tested // 4))
+    n_origins = int(np.clip(_MOST_TEST_ROWS / (n_series * horizon), *_ORIGINS))
+    origins = np.linspace(n_periods - n_tested, n_periods - horizon, n_origins)
+    return horizon, np.unique(origins.round().astype(int)).tolist()
+
+
+def _within(forecasts: Forecasts, horizon: int, n_origins: int) -> Forecasts:
+    """Up to the horizon, and if they are many, for only some of the series."""
+    is_near = forecasts.ahead <= horizon
+    is_kept = is_near & (
+        forecasts.series % (1 + is_near.sum() * n_origins // (2 * _MOST_TEST_ROWS)) == 0
+    )
+    return Forecasts(*(one[is_kept] for one in forecasts))
+
+
+def _limited(callbacks: Callbacks, settings: Settings) -> Callbacks:
+    seconds = _SHARE_OF_TIME_LIMIT * (settings.time_limit or np.inf)
+    return replace(callbacks, deadline=time.monotonic() + seconds)
+
+
+def with_forecaster(model: Model, test: Backtest, callbacks: Callbacks) -> Model:
+    """With the method that won, fitted to all the periods."""
+    forecaster, corrector, past = test.tested, None, test.past
+    if forecaster.method == MODEL:
+        final, corrector = fit_forecaster(
+            test.data, past, past.horizon, model.settings, _limited(callbacks, model.settings)
+        )
+        forecaster = replace(final, bands=forecaster.bands)
+    past = past.summary()
+    if not test.is_used:  # which series still run is all that making future rows needs
+        past = replace(past, values=past.values * 0, shared=past.shared * 0, usual=past.usual * 0)
+        return replace(model, forecaster=replace(forecaster, past=past, bands=None))
+    findings = [
+        one
+        for one in model.findings
+        if one.kind not in ("time_order", "related_rows", "repeated_id", "coded_labels")
+    ]
+    return replace(
+        model,
+        forecaster=replace(forecaster, past=past),
+        corrector=corrector,
+        findings=ranked([*findings, *_findings(test, model.settings)]),
+    )
+
+
+def _findings(test: Backtest, settings: Settings) -> list[Finding]:
+    past, names, errors, findings = test.past, test.data.table.names, test.errors, []
+    times, keys = (
+        tuple(names[place] for place in one) for one in (past.time_places, past.key_places)
+    )
+    if not (settings.stated("series") and settings.stated("time")):
+        what = (
+            f"{len(past.values):,} series, one for each {quoted(keys)}," if keys else "one series,"
+        )
+        message = (
+            f"The rows are taken as {what} by {past.periods.name} in {quoted(times)}. Later rows "
+            "are forecast from their series' past. If that is wrong, add "
+            f"{spelled('series', None)}."
+        )
+        findings.append(Finding("time_order", message, times[:1]))
+    if (method := test.tested.method) != MODEL:
+        message = (
+            f"Repeating {test.name_of(method)} did best in the test, so that is the forecast. Its "
+            f"typical error was {figure(errors[method], 3)}, and the {settings.kind}'s "
+            f"{figure(errors[MODEL], 3)}."
+        )
+        findings.append(Finding("baseline_used", message))
+    return findings
+
+
+def measurement_of(test: Backtest, model: Model) -> Measurement:
+    """Each origin is a fold, with the model as it would have been then."""
+    rows, data, tested = test.rows, test.data, test.tested
+    fits = [
+        replace(
+            model,
+            forecaster=replace(tested, past=test.past.until(n).summary()),
+            corrector=test.corrector,
+        )
+        for n in test.origins
+    ]
+    ends = np.cumsum([0, *(len(one.rows) for one in test.forecasts)]).tolist()
+    columns = test.past.columns_of(data.table)
+    earlier = data.take(np.flatnonzero(columns < test.origins[0]))
+    guess = model.objective.best_constant(earlier.y, earlier.weights)
+    unit = test.past.periods.name
+    how = (
+        f"by forecasting up to {count(test.horizon, unit)} ahead from {count(len(fits), 'origin')} "
+        f"in the last {count(test.past.values.shape[1] - test.origins[0], unit)}"
+    )
+    clusters = columns[rows] // max(1, test.horizon // 4)
+    test_rows = TestRows(
+        data.take(rows), list(map(slice, ends[:-1], ends[1:])), [guess] * len(fits), clusters, how
+    )
+    names = {
+        one: model.settings.kind if one == MODEL else test.name_of(one)
+        for one in test.by_method
+        if one != NO_FORECAST
+    }
+    by_candidate = {name: test.by_method[one][:, np.newaxis] for one, name in names.items()}
+    by_candidate[baseline_name(model.objective)] = np.tile(guess, (len(rows), 1))
+    kind = names[tested.method]
+    return Measurement(test_rows, kind, by_candidate[kind], by_candidate, {kind: fits})
