@@ -159,7 +159,7 @@ def test_groups_stay_together(fit, random):
 def test_rows_in_time_order_are_tested_on_the_latest(fit, random):
     days = pd.date_range("2020-01-01", periods=100)
     y = np.where(np.arange(100) < 80, 0, 50) + random.normal(size=100)
-    options = NEURON + " --test-size 0.2"
+    options = NEURON + " --test-size 0.2 --series none"
     for order in (slice(None), slice(None, None, -1)):
         outcome = fit(options, day=days[order], y=y[order])
         assert outcome.json["test"]["mae"] == pytest.approx(50, abs=1)

@@ -71,7 +71,9 @@ def test_with_time_the_intervals_come_from_periods_that_were_not_seen(model, wal
 
 @MODELS
 def test_a_sorted_frame_is_said_to_be_in_time_order(model, walk):
-    (finding,) = (one for one in model().fit(*walk).findings_ if one.kind == "time_order")
+    (finding,) = (
+        one for one in model(series=None).fit(*walk).findings_ if one.kind == "time_order"
+    )
     assert "time=" in finding.message
     assert "time_order" not in [one.kind for one in model(time=None).fit(*walk).findings_]
 

@@ -136,9 +136,7 @@ def test_the_command_tests_reports_and_makes_future_rows(command, tmp_path):
 
     stopped = frame[(frame.shop != "S3") | (frame.date < "2023-06-01")]
     stopped.to_csv("sales.csv", index=False)
-    command(
-        "fit sales.csv -t sales --drop promotion --series shop --model neuron --out model --no-report"
-    )
+    command("fit sales.csv -t sales --drop promotion --series shop --model neuron --out model")
     rows = command("predict model --ahead 2").table
     assert sorted(rows.shop) == ["S0", "S0", "S1", "S1", "S2", "S2"]
     assert set(rows.date) == {"2024-04-05", "2024-04-12"}

@@ -59,7 +59,7 @@ def test_an_independent_table_raises_no_finding():
 )
 def test_a_network_knows_which_rows_are_new(name, kind, note, tmp_path):
     training, fresh = made(name)
-    model = fitted(NetworkRegressor(effort="fast"), training)
+    model = fitted(NetworkRegressor(effort="fast", series=None), training)
     known, new = model.predict_frame(training), model.predict_frame(fresh)
     assert kind in kinds(model.findings_)
     assert (new.upper - new.lower).median() > 1.5 * (known.upper - known.lower).median()

@@ -41,6 +41,19 @@ def simulated_sales(n_rows):
     )
 
 
+def earlier_weeks():
+    random, week = np.random.default_rng(2), np.arange(300) // 2
+    price = random.uniform(1, 5, 300).round(2)
+    return pl.DataFrame(
+        {
+            "day": [date(2017, 2, 1) + timedelta(7 * int(number)) for number in week],
+            "size": ["small", "large"] * 150,
+            "price": price,
+            "sold": 70 - price + 8 * (week % 52 > 47) + random.normal(size=300),
+        }
+    )
+
+
 if __name__ == "__main__":
     folder = Path(__file__).parent / f"format_{FORMAT_VERSION}"
     folder.mkdir()
@@ -57,6 +70,7 @@ if __name__ == "__main__":
         "mixed_neuron": (NeuronRegressor(), mixed, "sold"),
         "mixed_network": (NetworkRegressor(hidden_layer_sizes=6, n_members=2), mixed, "sold"),
         "text_network": (NetworkRegressor(effort="fast"), ["price", "shop", "remark"], "sold"),
+        "series_network": (NeuronRegressor(series="size"), ["day", "size", "price"], "sold"),
         "sparse_neuron": (
             NeuronRegressor(alpha="tuned", target_transform="log"),
             ["price", "store", "remark"],
@@ -66,7 +80,8 @@ if __name__ == "__main__":
     new.write_csv(folder / "rows.csv")
     expected = {}
     for name, (model, inputs, targets) in models.items():
-        model.fit(known[inputs], known[targets]).save(folder / f"{name}.neurofit")
+        rows = known if model.series == "auto" else earlier_weeks()
+        model.fit(rows[inputs], rows[targets]).save(folder / f"{name}.neurofit")
         expected[name] = {
             "predictions": model.predict(new).tolist(),
             "intervals": model.predict_interval(new).tolist(),

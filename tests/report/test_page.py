@@ -141,6 +141,6 @@ def test_it_renders_on_a_phone(shape, report, awkward, random, tmp_path):
 @pytest.mark.parametrize("model", ["neuron", "network"])
 def test_odd_little_tables_get_a_report_too(text, model, command):
     Path("t.csv").write_text(text)
-    outcome = command("fit t.csv -t y --effort fast --epochs 5 --model", model)
+    outcome = command("fit t.csv -t y --effort fast --epochs 5 --series none --model", model)
     assert outcome.status == 0, outcome.err
     assert re.findall("<h2>(.*)</h2>", Path("t.html").read_text()) == SECTIONS

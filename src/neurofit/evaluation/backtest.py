@@ -25,7 +25,7 @@ from .shifts import quick_settings
 _ORIGINS, _MOST_TEST_ROWS = (3, 12), 30_000
 _MOST_RIVAL_ROWS = 50_000
 _CLEAR_GAIN = 0.95  # without it, the model of the table is kept: it is simpler, and holds no past
-_MARGIN = 1.06  # on the intervals, since the future holds surprises that the test did not
+_MARGIN = 1.08  # on the intervals, since the future holds surprises that the test did not
 _COMPLETE = 0.97
 _SHARE_OF_TIME_LIMIT = 0.15  # for each of the forecaster's two fits
 

@@ -9,7 +9,7 @@ from neurofit.engine.training.callbacks import Callbacks
 from neurofit.engine.training.trainer import OptimizerState
 from neurofit.model.forecaster import MODEL, Forecaster
 from neurofit.model.model import Model, TrainingState
-from neurofit.settings import NetworkSettings, NeuronSettings, Settings
+from neurofit.settings import NetworkSettings, Settings
 from neurofit.tables.column import Column
 from neurofit.tables.series.past import Forecasts, SeriesPast
 
@@ -21,6 +21,7 @@ _LAG_PENALTY, _COLUMN_PENALTY = 2.0, 0.01
 _LARGEST_MISS = 12.0  # in units of a series' scale
 _STRETCHES, _VALIDATION_SHARE = 20, 0.2
 _LEAST_TRUST = 0.2
+_LINEAR_MEMBERS = 6
 
 
 def fit_forecaster(
@@ -82,12 +83,16 @@ def _examples(data: Dataset, past: SeriesPast, horizon: int, most: int) -> Forec
 
 
 def _corrector_settings(settings: Settings) -> Settings:
-    shared = {"n_jobs": settings.n_jobs, "random_state": settings.random_state, "time": None}
-    if not isinstance(settings, NetworkSettings):
-        return NeuronSettings(alpha="tuned", **shared)
-    effort = "default" if settings.effort == "best" else "fast"
+    """A neuron's has no hidden layer. It too stops early, as a few dates are soon memorised."""
     return NetworkSettings(
-        effort=effort, validation_fraction=_VALIDATION_SHARE, target_transform=None, **shared
+        hidden_layer_sizes="auto" if settings.kind == "network" else (),
+        n_members="auto" if settings.kind == "network" else _LINEAR_MEMBERS,
+        effort="default" if getattr(settings, "effort", "") == "best" else "fast",
+        validation_fraction=_VALIDATION_SHARE,
+        target_transform=None,
+        time=None,
+        n_jobs=settings.n_jobs,
+        random_state=settings.random_state,
     )
 
 

@@ -84,6 +84,9 @@ def test_the_ten_benchmark_tables(shared):
         )
         y = frame[entry["target"]]
         frame = frame.drop(columns=entry["target"])
-        model, new = NetworkRegressor(max_iter=3).fit(frame, y), with_surprises(frame[:300])
+        model, new = (
+            NetworkRegressor(max_iter=3, series=None).fit(frame, y),
+            with_surprises(frame[:300]),
+        )
         spread = np.asarray(y.std())
         assert_allclose(run(model.to_onnx(), new) / spread, model.predict(new) / spread, atol=1e-4)

@@ -17,6 +17,7 @@ from .periods import Periods
 _PHASES_AS_LABELS = {"month": 12, "weekday": 7, "hour": 24, "day of the month": 31}
 _SHARED = ("pattern", "mean of 3", "level 1 before")  # the guesses that the other series lend
 _LARGEST_INPUT = 8.0
+_PEAK = 4.0  # in units of a series' scale
 _PERIODS_TO_STOP, _WEEKS_TO_LOOK_BACK = 3, 8
 
 
@@ -152,6 +153,8 @@ class SeriesPast:
 
         of_lags = np.nan_to_num(np.column_stack(list(guesses.values())))
         of_lags = of_lags.clip(-_LARGEST_INPUT, _LARGEST_INPUT)
+        # The line draws a start towards the other guesses, which would flatten a holiday's peak.
+        of_lags /= 1 + ((lags.start - lags.level) / lags.scale / _PEAK)[:, np.newaxis] ** 4
         slopes = (np.minimum(distance, np.log(self.periods.horizon)) - 1.5) / 2
         of_columns = np.nan_to_num(changes).clip(-_LARGEST_INPUT, _LARGEST_INPUT)
         return Inputs(
