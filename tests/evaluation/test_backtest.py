@@ -184,3 +184,22 @@ def test_no_cycle_is_invented_for_a_time_of_day_that_was_not_seen(random):
         pd.DataFrame({"taken": [pd.Timestamp("2023-05-02")], "load": 5})
     ).itertuples()
     assert row.prediction == pytest.approx(80, abs=3) and "time of day never seen" in row.notes
+
+
+@pytest.mark.parametrize("mistyped", ["2012-01-04", "2031-01-04"])
+def test_a_mistyped_date_is_named_and_does_no_harm(mistyped):
+    past, future = past_and_future(weekly_sales(), 20)
+    past.loc[3, "date"] = pd.Timestamp(mistyped)
+    model = fitted(NeuronRegressor(), past)
+    assert relative_error(model, future) < 0.06
+    assert any(mistyped in one.message for one in model.findings_)
+
+
+def test_many_short_steady_series_are_judged_on_their_own_future(random):
+    shop, month = np.divmod(np.arange(100 * 20), 20)
+    frame = pd.DataFrame({"date": pd.date_range("2022-01-01", periods=20, freq="MS")[month]})
+    frame["shop"], frame["sales"] = shop.astype(str), random.poisson(random.gamma(2, 8, 100)[shop])
+    past, future = past_and_future(frame.assign(shop="S" + frame.shop), 3)
+    result = study(past, "sales", model="neuron")
+    fresh = np.abs(result.model.predict(future) - future.sales).mean()
+    assert result.to_dict()["test"]["mae"] == pytest.approx(fresh, rel=0.2)

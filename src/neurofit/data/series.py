@@ -23,6 +23,7 @@ _FEWEST_PERIODS, _FEWEST_STATED_PERIODS = 12, 6
 _LEAST_FILLED, _LEAST_STATED_FILLED = 0.4, 0.02  # of the periods from a series' first to its last
 _MOST_CELLS, _MOST_CELLS_PER_ROW = 1_000_000, 20  # the larger holds for series × periods
 _MOST_KNOWN = 12
+_STRAY_SHARE = 0.01
 _LEAST_SCALE = 1e-3  # of the target's deviation
 
 
@@ -64,7 +65,12 @@ def _series(data: Dataset, settings: Settings, is_stated: bool) -> SeriesPast:
     time = TimeColumns((data.time_name,)) if data.time_name in used else None
     time = time or (find_time(table) if settings.time == "auto" else None)
     if time is None:
-        raise _NoSeries(f"no column holds the time. Name it with {spelled('time', 'NAME')}")
+        remedy = (
+            "Make the index a column"
+            if data.time_name
+            else f"Name it with {spelled('time', 'NAME')}"
+        )
+        raise _NoSeries(f"no column holds the time. {remedy}")
     times = as_days(table.select(list(time.names)).values.astype(float), time.steps)
     if is_stated:
         names = tuple(name for name in stated_series(settings, table.names) if name in used)
@@ -72,8 +78,23 @@ def _series(data: Dataset, settings: Settings, is_stated: bool) -> SeriesPast:
         names = found
     else:
         raise _NoSeries("its rows are events")
-    rows = np.flatnonzero(np.isfinite(times))
+    if not np.isfinite(times).any():
+        raise _NoSeries("the time is blank in every row")
+    # A mistyped year would stretch every series over periods that it never had.
+    rows = np.flatnonzero(_without_strays(times))
     return _laid_out(table.take(rows), data.y[rows, 0], times[rows], time, names, is_stated)
+
+
+def _without_strays(times: np.ndarray) -> np.ndarray:
+    """Leaves out a few rows at either end that a long gap parts from the rest."""
+    ordered = np.sort(times[np.isfinite(times)])
+    n_few = max(1, int(_STRAY_SHARE * len(ordered)))
+    if len(ordered) < _FEWEST_PERIODS:
+        return np.isfinite(times)
+    cuts = np.flatnonzero(np.diff(ordered) > (ordered[-1 - n_few] - ordered[n_few]) / 2)
+    first = cuts[cuts < n_few].max(initial=-1) + 1
+    last = cuts[cuts >= len(ordered) - 1 - n_few].min(initial=len(ordered) - 1)
+    return (times >= ordered[first]) & (times <= ordered[last])
 
 
 def _laid_out(
@@ -111,6 +132,8 @@ def _laid_out(
 
     is_known = ~np.isnan(values := by_period(y))
     spans = shape[1] - is_known[:, ::-1].argmax(axis=1) - is_known.argmax(axis=1)
+    week = round(periods.seasons.get("week", 1))
+    spans = spans * len(np.unique(numbers % week)) / week  # closed hours and days do not count
     if is_known.sum() < (_LEAST_STATED_FILLED if is_stated else _LEAST_FILLED) * spans.sum():
         raise _NoSeries("most periods have no row")
     known_places = np.array(

@@ -235,9 +235,10 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             reason = "A fit that holds out no rows"
             findings += ignored_setting_findings({name: reason for name in stated if stated[name]})
         if one_pass and previous and previous.does_forecast:
-            findings += ignored_setting_findings(
-                {"series": "partial_fit, which ends forecasting from the past,"}
+            message = (
+                "After partial_fit, later rows are not forecast from their series' past. Use fit."
             )
+            findings.append(Finding("ignored_setting", message))
         self._adopt(model := replace(model, findings=ranked([*findings, *model.findings])))
         if fit.interruption:
             raise fit.interruption

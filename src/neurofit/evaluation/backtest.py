@@ -16,6 +16,7 @@ from neurofit.fronts import option_name, spelled
 from neurofit.model.forecaster import LAST_VALUE, MODEL, NO_FORECAST, Bands, Forecaster
 from neurofit.model.model import Model
 from neurofit.settings import NetworkSettings, Settings
+from neurofit.tables.encoding.calendar import as_moments
 from neurofit.tables.series.past import Forecasts, SeriesPast
 from neurofit.wording import count, figure, quoted
 
@@ -24,7 +25,7 @@ from .shifts import quick_settings
 
 _ORIGINS, _MOST_TEST_ROWS = (3, 12), 30_000
 _MOST_RIVAL_ROWS = 50_000
-_CLEAR_GAIN = 0.95  # without it, the model of the table is kept: it is simpler, and holds no past
+_CLEAR_GAIN = 0.95  # without it, a lone series may be dated events, and is treated so
 _MARGIN = 1.08  # on the intervals, since the future holds surprises that the test did not
 _COMPLETE = 0.97
 _SHARE_OF_TIME_LIMIT = 0.15  # for each of the forecaster's two fits
@@ -35,11 +36,15 @@ class Backtest:
     data: Dataset
     past: SeriesPast
     horizon: int
-    tested: Forecaster  # fitted before the first origin, and with the method that won
-    corrector: Model | None
+    model: Model  # fitted before the first origin, and with the method that won
     origins: list[int]  # how many periods were known at each
     forecasts: list[Forecasts]  # from each
     by_method: dict[str, np.ndarray]
+
+    @property
+    def forecaster(self) -> Forecaster:
+        assert self.model.forecaster is not None
+        return self.model.forecaster
 
     @property
     def rows(self) -> np.ndarray:
@@ -51,7 +56,7 @@ class Backtest:
 
     @property
     def is_used(self) -> bool:
-        return self.tested.method != NO_FORECAST
+        return self.forecaster.method != NO_FORECAST
 
     @property
     def errors(self) -> dict[str, float]:
@@ -71,7 +76,8 @@ class Backtest:
     def settings_for_the_table(self, settings: Settings) -> Settings:
         """With no gaps to fill, the model of the table serves only new series and old dates."""
         is_complete = (~np.isnan(self.past.values)).mean() >= _COMPLETE
-        if self.is_used and is_complete and isinstance(settings, NetworkSettings):
+        is_complete &= self.is_used and not self.forecaster.table_share
+        if is_complete and isinstance(settings, NetworkSettings):
             return replace(settings, effort="fast") if settings.effort == "default" else settings
         return settings
 
@@ -105,30 +111,42 @@ def run_backtest(
         by_method[method], scales = replace(rolling, method=method).predict(
             data.table, forecasts, corrector.predict if corrector else None
         )
-    earlier = data.take(np.flatnonzero(past.columns_of(data.table) < first)).sample(
-        _MOST_RIVAL_ROWS
-    )
-    by_method[NO_FORECAST] = finished_fit(earlier, quick_settings(settings)).predict(
-        data.table.take(forecasts.rows)
-    )[:, 0]
-
+    columns = past.columns_of(data.table)
+    earlier = data.take(np.flatnonzero((columns >= 0) & (columns < first)))
+    of_table = finished_fit(earlier.sample(_MOST_RIVAL_ROWS), quick_settings(settings))
+    by_method[NO_FORECAST] = of_table.predict(data.table.take(forecasts.rows))[:, 0]
+    tested = replace(of_table, forecaster=forecaster, corrector=corrector)
     test = Backtest(
-        data,
-        past,
-        horizon,
-        forecaster,
-        corrector,
-        list(of_origin),
-        list(of_origin.values()),
-        by_method,
+        data, past, horizon, tested, list(of_origin), list(of_origin.values()), by_method
     )
+    return _decided(
+        test, scales, is_surely_series=settings.stated("series") or len(past.values) > 1
+    )
+
+
+def _decided(test: Backtest, scales: np.ndarray, is_surely_series: bool) -> Backtest:
+    """With the method that did best, and intervals from its errors."""
+    forecaster, own = test.forecaster, test.by_method
+    # The model of the table pools all the dates, which is less noisy where levels are steady.
+    mixed = {
+        share: replace(
+            test, by_method=own | {MODEL: (1 - share) * own[MODEL] + share * own[NO_FORECAST]}
+        )
+        for share in (0.0, 0.5, 1.0)
+    }
+    share = min(mixed, key=lambda share: mixed[share].errors[MODEL])
+    test = mixed[share]
     errors = test.errors
-    errors[NO_FORECAST] *= 1 / _CLEAR_GAIN if settings.stated("series") else _CLEAR_GAIN
+    errors[NO_FORECAST] = np.inf if is_surely_series else _CLEAR_GAIN * errors[NO_FORECAST]
     method = min(errors, key=errors.__getitem__)
-    bands = Bands.of(
-        (data.y[forecasts.rows, 0] - by_method[method]) / scales, forecasts.ahead, _MARGIN
+    misses = (test.data.y[test.rows, 0] - test.by_method[method]) / scales
+    forecaster = replace(
+        forecaster,
+        method=method,
+        table_share=share if method == MODEL else 0.0,
+        bands=Bands.of(misses, test.ahead, _MARGIN),
     )
-    return replace(test, tested=replace(forecaster, method=method, bands=bands))
+    return replace(test, model=replace(test.model, forecaster=forecaster))
 
 
 def _schedule(past: SeriesPast, share: float | None) -> tuple[int, list[int]]:
@@ -158,12 +176,12 @@ def _limited(callbacks: Callbacks, settings: Settings) -> Callbacks:
 
 def with_forecaster(model: Model, test: Backtest, callbacks: Callbacks) -> Model:
     """With the method that won, fitted to all the periods."""
-    forecaster, corrector, past = test.tested, None, test.past
-    if forecaster.method == MODEL:
+    forecaster, corrector, past = test.forecaster, None, test.past
+    if forecaster.method == MODEL and forecaster.table_share < 1:
         final, corrector = fit_forecaster(
             test.data, past, past.horizon, model.settings, _limited(callbacks, model.settings)
         )
-        forecaster = replace(final, bands=forecaster.bands)
+        forecaster = replace(final, bands=forecaster.bands, table_share=forecaster.table_share)
     past = past.summary()
     if not test.is_used:  # which series still run is all that making future rows needs
         past = replace(past, values=past.values * 0, shared=past.shared * 0, usual=past.usual * 0)
@@ -196,7 +214,18 @@ def _findings(test: Backtest, settings: Settings) -> list[Finding]:
             f"{spelled('series', None)}."
         )
         findings.append(Finding("time_order", message, times[:1]))
-    if (method := test.tested.method) != MODEL:
+    columns, has_time = past.columns_of(test.data.table), np.isfinite(past.times(test.data.table))
+    if len(
+        strays := np.flatnonzero(has_time & ((columns < 0) | (columns >= past.values.shape[1])))
+    ):
+        first = past.times(test.data.table)[strays[0]]
+        shown = str(as_moments(first))[:10] if past.periods.has_calendar else figure(first)
+        message = (
+            f"The time of {count(len(strays), 'row')} is far from all others ({shown} in "
+            f"{quoted(times)}), so no series has that. Correct what is a mistake."
+        )
+        findings.append(Finding("outliers", message, times))
+    if (method := test.forecaster.method) != MODEL:
         message = (
             f"Repeating {test.name_of(method)} did best in the test, so that is the forecast. Its "
             f"typical error was {figure(errors[method], 3)}, and the {settings.kind}'s "
@@ -208,12 +237,11 @@ def _findings(test: Backtest, settings: Settings) -> list[Finding]:
 
 def measurement_of(test: Backtest, model: Model) -> Measurement:
     """Each origin is a fold, with the model as it would have been then."""
-    rows, data, tested = test.rows, test.data, test.tested
+    rows, data, tested = test.rows, test.data, test.forecaster
     fits = [
         replace(
-            model,
+            test.model,
             forecaster=replace(tested, past=test.past.until(n).summary()),
-            corrector=test.corrector,
         )
         for n in test.origins
     ]

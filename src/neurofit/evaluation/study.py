@@ -13,6 +13,7 @@ from neurofit.findings import Finding, ranked
 from neurofit.fitting.calibration import calibrated
 from neurofit.fitting.constant import as_constant
 from neurofit.fitting.least_squares import lacks_hc3, with_hc3
+from neurofit.model.forecaster import MODEL
 from neurofit.model.model import Model
 from neurofit.settings import Settings
 
@@ -97,7 +98,9 @@ def _study_of_forecasts(study: Study, model: Model, backtest: Backtest) -> Study
     """Measured by the backtest, unless there was a table to test on."""
     if given := study.measurement:
         model = model.with_bands_from(given.test.data)
-        measurement = measure(given.test, {given.kind: [model]}, given.kind, model)
+        method = backtest.forecaster.method
+        kind = given.kind if method == MODEL else backtest.name_of(method)
+        measurement = measure(given.test, {kind: [model]}, kind, model)
     else:
         measurement = measurement_of(backtest, model)
     findings = [one for one in model.findings if one.kind != "no_better_than_mean"]

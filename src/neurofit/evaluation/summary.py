@@ -86,6 +86,8 @@ def _headline(study: Study, measurement: Measurement, target: int) -> str:
         line = f"No model predicts {column.name} better than {guess}, which has {error}."
     elif backtest := study.backtest:
         line = _forecast_line(study, backtest, error)
+    elif measurement.kind != study.kind:
+        line = f"Repeating {measurement.kind} forecasts {column.name} with {error}."
     elif objective.is_judged_by_mae:
         line = (
             f"The {study.kind} predicts {column.name}{_for_whom(study)} with {error}, against "
@@ -104,7 +106,7 @@ def _headline(study: Study, measurement: Measurement, target: int) -> str:
 
 
 def _forecast_line(study: Study, backtest: Backtest, error: str) -> str:
-    (column,), errors, method = study.data.targets, backtest.errors, backtest.tested.method
+    (column,), errors, method = study.data.targets, backtest.errors, backtest.forecaster.method
     reach = f"{column.name} up to {count(backtest.horizon, backtest.past.periods.name)} ahead"
     if method != MODEL:
         return f"Repeating {backtest.name_of(method)} forecasts {reach} with {error}."

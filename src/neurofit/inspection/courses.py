@@ -29,7 +29,7 @@ def courses(test: Backtest) -> list[Course]:
     tested = np.unique(np.concatenate([one.series for one in test.forecasts]))
     grids, free_from = [], first
     predicted = np.split(
-        test.by_method[test.tested.method], np.cumsum([len(one.rows) for one in test.forecasts])
+        test.by_method[test.forecaster.method], np.cumsum([len(one.rows) for one in test.forecasts])
     )
     for origin, forecasts, own in zip(test.origins, test.forecasts, predicted, strict=False):
         if origin >= free_from:  # so that they do not overlap

@@ -61,6 +61,7 @@ class Forecaster:
     trust: float  # the share of a small correction that is used
     noise: float  # the size of what the corrections leave, in units of a series' scale
     bands: Bands | None = None
+    table_share: float = 0.0  # of a forecast that is left to the model of the table
 
     def predict(
         self, table: Table, forecasts: Forecasts, corrector: Corrector | None

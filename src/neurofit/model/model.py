@@ -128,7 +128,7 @@ class Model:
     def predict(self, table: Table) -> np.ndarray:
         """Rows × targets, in the user's units."""
         predicted = self._in_blocks(table, (), lambda block: block.predicted)
-        for forecasts, own, _ in self._forecasts(table):
+        for forecasts, own, _ in self._forecasts(table, predicted[:, 0]):
             predicted[forecasts.rows, 0] = own
         return predicted
 
@@ -154,7 +154,7 @@ class Model:
             return np.concatenate([block.predicted[..., np.newaxis], bounds], axis=-1)
 
         results = self._in_blocks(table, (3,), with_bounds)
-        for forecasts, own, scales in self._forecasts(table):
+        for forecasts, own, scales in self._forecasts(table, results[:, 0, 0]):
             assert self.forecaster is not None
             bounds = self.forecaster.bounds(own, scales, forecasts.ahead, level)
             results[forecasts.rows, 0] = np.c_[own, bounds]
@@ -164,7 +164,9 @@ class Model:
     def does_forecast(self) -> bool:
         return self.forecaster is not None and self.forecaster.method != NO_FORECAST
 
-    def _forecasts(self, table: Table) -> Iterator[tuple[Forecasts, np.ndarray, np.ndarray]]:
+    def _forecasts(
+        self, table: Table, of_table: np.ndarray
+    ) -> Iterator[tuple[Forecasts, np.ndarray, np.ndarray]]:
         """For a block of later rows at a time: which they are, their forecasts and their scales."""
         if not (self.forecaster and self.does_forecast):
             return
@@ -174,13 +176,17 @@ class Model:
         )
         for span in spans(len(found.rows), _FORECASTS_AT_ONCE):
             forecasts = Forecasts(*(one[span] for one in found))
-            yield forecasts, *self.forecaster.predict(table, forecasts, corrector)
+            own, scales = self.forecaster.predict(table, forecasts, corrector)
+            if share := self.forecaster.table_share:
+                own = (1 - share) * own + share * of_table[forecasts.rows]
+            yield forecasts, np.maximum(own, 0) if self.forecaster.past.is_amount else own, scales
 
     def with_bands_from(self, data: Dataset) -> Self:
         """With its forecasts' intervals calibrated on these rows, if enough of them are later."""
+        of_table = replace(self, forecaster=None).predict(data.table)[:, 0]
         blocks = [
             ((data.y[forecasts.rows, 0] - own) / scales, forecasts.ahead)
-            for forecasts, own, scales in self._forecasts(data.table)
+            for forecasts, own, scales in self._forecasts(data.table, of_table)
         ]
         if not self.forecaster or sum(len(ahead) for _, ahead in blocks) < _FEWEST_FORECASTS:
             return self

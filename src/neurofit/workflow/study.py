@@ -16,7 +16,7 @@ from neurofit.findings import warn_of
 from neurofit.fitting.checkpoint import Checkpoint
 from neurofit.fitting.solvers import choose_solver
 from neurofit.fronts import Front, entered_through
-from neurofit.options import with_parameters
+from neurofit.options import as_names, with_parameters
 from neurofit.progress import progress_bar, remark
 from neurofit.reading.files.source import files_named
 from neurofit.reading.files.table_files import Streaming
@@ -73,6 +73,9 @@ def conduct(table: Any, request: StudyRequest) -> tuple[Study, str]:
     reading = request.reading
     if request.roles.group and first.time and first.stated("time"):  # the group becomes an input
         reading = replace(reading, categorical=[*reading.categorical, request.roles.group])
+    if first.stated("series"):  # so that shop 001 keeps its name
+        names = [part for one in as_names(first.series) for part in one.split(",")]
+        reading = replace(reading, categorical=[*reading.categorical, *names])
     with opened_source(table, reading, request.streaming, first.n_jobs) as source:
         with progress("Reading") as on_progress:
             is_exact = choose_solver(first) == "exact"

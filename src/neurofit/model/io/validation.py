@@ -151,6 +151,7 @@ def _check_forecaster(forecaster: Forecaster, model: Model) -> None:
     require(past.usual.shape == (n_series, 1, len(past.known_places)), what)
     _require_numbers([past.known_units], past.known_places.shape, what)
     require(forecaster.method in (MODEL, LAST_VALUE, NO_FORECAST, *past.seasons), what)
+    require(0 <= forecaster.table_share <= 1, what)
     require(0 <= forecaster.trust <= 1 and 0 < forecaster.noise < np.inf, what)
     if bands := forecaster.bands:
         _require_numbers([bands.scores], (max(1, len(bands.scores)),), what)

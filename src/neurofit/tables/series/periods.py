@@ -41,9 +41,11 @@ class Periods:
 
     def numbers(self, times: np.ndarray) -> np.ndarray:
         """For times that are not blank."""
-        since = (
-            _months(times) - _months(np.array(self.last)) if self.is_monthly else times - self.last
-        )
+        since = times - self.last
+        if self.is_monthly:
+            since = _months(times) - _months(np.array(self.last))
+        elif self.has_calendar and self.step >= 1:  # an afternoon belongs to its own day
+            since = np.floor(times) - np.floor(self.last)
         return np.floor(since.clip(-1e15, 1e15) / self.step + 0.5).clip(-1e15, 1e15).astype(int)
 
     def times(self, numbers: np.ndarray) -> np.ndarray:
