@@ -26,7 +26,8 @@ from .shifts import quick_settings
 _ORIGINS, _MOST_TEST_ROWS = (3, 12), 30_000
 _MOST_RIVAL_ROWS = 50_000
 _CLEAR_GAIN = 0.95  # without it, a lone series may be dated events, and is treated so
-_MARGIN = 1.08  # on the intervals, since the future holds surprises that the test did not
+# On the intervals: the future holds surprises that the test did not, and more if it was short.
+_LEAST_MARGIN, _MARGIN_FOR_ONE_DRAW = 1.05, 1.6
 _COMPLETE = 0.97
 _SHARE_OF_TIME_LIMIT = 0.15  # for each of the forecaster's two fits
 
@@ -144,9 +145,19 @@ def _decided(test: Backtest, scales: np.ndarray, is_surely_series: bool) -> Back
         forecaster,
         method=method,
         table_share=share if method == MODEL else 0.0,
-        bands=Bands.of(misses, test.ahead, _MARGIN),
+        bands=Bands.of(misses, test.ahead, _margin(test, misses)),
     )
     return replace(test, model=replace(test.model, forecaster=forecaster))
+
+
+def _margin(test: Backtest, misses: np.ndarray) -> float:
+    """Where a forecast misses alike all the way, as a random walk's does, it is but one draw."""
+    n_series, n_periods = test.past.values.shape
+    paths = np.concatenate([k * n_series + one.series for k, one in enumerate(test.forecasts)])
+    alike = np.bincount(paths, misses) ** 2 / np.maximum(np.bincount(paths), 1)
+    persistence = alike.sum() / (misses @ misses or 1)
+    n_draws = np.sqrt(n_series) * (n_periods - test.origins[0]) / test.horizon
+    return float(_LEAST_MARGIN + _MARGIN_FOR_ONE_DRAW * persistence**2 / n_draws)
 
 
 def _schedule(past: SeriesPast, share: float | None) -> tuple[int, list[int]]:
