@@ -19,8 +19,8 @@ from neurofit.data.sources.arrays import dataset_of, rows_in_memory
 from neurofit.engine.nn.network import Network
 from neurofit.engine.training.callbacks import Callbacks
 from neurofit.errors import NeurofitError
-from neurofit.evaluation.backtest import run_backtest, with_forecaster
 from neurofit.evaluation.dependence import allowing_for_structure
+from neurofit.evaluation.forecasts.rolling import run_backtest, with_forecaster
 from neurofit.findings import Finding, ranked, warn_of
 from neurofit.fitting.calibration import calibrated
 from neurofit.fitting.fit import fit_model

@@ -18,9 +18,10 @@ from neurofit.model.model import Model
 from neurofit.settings import Settings
 
 from . import checks
-from .backtest import Backtest, measurement_of, run_backtest, with_forecaster
 from .contest import Contest
 from .dependence import with_valid_errors_only
+from .forecasts.backtest import Backtest, measurement_of
+from .forecasts.rolling import run_backtest, with_forecaster
 from .holdout import FEWEST_ROWS, choose_holdout, splitter_for_tests
 from .measurement import Measurement, measure
 from .selection import losses_of

@@ -13,7 +13,7 @@ from neurofit.reading.values.units import Unit
 from neurofit.tables.column import UNUSED, Column
 from neurofit.wording import count, figure, listing, quote, shortened
 
-from .backtest import Backtest
+from .forecasts.backtest import Backtest
 from .measurement import Measurement
 from .study import Study
 

@@ -28,7 +28,9 @@ def fit_forecaster(
     data: Dataset, past: SeriesPast, horizon: int, settings: Settings, callbacks: Callbacks
 ) -> tuple[Forecaster, Model | None]:
     """And the model that corrects it. Rows after the end of `past` play no part."""
-    forecasts = _examples(data, past, horizon, _EXAMPLES[getattr(settings, "effort", "default")])
+    forecasts = past_forecasts(
+        data, past, horizon, _EXAMPLES[getattr(settings, "effort", "default")]
+    )
     inputs, rows = past.inputs(data.table, forecasts), forecasts.rows
     misses = (data.y[rows, 0] - inputs.lags.start) / inputs.lags.scale
     misses = misses.clip(-_LARGEST_MISS, _LARGEST_MISS)
@@ -63,7 +65,7 @@ def fit_forecaster(
     return replace(forecaster, trust=trust, noise=noise), _for_predicting(corrector)
 
 
-def _examples(data: Dataset, past: SeriesPast, horizon: int, most: int) -> Forecasts:
+def past_forecasts(data: Dataset, past: SeriesPast, horizon: int, most: int) -> Forecasts:
     """Random rows, each with a random earlier origin. Recent rows and near origins come oftener."""
     n_periods, random = past.values.shape[1], np.random.default_rng(0)
     columns = past.columns_of(data.table)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neurofit.evaluation.backtest import Backtest
+from neurofit.evaluation.forecasts.backtest import Backtest
 from neurofit.model.forecaster import LAST_VALUE, MODEL
 
 _LARGEST_SERIES, _DISTANCE_STEPS = 3, 13

@@ -9,7 +9,7 @@ import jinja2
 import numpy as np
 
 from neurofit.evaluation import summary as verdict
-from neurofit.evaluation.backtest import Backtest
+from neurofit.evaluation.forecasts.backtest import Backtest
 from neurofit.evaluation.study import Study
 from neurofit.inspection.courses import courses, errors_by_distance
 from neurofit.inspection.overview import Overview

@@ -1,7 +1,7 @@
-"""The test of a forecaster: from several origins in the latest periods, beside plain rivals."""
+"""Rolling through the latest periods to test a forecaster, and then fitting the one to keep."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,78 +9,24 @@ from neurofit.data.dataset import Dataset
 from neurofit.data.series import find_series
 from neurofit.engine.training.callbacks import Callbacks
 from neurofit.errors import NeurofitError
+from neurofit.evaluation.shifts import quick_settings
 from neurofit.findings import Finding, ranked
 from neurofit.fitting.fit import finished_fit
 from neurofit.fitting.forecasting import fit_forecaster
 from neurofit.fronts import option_name, spelled
-from neurofit.model.forecaster import LAST_VALUE, MODEL, NO_FORECAST, Bands, Forecaster
+from neurofit.model.forecaster import LAST_VALUE, MODEL, NO_FORECAST
 from neurofit.model.model import Model
-from neurofit.settings import NetworkSettings, Settings
+from neurofit.settings import Settings
 from neurofit.tables.encoding.calendar import as_moments
 from neurofit.tables.series.past import Forecasts, SeriesPast
 from neurofit.wording import count, figure, quoted
 
-from .measurement import Measurement, TestRows, baseline_name
-from .shifts import quick_settings
+from .backtest import Backtest
+from .choice import decided
 
 _ORIGINS, _MOST_TEST_ROWS = (3, 12), 30_000
 _MOST_RIVAL_ROWS = 50_000
-_CLEAR_GAIN = 0.95  # without it, a lone series may be dated events, and is treated so
-# On the intervals: the future holds surprises that the test did not, and more if it was short.
-_LEAST_MARGIN, _MARGIN_FOR_ONE_DRAW = 1.05, 1.6
-_COMPLETE = 0.97
 _SHARE_OF_TIME_LIMIT = 0.15  # for each of the forecaster's two fits
-
-
-@dataclass(frozen=True)
-class Backtest:
-    data: Dataset
-    past: SeriesPast
-    horizon: int
-    model: Model  # fitted before the first origin, and with the method that won
-    origins: list[int]  # how many periods were known at each
-    forecasts: list[Forecasts]  # from each
-    by_method: dict[str, np.ndarray]
-
-    @property
-    def forecaster(self) -> Forecaster:
-        assert self.model.forecaster is not None
-        return self.model.forecaster
-
-    @property
-    def rows(self) -> np.ndarray:
-        return np.concatenate([one.rows for one in self.forecasts])
-
-    @property
-    def ahead(self) -> np.ndarray:
-        return np.concatenate([one.ahead for one in self.forecasts])
-
-    @property
-    def is_used(self) -> bool:
-        return self.forecaster.method != NO_FORECAST
-
-    @property
-    def errors(self) -> dict[str, float]:
-        y, weights = self.data.y[self.rows, 0], self.data.weights
-        weights = None if weights is None else weights[self.rows]
-        return {
-            name: float(np.average(abs(own - y), weights=weights))
-            for name, own in self.by_method.items()
-        }
-
-    def name_of(self, method: str) -> str:
-        """A baseline, in words."""
-        if method == LAST_VALUE:
-            return "the last value"
-        return f"the same {self.past.periods.name} a {method} before"
-
-    def settings_for_the_table(self, settings: Settings) -> Settings:
-        """With no gaps to fill, the model of the table serves only new series and old dates."""
-        is_complete = (~np.isnan(self.past.values)).mean() >= _COMPLETE
-        is_complete &= self.is_used and not self.forecaster.table_share
-        if is_complete and isinstance(settings, NetworkSettings):
-            return replace(settings, effort="fast") if settings.effort == "default" else settings
-        return settings
 
 
 def run_backtest(
@@ -120,44 +66,7 @@ def run_backtest(
     test = Backtest(
         data, past, horizon, tested, list(of_origin), list(of_origin.values()), by_method
     )
-    return _decided(
-        test, scales, is_surely_series=settings.stated("series") or len(past.values) > 1
-    )
-
-
-def _decided(test: Backtest, scales: np.ndarray, is_surely_series: bool) -> Backtest:
-    """With the method that did best, and intervals from its errors."""
-    forecaster, own = test.forecaster, test.by_method
-    # The model of the table pools all the dates, which is less noisy where levels are steady.
-    mixed = {
-        share: replace(
-            test, by_method=own | {MODEL: (1 - share) * own[MODEL] + share * own[NO_FORECAST]}
-        )
-        for share in (0.0, 0.5, 1.0)
-    }
-    share = min(mixed, key=lambda share: mixed[share].errors[MODEL])
-    test = mixed[share]
-    errors = test.errors
-    errors[NO_FORECAST] = np.inf if is_surely_series else _CLEAR_GAIN * errors[NO_FORECAST]
-    method = min(errors, key=errors.__getitem__)
-    misses = (test.data.y[test.rows, 0] - test.by_method[method]) / scales
-    forecaster = replace(
-        forecaster,
-        method=method,
-        table_share=share if method == MODEL else 0.0,
-        bands=Bands.of(misses, test.ahead, _margin(test, misses)),
-    )
-    return replace(test, model=replace(test.model, forecaster=forecaster))
-
-
-def _margin(test: Backtest, misses: np.ndarray) -> float:
-    """Where a forecast misses alike all the way, as a random walk's does, it is but one draw."""
-    n_series, n_periods = test.past.values.shape
-    paths = np.concatenate([k * n_series + one.series for k, one in enumerate(test.forecasts)])
-    alike = np.bincount(paths, misses) ** 2 / np.maximum(np.bincount(paths), 1)
-    persistence = alike.sum() / (misses @ misses or 1)
-    n_draws = np.sqrt(n_series) * (n_periods - test.origins[0]) / test.horizon
-    return float(_LEAST_MARGIN + _MARGIN_FOR_ONE_DRAW * persistence**2 / n_draws)
+    return decided(test, scales, is_surely_series=settings.stated("series") or len(past.values) > 1)
 
 
 def _schedule(past: SeriesPast, share: float | None) -> tuple[int, list[int]]:
@@ -244,37 +153,3 @@ def _findings(test: Backtest, settings: Settings) -> list[Finding]:
         )
         findings.append(Finding("baseline_used", message))
     return findings
-
-
-def measurement_of(test: Backtest, model: Model) -> Measurement:
-    """Each origin is a fold, with the model as it would have been then."""
-    rows, data, tested = test.rows, test.data, test.forecaster
-    fits = [
-        replace(
-            test.model,
-            forecaster=replace(tested, past=test.past.until(n).summary()),
-        )
-        for n in test.origins
-    ]
-    ends = np.cumsum([0, *(len(one.rows) for one in test.forecasts)]).tolist()
-    columns = test.past.columns_of(data.table)
-    earlier = data.take(np.flatnonzero(columns < test.origins[0]))
-    guess = model.objective.best_constant(earlier.y, earlier.weights)
-    unit = test.past.periods.name
-    how = (
-        f"by forecasting up to {count(test.horizon, unit)} ahead from {count(len(fits), 'origin')} "
-        f"in the last {count(test.past.values.shape[1] - test.origins[0], unit)}"
-    )
-    clusters = columns[rows] // max(1, test.horizon // 4)
-    test_rows = TestRows(
-        data.take(rows), list(map(slice, ends[:-1], ends[1:])), [guess] * len(fits), clusters, how
-    )
-    names = {
-        one: model.settings.kind if one == MODEL else test.name_of(one)
-        for one in test.by_method
-        if one != NO_FORECAST
-    }
-    by_candidate = {name: test.by_method[one][:, np.newaxis] for one, name in names.items()}
-    by_candidate[baseline_name(model.objective)] = np.tile(guess, (len(rows), 1))
-    kind = names[tested.method]
-    return Measurement(test_rows, kind, by_candidate[kind], by_candidate, {kind: fits})

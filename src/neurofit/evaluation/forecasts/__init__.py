@@ -1,0 +1,1 @@
+"""Testing forecasts of series, and choosing how they are made."""
