@@ -70,7 +70,7 @@ def check_consistent(model: Model) -> None:
         for errors in (equation.errors, equation.hc3_errors):
             require(
                 errors is None
-                or (errors.shape == (n_terms, n_targets) and equation.degrees_of_freedom),
+                or (errors.shape == (n_terms, n_targets) and len(equation.degrees_of_freedom)),
                 "standard errors",
             )
     require(len(model.state.factors) in (0, 1, n_targets), "factors and targets")
@@ -100,7 +100,7 @@ def _is_of_type(value: Any, kind: Any) -> bool:
     if origin is dict:
         return all(_is_of_type(one, inner[1]) for one in value.values())
     if kind is int:
-        return isinstance(value, int) and 0 <= value < 2 * _LARGEST_COUNT
+        return type(value) is int and 0 <= value < 2 * _LARGEST_COUNT
     if not isinstance(value, int | float if kind is float else kind):
         return False
     is_record = is_dataclass(value) and not hasattr(value, "check")  # settings check themselves
