@@ -82,7 +82,7 @@ def find_roles(names: Names, options: RoleOptions, time: str | None) -> ColumnRo
             f"Name the column to predict with {spelled('target', 'NAME')}. The columns are "
             f"{quoted(names.names, 12)}."
         )
-    targets, features = _find_all(names, options.target), _find_all(names, options.features)
+    targets, features = find_all(names, options.target), find_all(names, options.features)
     weight, group, time = (
         name and names.find(name) for name in (options.weight, options.group, time)
     )
@@ -92,7 +92,7 @@ def find_roles(names: Names, options: RoleOptions, time: str | None) -> ColumnRo
         raise NeurofitError(f"{quote(time or '')} cannot be both the target and the time.")
     # Later rows come from the same groups, so with a time the group is an input like any other.
     kept = {*features, group if time else None}
-    set_aside = {*targets, *_find_all(names, options.drop), *({weight, group} - kept)}
+    set_aside = {*targets, *find_all(names, options.drop), *({weight, group} - kept)}
     inputs = [name for name in features or names.names if name not in set_aside]
     if not inputs:
         raise NeurofitError(f"There is no column left to predict {quoted(targets)} from.")
@@ -108,7 +108,7 @@ def require_times(table: Table, name: str) -> None:
         )
 
 
-def _find_all(names: Names, wanted: Sequence[str]) -> list[str]:
+def find_all(names: Names, wanted: Sequence[str]) -> list[str]:
     """The columns of these names, where a name may also be a list with commas."""
     parts = [part for name in wanted for part in ([name] if names.get(name) else name.split(","))]
     return list(dict.fromkeys(map(names.find, parts)))

@@ -18,6 +18,7 @@ from neurofit.tables.statistics import summarise
 from neurofit.tables.table import Table, used_names
 
 from .dataset import Dataset
+from .roles import find_all
 
 _FEWEST_PERIODS, _FEWEST_STATED_PERIODS = 12, 6
 _LEAST_FILLED, _LEAST_STATED_FILLED = 0.4, 0.02  # of the periods from a series' first to its last
@@ -34,10 +35,7 @@ class _NoSeries(NeurofitError):
 def stated_series(settings: Settings, names: list[str]) -> list[str]:
     if not settings.stated("series"):
         return []
-    known, wanted = Names(names), as_names(settings.series)
-    return [
-        known.find(part) for one in wanted for part in ([one] if known.get(one) else one.split(","))
-    ]
+    return find_all(Names(names), as_names(settings.series))
 
 
 def find_series(data: Dataset, settings: Settings) -> SeriesPast | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from neurofit.data.structure import Structure, Time
 from neurofit.engine.nn.blank_targets import weighted_mean
-from neurofit.model.forecaster import LAST_VALUE, MODEL
+from neurofit.model.forecaster import MODEL
 from neurofit.model.model import Model
 from neurofit.reading.values.units import Unit
 from neurofit.tables.column import UNUSED, Column
@@ -110,10 +110,8 @@ def _forecast_line(study: Study, backtest: Backtest, error: str) -> str:
     reach = f"{column.name} up to {count(backtest.horizon, backtest.past.periods.name)} ahead"
     if method != MODEL:
         return f"Repeating {backtest.name_of(method)} forecasts {reach} with {error}."
-    seasonal = sorted(backtest.past.seasons, key=errors.__getitem__)[:1]
     rivals = (
-        f"{amount(errors[one], column, 3)} for {backtest.name_of(one)}"
-        for one in (*seasonal, LAST_VALUE)
+        f"{amount(errors[one], column, 3)} for {backtest.name_of(one)}" for one in backtest.rivals
     )
     return f"The {study.kind} forecasts {reach} with {error}, against {listing(rivals)}."
 
@@ -144,7 +142,7 @@ def _other_rows(study: Study) -> list[str]:
 def _why_kept(study: Study, measurement: Measurement) -> str:
     """A clause, if the other candidate looks better in the table."""
     rival = {"neuron": "network", "network": "neuron"}.get(study.kind, "")
-    if rival not in measurement.by_candidate or study.backtest:
+    if rival not in measurement.by_candidate:
         return ""
     own, other = (measurement.scores(kind)[0] for kind in (study.kind, rival))
     if own.figures["mae"] <= other.figures["mae"] and own.metric <= other.metric:

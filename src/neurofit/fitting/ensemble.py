@@ -76,8 +76,10 @@ class Ensemble:
             return plan.previous.members[team * self.descent.n_folds + fold].view
         if config.is_focused and self.rules:
             return MemberView(self.rules.useful_features[fold])
-        is_read = ~np.isin(plan.encoder.feature_kinds(), config.skipped_kinds)
-        features = np.flatnonzero(is_read) if is_read.any() and not is_read.all() else None
+        features = None
+        if config.skipped_kinds:
+            is_read = ~np.isin(plan.encoder.feature_kinds(), config.skipped_kinds)
+            features = np.flatnonzero(is_read) if is_read.any() and not is_read.all() else None
         return MemberView(features, plan.logs if config.target_transform else None)
 
     def _start(self, team: int, fold: int) -> tuple[Network, OptimizerState]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from neurofit.evaluation.forecasts.backtest import Backtest
-from neurofit.model.forecaster import LAST_VALUE, MODEL
+from neurofit.model.forecaster import MODEL
 
 _LARGEST_SERIES, _DISTANCE_STEPS = 3, 13
 _PAST_PER_TESTED = 1.5  # how much time is shown before the first origin
@@ -55,12 +55,11 @@ def errors_by_distance(test: Backtest) -> tuple[np.ndarray, dict[str, np.ndarray
     """Distances ahead, and the typical error at each: of the model, and of the plain rivals."""
     ahead, y = test.ahead, test.data.y[test.rows, 0]
     steps = np.unique((ahead - 1) * _DISTANCE_STEPS // test.horizon, return_inverse=True)[1]
-    seasonal = sorted(test.past.seasons, key=test.errors.__getitem__)[:1]
 
     def means(values: np.ndarray) -> np.ndarray:
         return np.bincount(steps, values) / np.bincount(steps)
 
     return means(ahead), {
         "the model" if one == MODEL else test.name_of(one): means(np.abs(test.by_method[one] - y))
-        for one in (MODEL, *seasonal, LAST_VALUE)
+        for one in (MODEL, *test.rivals)
     }

@@ -183,12 +183,14 @@ class Model:
 
     def with_bands_from(self, data: Dataset) -> Self:
         """With its forecasts' intervals calibrated on these rows, if enough of them are later."""
+        if not (self.forecaster and self.does_forecast):
+            return self
         of_table = replace(self, forecaster=None).predict(data.table)[:, 0]
         blocks = [
             ((data.y[forecasts.rows, 0] - own) / scales, forecasts.ahead)
             for forecasts, own, scales in self._forecasts(data.table, of_table)
         ]
-        if not self.forecaster or sum(len(ahead) for _, ahead in blocks) < _FEWEST_FORECASTS:
+        if sum(len(ahead) for _, ahead in blocks) < _FEWEST_FORECASTS:
             return self
         return replace(
             self, forecaster=replace(self.forecaster, bands=Bands.of(*np.hstack(blocks)))

@@ -51,6 +51,11 @@ class Backtest:
             for name, own in self.by_method.items()
         }
 
+    @property
+    def rivals(self) -> list[str]:
+        """The baselines to show: the best of the seasonal ones, and the last value."""
+        return [*sorted(self.past.seasons, key=self.errors.__getitem__)[:1], LAST_VALUE]
+
     def name_of(self, method: str) -> str:
         """A baseline, in words."""
         if method == LAST_VALUE:

@@ -26,11 +26,13 @@ _LEAST_JUMPS, _WIDE_JUMPS = 0.01, 0.15  # as shares of the residuals' variance
 def find_codes(table: Table, y: np.ndarray, only_plain: bool) -> dict[int, bool]:
     """The places of columns whose neighbouring values are no more alike in the target than distant
     ones, and whether each is plainly a code: by its name, or as it counts up and jumps widely."""
+    if not table.named:
+        return {}
     rows = sample_rows(len(table), _SAMPLE_ROWS)
     head = table.values[rows[:: 1 + len(rows) // 16]]
     is_whole = ~(np.abs(head - np.rint(head)) > 0).any(axis=0)
     places = [j for j in np.flatnonzero(is_whole).tolist() if table.columns[j].kind == NUMBER]
-    if not table.named or not 0 < len(places) <= _MOST_COLUMNS:
+    if not 0 < len(places) <= _MOST_COLUMNS:
         return {}
     rows = rows[~np.isnan(y[rows])]
     values, residuals, found = table.values[rows], None, {}
