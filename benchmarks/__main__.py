@@ -7,7 +7,8 @@ from importlib import import_module
 from .timing import HEADING
 
 SPEED = ("mlp", "neuron", "prediction", "process")
-OTHERS = ("growth", "accuracy", "wide", "weak_spots", "dated", "honesty", "other_tables", "scale")
+OTHERS = ("growth", "accuracy", "wide", "weak_spots", "dated", "honesty", "other_tables")
+OTHERS += ("monotone", "scale")
 
 
 def main() -> None:

@@ -17,6 +17,7 @@ KINDS = (
     "baseline_used",
     "too_few_rows",
     "constant_target",
+    "held_at_zero",
     "outliers",
     "censored_values",
     "related_rows",

@@ -1,7 +1,7 @@
 """The settings of a fit. Estimator parameters, command options and the model file follow these."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -53,6 +53,12 @@ class Settings:
         "auto",
         "log learns the target's logarithm, and none the target itself; auto lets the default "
         "network try both. Predictions stay in the target's units.",
+    )
+    monotonic_cst: Any = option(
+        None,
+        "The columns with which the prediction may only rise (1) or only fall (-1): a mapping such "
+        "as {'km': -1}, or a list with 1, -1 or 0 for each column.",
+        is_python_only=True,
     )
     shuffle: bool = option(True, "Reorder the rows in each epoch.")
     init: Any = option("auto", "The starting weights: auto or zeros. Python can give them too.")
@@ -137,6 +143,9 @@ class Settings:
         self._require("callback", "a function", object, callable)
         self._require("time", "a column's name", str | Integral, lambda _: True)
         self._require("series", "names of columns", str | Integral | list | tuple, lambda _: True)
+        self._require(
+            "monotonic_cst", "1, -1 or 0 for each column, like {'km': -1}", object, _are_directions
+        )
         if self.stated("batch_size") and self.stated("n_batches"):
             raise NeurofitError(
                 f"Give {option_name('batch_size')} or {option_name('n_batches')}, not both."
@@ -201,6 +210,13 @@ class NetworkSettings(Settings):
 
 def _is_truth(value: Any) -> bool:
     return not hasattr(value, "__len__") and value in (True, False)
+
+
+def _are_directions(given: Any) -> bool:
+    directions = given.values() if hasattr(given, "keys") and callable(given.values) else given
+    return isinstance(directions, Iterable) and all(
+        isinstance(one, Real) and one in (-1, 0, 1) for one in directions
+    )
 
 
 SETTINGS_BY_KIND: dict[str, type[Settings]] = {"neuron": NeuronSettings, "network": NetworkSettings}

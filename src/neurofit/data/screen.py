@@ -16,13 +16,13 @@ from neurofit.tables.checks.redundancy import constant_columns, find_redundant, 
 from neurofit.tables.checks.text import find_text, with_free_text
 from neurofit.tables.column import NUMBER, UNUSED, Column
 from neurofit.tables.labels import merged_labels
-from neurofit.tables.names import Names
 from neurofit.tables.splits import is_among
 from neurofit.wording import quoted
 
 from .dataset import Dataset
 from .roles import require_times
 from .series import stated_series
+from .stated_columns import column_named, stated_columns
 
 
 def screen(
@@ -47,7 +47,8 @@ def screen(
     data = data.with_words_in(find_text(data.table))
     if not data.table.named:
         return data, []
-    protected = [*protected, *stated_series(settings, data.table.names)]
+    stated = stated_columns(settings, data.table)
+    protected = [*protected, *stated, *stated_series(settings, data.table.names)]
     findings = find_ids(data.table, [*protected, *filter(None, [data.time_name])], data.n_rows)
     data = data.ignoring(_columns_of(findings))
     findings += merged_labels(data.table.columns) + _censored([*data.targets, *data.table.columns])
@@ -57,7 +58,7 @@ def screen(
         data = replace(
             data, table=with_ids_as_labels(data.table, [*protected, data.time_name or ""])
         )
-    redundant = _find_redundant(data, settings.fit_intercept)
+    redundant = _find_redundant(data.ignoring(stated), settings.fit_intercept)
     useful = data.ignoring(_columns_of(redundant))
     data, findings = data if keeps_redundant else useful, [*findings, *redundant]
     if data.groups is None and not data.group_name:
@@ -71,9 +72,7 @@ def with_time(data: Dataset, settings: Settings) -> Dataset:
     """With the times of the stated column. An array's column is named by its position."""
     if data.times is not None or settings.time is None or not settings.stated("time"):
         return data
-    table, wanted = data.table, str(settings.time)
-    name = Names(table.names).find(f"x{wanted}" if wanted.isdigit() and not table.named else wanted)
-    require_times(table, name)
+    require_times(data.table, name := column_named(data.table, settings.time))
     return data.timed_by(name)
 
 

@@ -19,6 +19,7 @@ from neurofit.tables.table import Table, used_names
 
 from .dataset import Dataset
 from .roles import find_all
+from .stated_columns import stated_columns
 
 _FEWEST_PERIODS, _FEWEST_STATED_PERIODS = 12, 6
 _LEAST_FILLED, _LEAST_STATED_FILLED = 0.4, 0.02  # of the periods from a series' first to its last
@@ -54,6 +55,8 @@ def find_series(data: Dataset, settings: Settings) -> SeriesPast | None:
 
 def _series(data: Dataset, settings: Settings, is_stated: bool) -> SeriesPast:
     table, used = data.table, used_names(data.table.columns)
+    if stated_columns(settings, table):
+        raise _NoSeries("a forecast cannot be made to rise or fall with a column")
     if len(data.targets) > 1:
         raise _NoSeries("forecasts are for one target at a time")
     if data.n_rows > len(data):

@@ -99,11 +99,13 @@ def probe(trainer: Trainer, has_intercept: bool) -> LineProbe | None:
     terms = (
         np.column_stack([data.X[rows, :n_inputs], np.full(len(rows), float(has_intercept))]) * roots
     )
+    terms[:, np.flatnonzero(trainer.config.directions[:n_inputs])] = 0  # a line may not go there
     residuals = np.where(np.isnan(y), 0, y - outputs) * roots
     curvature, slope = terms.T @ terms / len(rows), terms.T @ residuals / len(rows)
     if len(network.sizes) == 2 and alpha:
         curvature[:-1, :-1] += alpha * np.eye(n_inputs)
         slope[:-1] -= alpha * network.weights[0][:, :n_inputs].T
+    slope[np.flatnonzero(trainer.config.directions[:n_inputs])] = 0
     # The small ridge only keeps dependent columns from making the matrix singular.
     inverse = np.linalg.inv(curvature + np.diag(1e-10 * np.diag(curvature) + 1e-300))
     cost, gain = (residuals**2).sum() / (2 * len(rows)), (slope * (inverse @ slope)).sum() / 2

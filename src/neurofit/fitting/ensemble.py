@@ -39,6 +39,7 @@ class Ensemble:
             self.rules = grow_rules(
                 self.splits,
                 plan.encoder,
+                plan.directions,
                 descent.most_trees,
                 descent.seed,
                 callbacks.between(0.5, 1),
@@ -53,6 +54,9 @@ class Ensemble:
             for fold, split in enumerate(self.splits):
                 (network, optimizer), view = self._start(team, fold), self._view(team, fold)
                 steps = self._optimizer_config(config, network, split.n_rows, rate)
+                if self.plan.directions.any():
+                    (directions,) = view.inputs(self.plan.directions[np.newaxis]).tolist()
+                    steps = replace(steps, directions=tuple(directions))
                 teams[-1].append(
                     Trainer(network, optimizer, steps, self.plan.loss, split, view, is_alone)
                 )

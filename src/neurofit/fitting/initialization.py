@@ -8,6 +8,7 @@ import numpy as np
 
 from neurofit.engine.nn.examples import Examples
 from neurofit.engine.nn.layout import embedding_views
+from neurofit.engine.nn.names import RECTIFIERS
 from neurofit.engine.nn.network import Network
 from neurofit.engine.training.member_view import MemberView
 from neurofit.errors import NeurofitError
@@ -74,7 +75,7 @@ def _start_at_the_baseline(
     else:
         network.weights[-1][:] *= ~is_constant[:, np.newaxis]
         # Weights that start smaller than He initialisation gives them learn sooner.
-        if network.activation in ("relu", "silu"):
+        if network.activation in RECTIFIERS:
             for depth, weights in enumerate(network.weights[:-1]):
                 weights *= 0.7 if depth else 0.5
     if plan.output_activation == "relu" and not has_biases:
@@ -92,7 +93,7 @@ def _weighted_sum_for(activation: str, output: np.ndarray) -> np.ndarray:
         return np.arctanh(np.clip(output, -0.9, 0.9))
     if activation == "exp":
         return np.log(np.maximum(output, 1e-6))
-    return np.maximum(output, 0.1) if activation in ("relu", "silu") else output
+    return np.maximum(output, 0.1) if activation in RECTIFIERS else output
 
 
 def _assign(network: Network, init: Any) -> None:

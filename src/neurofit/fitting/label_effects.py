@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from neurofit.data.dataset import Dataset
+from neurofit.engine.least_squares.bounds import pulls_to_bounds
 from neurofit.engine.least_squares.sparse import conjugate_gradients
 from neurofit.engine.nn.network import Network
 from neurofit.engine.parallel.threads import spans
@@ -24,7 +25,7 @@ from neurofit.model.model import TrainingState
 from neurofit.tables.encoding.encoder import EFFECT, Encoder
 from neurofit.tables.splits import sample_rows
 
-from .least_squares import as_one_epoch, equation_of
+from .least_squares import as_one_epoch, equation_of, held_at_zero
 from .plan import FitPlan
 from .presets import PLAIN_NEURON
 from .trained import Trained
@@ -55,14 +56,15 @@ def fit_sparsely(plan: FitPlan, callbacks: Callbacks) -> Trained:
     is_effect, pool = features["operation"] == EFFECT, pool.copy()
     network = Network([len(features), len(data.targets)])
     network.weights[0][:] = 0
-    left_out, penalties = np.empty(sample.y.shape), []
+    left_out, penalties, findings = np.empty(sample.y.shape), [], []
     mean_weight = data.profile().weight / data.n_rows
     for k in range(len(data.targets)):
         is_own = is_effect & (features["level"] == k)
         design = _Design(plan, k, is_own, mean_weight)
         penalty, left_out[:, k] = _cross_validated(design, sample, folds, _candidates(plan, is_own))
         sums = data.parts(1).fold(design.sums, _added, callbacks.on_progress)
-        slopes, effects = (one[:, 0] for one in _solve(sums, np.array([penalty]), 1e-11))
+        slopes, effects, held = _within_bounds(sums, penalty, plan.directions[~is_effect])
+        findings += held_at_zero(plan.encoder, np.flatnonzero(~is_effect)[held].tolist())
         network.weights[0][k, ~is_effect], network.biases[0][k] = slopes[:-1], slopes[-1]
         network.weights[0][k, is_own] = 1 / plan.target.unit[k]
         own = np.concatenate(
@@ -85,7 +87,7 @@ def fit_sparsely(plan: FitPlan, callbacks: Callbacks) -> Trained:
         history=history.curves(),
         n_rows=data.n_rows,
         alpha=plan.alpha or (max(penalties) > _NO_PENALTY) * max(penalties) / data.n_rows,
-        findings=[],
+        findings=findings,
         equation=equation_of(network, encoder, plan.target).without_errors(because),
         encoder=encoder,
         unseen=(rows, plan.target.unscaled(left_out)),
@@ -157,6 +159,22 @@ def _solve(sums: _Sums, penalties: np.ndarray, tolerance: float) -> tuple[np.nda
         tolerance,
     )
     return directions @ ((xy - zx.T @ effects) / stiffness), effects
+
+
+def _within_bounds(sums: _Sums, penalty: float, signs: np.ndarray) -> tuple[np.ndarray, ...]:
+    """X's weights, the levels' effects, and the places of the weights that are held at 0."""
+
+    def solved(xy: np.ndarray, zy: np.ndarray) -> np.ndarray:
+        return np.vstack(_solve(sums._replace(xy=xy, zy=zy), np.array([penalty]), 1e-11))[:, 0]
+
+    best, bounded = solved(sums.xy, sums.zy), np.flatnonzero(signs)
+    held = bounded[:0]
+    if (signs[bounded] * best[bounded] < 0).any():
+        inverse = np.array([solved(unit, 0 * sums.zy) for unit in np.eye(len(sums.xy))[bounded]])
+        pulls = pulls_to_bounds(inverse[:, bounded], best[bounded], signs[bounded])
+        best += pulls @ inverse
+        best[held := bounded[(pulls != 0) | (signs[bounded] * best[bounded] < 0)]] = 0
+    return *np.split(best, [len(sums.xy)]), held
 
 
 def _cross_validated(

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from neurofit.data.dataset import Dataset
+from neurofit.engine.least_squares.bounds import within_bounds
 from neurofit.engine.least_squares.qr import Design, QRFactor, factorise, merged_factors
 from neurofit.engine.least_squares.refinement import needs_refinement, refine
 from neurofit.engine.least_squares.solve import Solution, choose_alpha, solve
@@ -68,7 +69,8 @@ def fit_exactly(plan: FitPlan, callbacks: Callbacks) -> Trained:
     earlier = list(plan.previous.state.factors) if plan.previous and plan.one_pass else []
     rows = sample_rows(len(data), calibration_size(encoder.n_features))
     sample, places = data.take(rows), range(len(data.targets))
-    if data.has_blank_targets or len(earlier) > 1:  # then each target has rows of its own
+    has_bounds = plan.directions.any() and len(places) > 1
+    if data.has_blank_targets or len(earlier) > 1 or has_bounds:  # each has its own rows or terms
         earlier = [earlier[0].of_target(k) for k in places] if len(earlier) == 1 else earlier
         solved = [
             _solve(
@@ -139,14 +141,18 @@ def _solve(
         alpha, solution = _tuned(design, factor, solution, units, precision)
     findings += _dependence(solution, encoder, is_penalised=alpha > 0)
 
-    if not alpha and not earlier and needs_refinement(factor, solution):
+    solution, held = within_bounds(factor, solution, plan.directions)
+    findings += held_at_zero(encoder, held)
+    if not (alpha or earlier or held) and needs_refinement(factor, solution):
         solution, squares = refine(designs(0 * centres, data), factor, solution)
     else:
         squares = residual_squares(factor, solution)
     equation = Equation(solution.coefficients, solution.intercepts)
     at_start = (factor.r[:, factor.n_terms :] ** 2).sum(axis=0)
     freedom = factor.n_rows - len(solution.kept)
-    if not alpha and (freedom <= 0 or (squares <= _ROUNDING**2 * at_start).all()):
+    if held:
+        equation = equation.without_errors("a coefficient is held at 0 by its bound")
+    elif not alpha and (freedom <= 0 or (squares <= _ROUNDING**2 * at_start).all()):
         equation = equation.without_errors("the fit is perfect, so nothing shows the noise")
     elif not alpha:
         is_quick = not earlier and data.n_rows * factor.n_terms <= _MOST_CELLS_FOR_HC3
@@ -338,6 +344,15 @@ def equation_of(network: Network, encoder: Encoder, target: Target) -> Equation:
     if activation == "exp":
         return Equation(coefficients, intercepts + np.log(target.unit))
     return Equation(coefficients, intercepts)
+
+
+def held_at_zero(encoder: Encoder, features: list[int]) -> list[Finding]:
+    names = tuple(encoder.feature_names()[place] for place in features)
+    message = (
+        f"The rows speak against the direction that was stated for {quoted(names)}, so the "
+        "equation has a coefficient of 0 there."
+    )
+    return [Finding("held_at_zero", message, names)] if names else []
 
 
 def _dependence(solution: Solution, encoder: Encoder, is_penalised: bool) -> list[Finding]:

@@ -12,6 +12,7 @@ import numpy as np
 from neurofit.arguments import seed_of
 from neurofit.data.dataset import Dataset
 from neurofit.data.splitter import Splitter
+from neurofit.data.stated_columns import directions_of
 from neurofit.engine.nn.names import DEFAULT_LOSS
 from neurofit.engine.nn.objective import Loss, Objective
 from neurofit.engine.training.loop import Schedule
@@ -38,7 +39,7 @@ from .target_scaling import checked_targets, fit_target
 # Settings that shape the networks or the encoder, so that training cannot continue across them.
 _STRUCTURE = (
     *("activation", "output_activation", "hidden_layer_sizes", "n_members", "embedding"),
-    *("effort", "scale", "fit_intercept", "target_transform"),
+    *("effort", "scale", "fit_intercept", "target_transform", "monotonic_cst"),
 )
 _RATE_DEPENDS_ON = ("solver", "learning_rate", "batch_size", "n_batches", "alpha")
 _PATIENCE = 10
@@ -88,6 +89,7 @@ class FitPlan:
     encoder: Encoder
     target: Target
     logs: LogTransform | None  # for the members that learn the target's logarithm
+    directions: np.ndarray  # by feature: 1 if predictions may only rise with it, -1 if only fall
     objective: Objective
     output_activation: str
     alpha: float | None
@@ -116,6 +118,9 @@ def plan_fit(
     if previous and one_pass and solver == "exact" and not previous.state.factors:
         solver = settings.given("solver", "mbgd")  # the earlier rows are in the weights alone
     style, activation = _style(settings, solver, one_pass), _output_activation(settings, objective)
+    if (directions := directions_of(settings, data.table)).any():
+        style = replace(style, monotone=tuple(np.flatnonzero(directions).tolist()))
+        activation = _rising(activation)
     if previous is None:
         target = fit_target(data, objective, settings.scale, style.centred, activation)
         profile = data.profile(settings.n_jobs)
@@ -158,6 +163,7 @@ def plan_fit(
         encoder=encoder,
         target=target,
         logs=logs,
+        directions=encoder.feature_directions(directions),
         objective=objective,
         output_activation=activation,
         alpha=None if may_penalise and solver == "exact" else alpha,
@@ -229,6 +235,10 @@ def _output_activation(settings: Settings, objective: Objective) -> str:
     return stated
 
 
+def _rising(activation: str) -> str:
+    return "rising_silu" if activation == "silu" else activation
+
+
 def _plan_descent(
     settings: Settings,
     solver: str,
@@ -275,6 +285,8 @@ def _plan_descent(
         and len(used_names(data.table.columns)) >= presets.COLUMNS_WORTH_FOCUS
     ):
         configs += (presets.FOCUSED,)
+    if style.monotone:
+        configs = tuple(replace(one, activation=_rising(one.activation)) for one in configs)
     default_patience = _PATIENCE if early_stopping and not anneals else np.inf
     return DescentPlan(
         configs=configs,

@@ -55,6 +55,7 @@ class GrownRules:
 def grow_rules(
     splits: list[TrainValidationSplit],
     encoder: Encoder,
+    directions: np.ndarray,
     most_trees: int,
     seed: int,
     callbacks: Callbacks,
@@ -63,7 +64,10 @@ def grow_rules(
     n_slots = {one.column: one.slots for one in embedding.lookups if not one.ordered}
     labels = np.array(list(n_slots), int)
     features = np.r_[: embedding.n_direct, labels]
-    folds = [_fold(split, features, n_slots, seed + k) for k, split in enumerate(splits)]
+    directions = np.pad(directions[features], (0, len(labels)))
+    folds = [
+        _fold(split, features, directions, n_slots, seed + k) for k, split in enumerate(splits)
+    ]
     data, rows = splits[0].data, np.concatenate([split.validation_rows for split in splits])
     y, weights = data.y[rows, 0], data.weights[rows] if len(data.weights) else np.ones(len(rows))
 
@@ -105,7 +109,11 @@ def faded(rules: RuleTeam | None, n_earlier: int, n_rows: int) -> RuleTeam | Non
 
 
 def _fold(
-    split: TrainValidationSplit, features: np.ndarray, n_slots: dict[int, int], seed: int
+    split: TrainValidationSplit,
+    features: np.ndarray,
+    directions: np.ndarray,
+    n_slots: dict[int, int],
+    seed: int,
 ) -> _Fold:
     data, training = split.data, split.rows[:: 1 + len(split.rows) // _MOST_ROWS]
     rows, n_training = np.r_[training, split.validation_rows], len(training)
@@ -117,7 +125,7 @@ def _fold(
         for place, size in n_slots.items()
     ]
     X = np.column_stack([data.X[np.ix_(rows, features)], *(own for _, own in by_label)])
-    grower = Grower(X, y, weights, np.arange(n_training), RULES, seed)
+    grower = Grower(X, y, weights, np.arange(n_training), directions, RULES, seed)
     label_means = tuple(means for means, _ in by_label)
     return _Fold(grower, start, label_means, np.arange(n_training, len(rows)))
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from neurofit.data.dataset import Dataset
 from neurofit.engine.nn.blank_targets import weighted_quantile
+from neurofit.engine.nn.names import RECTIFIERS
 from neurofit.engine.nn.objective import Objective
 from neurofit.errors import NeurofitError
 from neurofit.model.target import Target
@@ -41,7 +42,7 @@ def fit_target(
         centre, unit = scaling(statistics, "standard", centred=False)
     else:
         centre, unit = scaling(statistics, "standard", centred)
-        if output_activation in ("relu", "silu") and centred:
+        if output_activation in RECTIFIERS and centred:
             # Zero stays zero unless that would put targets out of reach or far away.
             centre = np.clip(0, statistics.low - 3 * unit, statistics.low)
     return Target(data.targets, data.is_vector, centre, unit, statistics.deviation, statistics.low)

@@ -69,6 +69,8 @@ class Table:
         return replace(self, values=taken)
 
     def ignoring(self, names: list[str]) -> Self:
+        if not names:
+            return self
         columns = (Column(c.name, UNUSED) if c.name in names else c for c in self.columns)
         return replace(self, columns=tuple(columns))
 

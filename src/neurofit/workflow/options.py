@@ -1,14 +1,14 @@
 """The options of a study, and checking them before any work is done."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Self
 
 from neurofit.data.options import RoleOptions, StreamOptions
-from neurofit.errors import NeurofitError, require_choice, require_known
+from neurofit.errors import NeurofitError, both_directions, require_choice, require_known
 from neurofit.fronts import option_name
-from neurofit.options import declared_options, is_default, option, section_of, text_option
+from neurofit.options import as_names, declared_options, is_default, option, section_of, text_option
 from neurofit.reading.options import ReadOptions
 from neurofit.settings import NetworkSettings
 
@@ -18,6 +18,8 @@ ALIASES = {"epochs": "max_iter", "hidden": "hidden_layer_sizes"}
 @dataclass(frozen=True, kw_only=True)
 class StudyOptions:
     model: str = text_option("auto", "neuron, network, or auto for the better one.")
+    increasing: Sequence[str] = text_option((), "A column with which predictions may only rise.")
+    decreasing: Sequence[str] = text_option((), "A column with which predictions may only fall.")
     test_size: float | None = option(None, "Test on this share of the rows; 0 for no test.")
     test: Any = text_option(None, "A table to test on.")
     validation: Any = text_option(None, "A table to validate on.")
@@ -76,6 +78,21 @@ class StudyRequest:
                 f"Give {option_name('checkpoint')} or {option_name('time_limit')}, not both: a "
                 "timed run cannot be repeated."
             )
-        settings = replace(settings, random_state=stated.get("random_state", study.seed))
+        settings = replace(
+            settings,
+            random_state=stated.get("random_state", study.seed),
+            monotonic_cst=_directions(study, settings.monotonic_cst),
+        )
         reading, streaming = section_of(ReadOptions, stated), section_of(StreamOptions, stated)
         return cls(section_of(RoleOptions, stated), study, reading, streaming, settings, stated)
+
+
+def _directions(study: StudyOptions, given: Any) -> dict[Any, int] | None:
+    if not (given is None or hasattr(given, "keys")):
+        raise NeurofitError("A study needs monotonic_cst by the columns' names, like {'km': -1}.")
+    directions = {} if given is None else dict(given)
+    for names, direction in ((study.increasing, 1), (study.decreasing, -1)):
+        for name in as_names(names):
+            if directions.setdefault(name, direction) != direction:
+                raise both_directions(name)
+    return directions or None

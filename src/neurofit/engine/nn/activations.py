@@ -9,11 +9,12 @@ from neurofit.engine.jit.simd import Vector, by_precision, lanes, load, store
 
 from .names import ACTIVATIONS
 
-LINEAR, RELU, SIGMOID, TANH, SILU, EXP, STEP = range(len(ACTIVATIONS))
+LINEAR, RELU, SIGMOID, TANH, SILU, EXP, RISING_SILU, STEP = range(len(ACTIVATIONS))
 NONZERO_AT_ZERO = (SIGMOID, EXP, STEP)
 
 # ln 2 in two parts, the first so short that its whole multiples are exact.
 _LN2_HIGH, _LN2_LOW = 0.693359375, -2.1219444005469057e-4
+SILU_LOWEST_AT = -1.278464542761074
 _TAYLOR = np.array([1 / math.factorial(n) for n in range(14)])
 
 
@@ -65,6 +66,12 @@ def silu(z: Vector) -> tuple[Vector, Vector]:
 
 
 @inline
+def rising_silu(z: Vector) -> tuple[Vector, Vector]:
+    """SiLU, but flat to the left of its dip, for networks that must be monotone."""
+    return silu(np.maximum(z, SILU_LOWEST_AT))
+
+
+@inline
 def value_and_slope(activation: int, z: Vector) -> tuple[Vector, Vector]:
     if activation == LINEAR:
         return z, np.maximum(z > 0, 1)
@@ -78,6 +85,8 @@ def value_and_slope(activation: int, z: Vector) -> tuple[Vector, Vector]:
         return silu(z)
     if activation == EXP:
         return exp(z)
+    if activation == RISING_SILU:
+        return rising_silu(z)
     return z >= 0, z * 0  # STEP, which is never trained
 
 

@@ -16,7 +16,7 @@ from .examples import Examples, summed_loss
 from .layout import Embedding, Net, Workspace, lay_out, new_workspace
 from .limits import MAX_WEIGHTS, checked_sizes
 from .losses.squared_error import squared_loss
-from .names import ACTIVATIONS
+from .names import ACTIVATIONS, RECTIFIERS
 from .parameters import Gradients, Parameters
 
 _FIRST_ROWS = np.arange(4096)  # reused, since making it would add 5% to a small step
@@ -97,7 +97,7 @@ class Network(Parameters):
     def _draw_weights(self, names: list[str], random: np.random.Generator) -> None:
         """Random, so that neurons differ, and sized to keep signals level from layer to layer."""
         for weights, biases, name in zip(self.weights, self.biases, names, strict=True):
-            gain = 2 if name in ("relu", "silu") else 1
+            gain = 2 if name in RECTIFIERS else 1
             weights[:] = random.normal(0, np.sqrt(gain / weights.shape[1]), weights.shape)
             if name == "relu":
                 biases[:] = 0.1

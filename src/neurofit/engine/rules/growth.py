@@ -31,6 +31,8 @@ class _Work(NamedTuple):
     misses: np.ndarray  # each row's residual times its weight
     rows: np.ndarray  # each node's rows stand together here
     spans: np.ndarray  # for each node: where its rows start and stop, and its depth
+    directions: np.ndarray  # by input: 1 if the sum must rise with it, -1 if fall, or else 0
+    limits: np.ndarray  # for each node: the lowest and the highest weight of the rules under it
     above: np.ndarray  # thresholds, and the misses and the weight above them
     gains: np.ndarray  # by input: how far its tests have lowered the squared error
     counter: np.ndarray  # of the random numbers drawn
@@ -45,6 +47,7 @@ class Grower:
         y: np.ndarray,
         weights: np.ndarray,
         rows: np.ndarray,
+        directions: np.ndarray,
         recipe: Recipe,
         seed: int,
     ) -> None:
@@ -58,6 +61,8 @@ class Grower:
             np.zeros(len(y), np.float32),
             np.zeros(len(rows), np.uint32),
             np.zeros((most_nodes, 3), np.int64),
+            directions.astype(float),
+            np.full((most_nodes, 2), [-np.inf, np.inf]),
             np.zeros((3, width), np.float32),
             np.zeros(X.shape[1]),
             np.array([seed % 2**31 << 32], np.uint64),
@@ -95,10 +100,21 @@ def _any_row(work: _Work, rows: np.ndarray) -> Any:
 
 
 @inline
-def _gain(recipe: Recipe, miss: float, weight: float, miss_above: float, above: float) -> float:
+def _best_weight(recipe: Recipe, miss: float, weight: float) -> float:
+    return miss / (weight + recipe.penalty)
+
+
+@inline
+def _gain(
+    recipe: Recipe, direction: float, miss: float, weight: float, miss_above: float, above: float
+) -> float:
     """The fall in the squared error if the rows above and below a threshold get a rule each."""
     if min(above, weight - above) < recipe.fewest_rows - 0.01:
         return 0.0
+    if direction:
+        below = _best_weight(recipe, miss - miss_above, weight - above)
+        if direction * (_best_weight(recipe, miss_above, above) - below) < 0:
+            return 0.0
     return (
         miss_above**2 / (above + recipe.penalty)
         + (miss - miss_above) ** 2 / (weight - above + recipe.penalty)
@@ -125,7 +141,7 @@ def _best_test(
         store(weights_above, j, above)
     best, best_gain = -1, 0.0
     for j in range(work.n_inputs):
-        gain = _gain(recipe, miss, weight, misses_above[j], weights_above[j])
+        gain = _gain(recipe, work.directions[j], miss, weight, misses_above[j], weights_above[j])
         if gain > best_gain and _uniform(work) < recipe.input_share:
             best, best_gain = j, gain
     best_threshold = thresholds[best]
@@ -143,7 +159,7 @@ def _best_test(
     store(misses_above, 0, miss_above)
     store(weights_above, 0, above)
     for k in range(lanes(thresholds)):
-        gain = _gain(recipe, miss, weight, misses_above[k], weights_above[k])
+        gain = _gain(recipe, work.directions[best], miss, weight, misses_above[k], weights_above[k])
         if gain > best_gain:
             best_threshold, best_gain = thresholds[k], gain
     work.gains[best] += best_gain
@@ -165,6 +181,30 @@ def _divide(X: np.ndarray, rows: np.ndarray, tested: int, threshold: Any) -> tup
     return n_below, (low + high) / 2
 
 
+@inline
+def _totals(work: _Work, rows: np.ndarray) -> tuple[float, float]:
+    miss, weight = 0.0, 0.0
+    for row in rows:
+        miss, weight = miss + work.misses[row], weight + work.weights[row]
+    return miss, weight
+
+
+@inline
+def _limited_weight(work: _Work, recipe: Recipe, node: int, miss: float, weight: float) -> float:
+    return min(max(_best_weight(recipe, miss, weight), work.limits[node, 0]), work.limits[node, 1])
+
+
+@routine
+def _order_children(work: _Work, recipe: Recipe, node: int, child: int, direction: float) -> None:
+    """One weight parts all the rules below a threshold from all those above it."""
+    middle = 0.0
+    for own in (child, child + 1):
+        miss, weight = _totals(work, work.rows[work.spans[own, 0] : work.spans[own, 1]])
+        middle += _limited_weight(work, recipe, node, miss, weight) / 2
+    lower, higher = (child, child + 1) if direction > 0 else (child + 1, child)
+    work.limits[lower, 1] = work.limits[higher, 0] = middle
+
+
 @kernel
 def _grow(
     work: _Work,
@@ -175,7 +215,7 @@ def _grow(
     values: np.ndarray,
 ) -> int:
     """Fill in one tree, and return its number of nodes."""
-    spans, n_rows = work.spans, 0
+    spans, limits, n_rows = work.spans, work.limits, 0
     for row in training:
         work.rows[n_rows] = row
         n_rows += _uniform(work) < recipe.row_share
@@ -183,10 +223,10 @@ def _grow(
     node, n_nodes = 0, 1
     while node < n_nodes:
         start, stop, depth = spans[node, 0], spans[node, 1], spans[node, 2]
-        rows, miss, weight = work.rows[start:stop], 0.0, 0.0
-        for row in rows:
-            miss, weight = miss + work.misses[row], weight + work.weights[row]
-        children[node], values[node] = node, recipe.rate * miss / (weight + recipe.penalty)
+        rows = work.rows[start:stop]
+        miss, weight = _totals(work, rows)
+        children[node] = node
+        values[node] = recipe.rate * _limited_weight(work, recipe, node, miss, weight)
         if depth < recipe.depth and len(rows) >= 2 * recipe.fewest_rows:
             tested, threshold = _best_test(work, recipe, rows, miss, weight)
             n_below, middle = _divide(work.X, rows, max(tested, 0), threshold)
@@ -195,6 +235,9 @@ def _grow(
                 for edges in ((start, start + n_below), (start + n_below, stop)):
                     spans[n_nodes, 0], spans[n_nodes, 1] = edges
                     spans[n_nodes, 2] = depth + 1
+                    limits[n_nodes, 0], limits[n_nodes, 1] = limits[node, 0], limits[node, 1]
                     n_nodes += 1
+                if work.directions[tested] != 0:
+                    _order_children(work, recipe, node, n_nodes - 2, work.directions[tested])
         node += 1
     return n_nodes

@@ -8,6 +8,7 @@ from neurofit.engine.jit.barrier import barrier_wait
 from neurofit.engine.jit.compile import inline, kernel, routine
 from neurofit.engine.nn.examples import Examples
 from neurofit.engine.nn.layout import Net, Workspace, record_type
+from neurofit.engine.nn.monotone import clip
 from neurofit.engine.nn.objective import Loss
 from neurofit.engine.nn.optimizers import adam, descend, penalty, update_average
 from neurofit.engine.nn.passes import loss_and_gradient
@@ -33,6 +34,7 @@ class Training(NamedTuple):
     shard_losses: np.ndarray
     moments: np.ndarray
     average: np.ndarray  # empty unless the weights are averaged
+    bounds: np.ndarray  # the parameters' lowest and highest values; empty if they are free
     arrivals: np.ndarray
     stop: np.ndarray  # set from Python, to end the run within a step
 
@@ -79,6 +81,8 @@ def run_epochs(
                 adam(net.parameters, training.gradients, moments, own_groups, rate, decay, n_steps)
             else:
                 descend(net.parameters, training.gradients, own_groups, rate)
+            if training.bounds.size:
+                clip(net.parameters, training.bounds, own_groups)
             for shard in range(n_shards):
                 summed += training.shard_losses[shard]
             barrier_wait(training.arrivals, n_threads, training.stop)

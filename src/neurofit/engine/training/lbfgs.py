@@ -28,7 +28,7 @@ _OPTIONS = {"ftol": 1e-13, "gtol": 1e-9, "maxcor": 20}
 
 def minimise(monitor: Monitor, epochs: int, has_kink: bool) -> Stop:
     """Minimise the sum of the trainers' costs, and return why the run ended."""
-    from scipy.optimize import minimize  # slow to import, and only this solver needs it
+    from scipy.optimize import Bounds, minimize  # slow to import, and only this solver needs it
 
     trainers, callbacks, history = monitor.trainers, monitor.callbacks, monitor.history
     vectors = [trainer.network.net.parameters for trainer in trainers]
@@ -36,6 +36,8 @@ def minimise(monitor: Monitor, epochs: int, has_kink: bool) -> Stop:
     stop = monitor.record([monitor.exact_cost()])
     accepted = np.concatenate(vectors)
     size = max(history.cost[0], 1e-300)  # SciPy's tolerances assume a cost near 1
+
+    bounds = np.hstack([trainer.training.bounds for trainer in trainers])
 
     def assign(point: np.ndarray) -> None:
         for vector, own in zip(vectors, np.split(point, ends[:-1]), strict=True):
@@ -80,6 +82,7 @@ def minimise(monitor: Monitor, epochs: int, has_kink: bool) -> Stop:
                         accepted.copy(),
                         method="L-BFGS-B",
                         jac=True,
+                        bounds=Bounds(*bounds) if bounds.size else None,
                         callback=after_step,
                         options={"maxiter": left, "maxfun": 25 * left, **_OPTIONS},
                     )

@@ -9,6 +9,7 @@ import numpy as np
 from neurofit.engine.jit.simd import aligned_zeros, padded
 from neurofit.engine.nn.examples import Examples, summed_loss
 from neurofit.engine.nn.layout import Net, Workspace, new_workspace
+from neurofit.engine.nn.monotone import weight_bounds
 from neurofit.engine.nn.network import Network, outputs_for
 from neurofit.engine.nn.objective import Loss
 from neurofit.engine.nn.optimizers import BIASES, GAINS, TABLES, WEIGHTS, parameter_groups, penalty
@@ -44,6 +45,7 @@ class OptimizerConfig:
     gain_decay: float = 0.0
     lookup_rates: tuple[float, ...] | float = 1.0
     averaging: float = 0.0  # the share of the steps so far that the kept weights average over
+    directions: tuple[int, ...] = ()  # by input column: 1 if outputs must rise with it, -1 if fall
 
 
 @dataclass
@@ -103,7 +105,10 @@ class Trainer:
         batch_rows = int(self.state["batch_size"] + (self.state["long_batches"] > 0))
         self.n_shards = _shard_count(size, batch_rows) if may_shard else 1
         self._by_rows = batch_rows == 1 and len(net.layers) == 1 and not config.use_adam
-        self._by_rows &= network.embedding is None and dtype == np.float64
+        bounds = weight_bounds(network, config.directions)
+        if bounds.size:
+            np.clip(net.parameters, *bounds, out=net.parameters)
+        self._by_rows &= network.embedding is None and dtype == np.float64 and not bounds.size
         self._workspaces: list[Workspace] = []
         self.last_results: tuple[float, np.ndarray] | None = None  # cost and validation outputs
 
@@ -128,6 +133,7 @@ class Trainer:
             np.zeros(self.n_shards),
             moments,
             net.parameters if config.averaging else net.parameters[:0],
+            bounds,
             np.zeros(1, np.int64),
             np.zeros(1, np.int64),
         )

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from neurofit.engine.nn.activations import SILU_LOWEST_AT
 from neurofit.engine.nn.embedding import unfold_tables
 from neurofit.engine.nn.layout import embedding_views
 from neurofit.engine.nn.network import Network
@@ -307,6 +308,8 @@ def _network(graph: _Graph, network: Network, direct: str | None, looked_up: dic
         network.weights, network.biases, network.layer_activations, strict=True
     ):
         sums = graph.Add(graph.MatMul(signal, weights.T), biases)
+        if name == "rising_silu":
+            sums, name = graph.Max(sums, np.array(SILU_LOWEST_AT, weights.dtype)), "silu"
         signal = (
             graph.Mul(sums, graph.Sigmoid(sums))
             if name == "silu"

@@ -76,7 +76,7 @@ def _without_arrays(value: Any, path: str, tensors: Tensors) -> Any:
 
 def _with_arrays(value: Any, tensors: Tensors) -> Any:
     if isinstance(value, dict):
-        if set(value) == {"tensor"}:
+        if len(value) == 1 and isinstance(value.get("tensor"), str):
             return tensors[value["tensor"]]
         return {key: _with_arrays(item, tensors) for key, item in value.items()}
     return (
@@ -124,8 +124,11 @@ def _describe_settings(settings: Settings) -> dict[str, Any]:
             values["embedding"] = None  # given weights meant no embedding
     if not isinstance(values["random_state"], int | np.integer):
         values["random_state"] = None
-    if np.ndim(values.get("hidden_layer_sizes", 0)):
-        values["hidden_layer_sizes"] = np.array(values["hidden_layer_sizes"]).tolist()
+    for name in ("hidden_layer_sizes", "monotonic_cst"):
+        if hasattr(given := values.get(name, 0), "keys"):
+            values[name] = {str(key): int(value) for key, value in values[name].items()}
+        elif np.ndim(given):
+            values[name] = np.array(given).tolist()
     return values
 
 

@@ -46,6 +46,7 @@ class Style:
     embedded: bool = False  # add what the embedding of the default network reads
     may_be_sparse: bool = False  # give a label with many levels one feature: its effect
     may_shrink: bool = False  # the solver may choose a penalty, which should hold back rare labels
+    monotone: tuple[int, ...] = ()  # the places of columns whose features must all rise with them
 
 
 def scaling(statistics: Statistics, scale: str | None, centred: bool) -> tuple[np.ndarray, ...]:
@@ -280,6 +281,7 @@ class FeatureChooser:
         z = np.nan_to_num(
             (self.sample[:, numbers["source"]] - numbers["centre"]) * numbers["factor"]
         )
+        z[:, is_monotone := np.isin(numbers["source"], self.style.monotone)] = 0
         variances, directions = np.linalg.eigh(np.cov(z.T, aweights=self.sample_weights, ddof=0))
         # Below this lies the rounding of columns that are exact copies or sums of others.
         rounding = np.finfo(self.sample.dtype).eps * (
@@ -288,4 +290,5 @@ class FeatureChooser:
         floor = max(1e-12, (100 * rounding.max()) ** 2)
         for k in np.flatnonzero((variances > floor) & (variances < 0.1))[-_MOST_PROJECTIONS:]:
             direction = directions[:, k] * np.sign(directions[:, k].sum() or 1)
+            direction[is_monotone] = 0
             self._add(0, PROJECTION, own=self._share(direction / np.sqrt(variances[k])))

@@ -107,6 +107,12 @@ class Encoder:
         features = self.plan.features
         return np.where(features["operation"] == PROJECTION, NUMBER, kinds[features["source"]])
 
+    def feature_directions(self, of_columns: np.ndarray) -> np.ndarray:
+        """For each feature, the direction of the column that it rises with, or else 0."""
+        features = self.plan.features
+        rises = (features["operation"] == VALUE) | (features["operation"] == POSITION)
+        return of_columns[self.origins[features["source"]]] * rises
+
     def feature_names(self) -> list[str]:
         names = []
         for source, operation, level in self.plan.features[

@@ -44,9 +44,14 @@ def fit_encoder(
 ) -> tuple[Encoder, list[Finding]]:
     """The `table` may be a sample. Only the words, knots and projections are taken from it."""
     check_finite(profile.statistics, table.names)
-    parts = _calendar(profile, with_days=style.embedded)
-    calendar = tuple(part.with_gaps_of(table.values[:, part.source]) for part in parts)
-    found = find_codes(table, y[:, 0], only_plain=not style.embedded)
+    # A cycle, a code or a filling that is made from a column would not be monotone in it.
+    free = table.ignoring([table.names[place] for place in style.monotone])
+    calendar = tuple(
+        part.with_gaps_of(table.values[:, part.source])
+        for part in _calendar(profile, with_days=style.embedded)
+        if part.source not in style.monotone
+    )
+    found = find_codes(free, y[:, 0], only_plain=not style.embedded)
     codes = tuple(Codes.of(table, *one) for one in found.items())
     words = fitted_words(
         table, _places_with_words(profile, style), y, weights, style.embedded, n_jobs
@@ -54,7 +59,7 @@ def fit_encoder(
     ranges = np.array([profile.statistics.low, profile.statistics.high])
     no_plan = FeaturePlan(np.zeros(0, FEATURE), np.zeros(0), False)
     columns = _with_words_of_use(table.columns, words)
-    encoder = Encoder(columns, calendar, no_plan, ranges, Imputer.of(table), codes, words)
+    encoder = Encoder(columns, calendar, no_plan, ranges, Imputer.of(free), codes, words)
     chooser = FeatureChooser(encoder, profile, table, y, weights, style)
     encoder = replace(encoder, plan=chooser.plan())
     if not encoder.n_features:
