@@ -7,6 +7,7 @@ from dataclasses import dataclass
 # Gravest first.
 KINDS = (
     "leak",
+    "drift",
     "seen_test_rows",
     "dead_units",
     "not_converged",

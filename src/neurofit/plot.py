@@ -20,6 +20,7 @@ from .report.diagram import network
 from .report.drivers import effect, importance
 from .report.fits import features, fit
 from .report.learning import activations, comparison, cost_contours, learning_curve
+from .report.waterfall import explanation
 from .settings import settings_of
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "cost_surface",
     "coverage",
     "effect",
+    "explanation",
     "features",
     "fit",
     "importance",

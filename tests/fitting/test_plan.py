@@ -27,6 +27,7 @@ STATED = {
     "fit_intercept": False,
     "scale": "minmax",
     "target_transform": "log",
+    "monotonic_cst": {"a": -1},
     "shuffle": False,
     "init": "zeros",
     "early_stopping": True,

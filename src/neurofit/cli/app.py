@@ -26,8 +26,8 @@ from .terminal import INTERRUPTED
 
 PATH = click.Path(path_type=Path, readable=False)  # what is wrong with a path is said on opening it
 TABLE_FILES = (
-    "FILE is CSV, TSV, gzip, xlsx, xls or Parquet, or - for standard input. Several files, a "
-    "folder or a pattern such as 'sales/*.parquet' are read as one table."
+    "FILE is CSV, TSV, gzip, xlsx, xls, Parquet, JSON or JSON Lines, or - for standard input. "
+    "Several files, a folder or a pattern such as 'sales/*.parquet' are read as one table."
 )
 
 table_file = click.argument("files", metavar="FILE...", type=PATH, nargs=-1, required=True)
@@ -101,6 +101,8 @@ def fit(files: list[Path], options: dict[str, Any], **outputs: Any) -> None:
 )
 @click.option("--out", type=PATH, help="Where to write; standard output if not given.")
 @level
+@click.option("--explain", is_flag=True, help="Add what each column contributes to the prediction.")
+@click.option("--json", "as_json", is_flag=True, help="Write a JSON array, whatever the input is.")
 @with_options(READING, LARGE)
 def predict(**arguments: Any) -> None:
     """Write each row with its prediction, interval and notes."""
@@ -112,6 +114,7 @@ def predict(**arguments: Any) -> None:
 @app.command(epilog=TABLE_FILES)
 @model_file
 @table_file
+@click.option("--against", type=PATH, metavar="MODEL", help="Another model, to compare with.")
 @level
 @as_json
 @with_options(READING, LARGE)
@@ -120,6 +123,18 @@ def evaluate(**arguments: Any) -> None:
     from .evaluate import run_evaluate
 
     run_evaluate(**arguments)
+
+
+@app.command(epilog=TABLE_FILES)
+@model_file
+@table_file
+@as_json
+@with_options(READING, LARGE)
+def drift(**arguments: Any) -> None:
+    """Compare new rows with those of training. Exits with 1 if they differ."""
+    from .drift import run_drift
+
+    run_drift(**arguments)
 
 
 @app.command(epilog=TABLE_FILES)

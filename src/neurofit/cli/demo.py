@@ -49,4 +49,4 @@ def run_demo() -> None:
     show([f"$ {' '.join(command)}"])
     run_fit([sales], {"target": TARGET}, Outputs(out=model), command)
     show(["", f"$ neurofit predict {model} {new_days}"])
-    run_predict(model, [new_days], None, None, 0.9, {})
+    run_predict(model, [new_days], {})

@@ -13,8 +13,12 @@ import polars as pl
 
 from neurofit.data.options import StreamOptions
 from neurofit.data.sources.tables import opened_source
+from neurofit.engine.parallel.partitions import OnProgress
 from neurofit.errors import NeurofitError
 from neurofit.files import check_outputs, written_atomically
+from neurofit.findings import Finding
+from neurofit.inspection.drift import gross_drift
+from neurofit.inspection.explanation import explain
 from neurofit.model.io.storage import load_model
 from neurofit.model.model import Model
 from neurofit.model.notes import RESULT_PARTS, result_columns, row_notes
@@ -24,6 +28,7 @@ from neurofit.progress import progress_bar, remark
 from neurofit.reading.files.source import files_named
 from neurofit.reading.frames import frame_sheet
 from neurofit.reading.layout.sheet import Sheet
+from neurofit.reading.open_table import OpenTable
 from neurofit.reading.options import PredictionOptions, ReadOptions
 from neurofit.reading.read import conform_sheet
 from neurofit.tables.names import distinct
@@ -31,60 +36,73 @@ from neurofit.tables.table import used_names
 from neurofit.wording import count, first_few
 
 from .future import future_rows
-from .writing import CSV, Dialect, output_format, write_frames
+from .writing import CSV, PARQUET_FILE, XLSX, Dialect, output_format, write_frames
 
 _DIGITS = 7  # significant ones in text, as many as a network computes with
+_NEARLY_ALL = 0.9  # of the rows must show a drift, since any part of a sorted file looks odd
+
+
+@dataclass(frozen=True)
+class _Request:
+    options: ReadOptions
+    level: float
+    explains: bool
+    is_rounded: bool
 
 
 @dataclass(frozen=True)
 class _Predicted:
     rows: pl.DataFrame
     remarks: list[str]
+    drift: list[Finding]
 
 
 def run_predict(
     model_path: Path,
     files: Sequence[Path],
-    ahead: int | None,
-    out: Path | None,
-    level: float,
     options: dict[str, Any],
+    ahead: int | None = None,
+    out: Path | None = None,
+    level: float = 0.9,
+    explain: bool = False,
+    as_json: bool = False,
 ) -> None:
     if bool(files) == bool(ahead):
         raise NeurofitError("Give a file of rows to predict, or --ahead N, but not both.")
     check_outputs([out], [model_path, *files_named(files)])
-    model, file_format = load_model(model_path), output_format(out)
+    model, stated_format = load_model(model_path), output_format(out, as_json)
     reading, streaming = section_of(PredictionOptions, options), section_of(StreamOptions, options)
-    if ahead:
-        sheet = frame_sheet(future_rows(model, ahead))
-        _write(
-            [_predict(PredictionOptions(), level, file_format == CSV, model, sheet)],
-            out,
-            file_format,
-            Dialect.of(sheet, reading),
-        )
-        return
-    with opened_source(files, reading, streaming) as source:
-        table = source.open(used_names(model.encoder.columns), verbatim=True)
+    with nullcontext() if ahead else opened_source(files, reading, streaming) as source:
+        if source:
+            table = source.open(used_names(model.encoder.columns), verbatim=True)
+        else:
+            table = OpenTable([frame_sheet(future_rows(model, ahead or 0))], PredictionOptions())
         remark(table.remarks)
         dialect = Dialect.of(table.sheets[0], reading)
         if out and out.suffix.lower() == ".tsv":
             dialect = replace(dialect, separator="\t")
-        predict = partial(_predict, reading, level, file_format == CSV)
-        if not table.parts:
-            _write([predict(model, sheet) for sheet in table.sheets], out, file_format, dialect)
-            return
-        sheets = table.parts(table.names.names, ())
-        parts = sheets.mapped(partial(predict, model.for_workers(sheets.jobs_each)))
+        file_format = stated_format or table.sheets[0].json_format or CSV
+        is_text = file_format not in (PARQUET_FILE, XLSX)
+        predict = partial(_predict, _Request(table.options, level, explain, is_text))
         is_on_screen = out is None and sys.stdout.isatty()
-        with nullcontext() if is_on_screen else progress_bar("Predicting") as on_progress:
-            _write(parts.each(on_progress), out, file_format, dialect)
+        with (
+            progress_bar("Predicting")
+            if (table.parts or explain) and not is_on_screen
+            else nullcontext() as on_progress
+        ):
+            if table.parts:
+                sheets = table.parts(table.names.names, ())
+                parts = sheets.mapped(partial(predict, model.for_workers(sheets.jobs_each)))
+                _write(parts.each(on_progress), out, file_format, dialect)
+            else:
+                whole = [predict(model, sheet, on_progress) for sheet in table.sheets]
+                _write(whole, out, file_format, dialect)
 
 
 def _write(
     parts: Iterable[_Predicted | None], out: Path | None, file_format: str, dialect: Dialect
 ) -> None:
-    n_rows, n_noted = 0, 0
+    n_rows, n_noted, drift = 0, 0, dict[tuple[str, ...], list[tuple[int, Finding]]]()
 
     def frames() -> Iterator[pl.DataFrame]:
         nonlocal n_rows, n_noted
@@ -97,6 +115,8 @@ def _write(
                 n_noted + part.rows["notes"].count(),
                 remarks,
             )
+            for finding in part.drift:
+                drift.setdefault(finding.columns, []).append((part.rows.height, finding))
             yield part.rows
 
     sys.stdout.flush()
@@ -109,20 +129,31 @@ def _write(
         remark(
             [f"{count(n_noted, 'row')} of {n_rows:,} needed a note; see the notes column."], "! "
         )
+    for found in drift.values():
+        if sum(size for size, _ in found) > _NEARLY_ALL * n_rows:
+            remark([f"{found[0][1]} Run neurofit drift for more."], "! ")
 
 
 def _predict(
-    options: ReadOptions, level: float, is_rounded: bool, model: Model, sheet: Sheet | None
+    request: _Request, model: Model, sheet: Sheet | None, on_progress: OnProgress = None
 ) -> _Predicted | None:
     if sheet is None:
         return None
-    reading = conform_sheet(sheet, options, model.encoder.columns, has_notes=True)
+    level, reading = (
+        request.level,
+        conform_sheet(sheet, request.options, model.encoder.columns, has_notes=True),
+    )
     results = pl.DataFrame(result_columns(model, reading.table, level), nan_to_null=True)
-    results = _rounded(results, model.target) if is_rounded else results
+    results = _rounded(results, model.target) if request.is_rounded else results
     notes, of_row = row_notes(model, reading.table, reading.doubts, level)
     results = results.with_columns(
         notes=pl.Series([None, *notes[1:]], dtype=pl.String).gather(of_row)
     )
+    if request.explains:
+        parts = pl.DataFrame(explain(model, reading.table, on_progress).as_columns(model.target))
+        results = results.hstack(
+            parts.select(pl.all().round_sig_figs(_DIGITS + 3)) if request.is_rounded else parts
+        )
     remarks = reading.assumed + reading.lost
     if results[:, 1].has_nulls():
         remarks.append(
@@ -131,7 +162,8 @@ def _predict(
         )
     # Ours keep their names, so that a script finds them even in a file that was predicted before.
     own = distinct([*results.columns, *sheet.cells.columns])[results.width :]
-    return _Predicted(pl.DataFrame([*map(pl.Series.alias, sheet.cells, own), *results]), remarks)
+    rows = pl.DataFrame([*map(pl.Series.alias, sheet.cells, own), *results])
+    return _Predicted(rows, remarks, gross_drift(model, reading.table))
 
 
 def _rounded(results: pl.DataFrame, target: Target) -> pl.DataFrame:

@@ -1,7 +1,8 @@
-"""Writing predicted rows as CSV, Parquet or a workbook, in which text stays text."""
+"""Writing predicted rows as CSV, JSON, Parquet or a workbook, in which text stays text."""
 
 import codecs
 import io
+import json
 import shutil
 import tempfile
 from collections.abc import Iterable
@@ -14,6 +15,7 @@ import polars as pl
 from neurofit.errors import NeurofitError
 from neurofit.files import scratch_space
 from neurofit.reading.files.delimited import ONE_COLUMN
+from neurofit.reading.files.json_files import JSON, JSON_LINES
 from neurofit.reading.layout.sheet import Sheet
 from neurofit.reading.options import ReadOptions
 from neurofit.reading.schema.locale import Locale
@@ -27,6 +29,8 @@ _MOST_SHEET_ROWS, _MOST_SHEET_COLUMNS, _MOST_CELL_CHARACTERS = 1_048_575, 16_384
 _MOST_DIGITS = 15  # that a float keeps
 
 CSV, PARQUET_FILE, XLSX = "csv", "parquet", "xlsx"
+_BY_SUFFIX = {".csv": CSV, ".tsv": CSV, ".txt": CSV, ".parquet": PARQUET_FILE, ".pq": PARQUET_FILE}
+_BY_SUFFIX |= {".xlsx": XLSX, ".json": JSON, ".jsonl": JSON_LINES, ".ndjson": JSON_LINES}
 
 
 @dataclass(frozen=True)
@@ -36,11 +40,12 @@ class Dialect:
     separator: str = ","
     has_decimal_comma: bool = False
     has_byte_order_mark: bool = False
+    is_json: bool = False
 
     @classmethod
     def of(cls, sheet: Sheet, options: ReadOptions) -> Self:
         if sheet.separator is None:
-            return cls()
+            return cls(is_json=bool(sheet.json_format))
         mark = options.decimal or Locale(sheet, options).decimal
         has_decimal_comma = mark == "comma" or (mark is None and sheet.separator == ";")
         is_one_column = sheet.separator == ONE_COLUMN
@@ -50,13 +55,17 @@ class Dialect:
         )
 
 
-def output_format(path: Path | None) -> str:
+def output_format(path: Path | None, as_json: bool) -> str | None:
+    """None if it is to be the input's."""
     suffix = path.suffix.lower() if path else ""
     if suffix in (".xls", ".ods", ".gz", ".zip"):
         raise NeurofitError(
-            f"Cannot write {path} in that format. Name a .xlsx, .parquet or .csv file."
+            f"Cannot write {path} in that format. Name a .xlsx, .parquet, .json or .csv file."
         )
-    return {".parquet": PARQUET_FILE, ".pq": PARQUET_FILE, ".xlsx": XLSX}.get(suffix, CSV)
+    stated = _BY_SUFFIX.get(suffix)
+    if as_json and stated not in (None, JSON, JSON_LINES):
+        raise NeurofitError(f"--json cannot write {path}. Name a .json or .jsonl file.")
+    return stated or (JSON if as_json else None)
 
 
 def write_frames(
@@ -65,6 +74,9 @@ def write_frames(
     if file_format == CSV:
         for number, frame in enumerate(frames):
             _write_csv(frame, stream, dialect, is_first=number == 0)
+        return
+    if file_format in (JSON, JSON_LINES):
+        _write_json(frames, stream, dialect, is_array=file_format == JSON)
         return
     from xlsxwriter.exceptions import FileCreateError
 
@@ -100,6 +112,22 @@ def _write_csv(frame: pl.DataFrame, stream: BinaryIO, dialect: Dialect, is_first
             null_value='""' if dialect.separator == " " else "",
         )
         stream.write(text.encode())  # Python's own write, so that a failure raises as it should
+
+
+def _write_json(
+    frames: Iterable[pl.DataFrame], stream: BinaryIO, dialect: Dialect, is_array: bool
+) -> None:
+    """A record on each line. Text that came as JSON stays text."""
+    before = "[\n" if is_array else ""
+    for frame in frames:
+        typed = frame if dialect.is_json else pl.DataFrame([_typed(one, dialect) for one in frame])
+        for batch in typed.iter_slices(_BATCH_ROWS):
+            lines = batch.write_ndjson().removesuffix("\n")
+            if stream.isatty():  # JSON itself escapes only the first 32 control characters
+                lines = "\n".join(json.dumps(json.loads(line)) for line in lines.split("\n"))
+            stream.write((before + (lines.replace("\n", ",\n") if is_array else lines)).encode())
+            before = ",\n" if is_array else "\n"
+    stream.write(b"\n]\n" if is_array else b"\n")
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], stream: BinaryIO, folder: Path) -> None:

@@ -19,6 +19,7 @@ from neurofit.data.sources.arrays import dataset_of, rows_in_memory
 from neurofit.engine.nn.network import Network
 from neurofit.engine.training.callbacks import Callbacks
 from neurofit.errors import NeurofitError
+from neurofit.evaluation.assessment import assess
 from neurofit.evaluation.dependence import allowing_for_structure
 from neurofit.evaluation.forecasts.rolling import run_backtest, with_forecaster
 from neurofit.findings import Finding, ranked, warn_of
@@ -26,17 +27,21 @@ from neurofit.fitting.calibration import calibrated
 from neurofit.fitting.fit import fit_model
 from neurofit.fitting.least_squares import lacks_hc3, require_training_rows, with_hc3
 from neurofit.fitting.solvers import choose_solver, ignored_setting_findings
+from neurofit.inspection.drift import find_drift
 from neurofit.inspection.evidence import Evidence
 from neurofit.inspection.importance import Importance, importances
 from neurofit.inspection.partial_dependence import Effect, effect_of
 from neurofit.model.io.storage import save_model
 from neurofit.model.model import Model
+from neurofit.model.notes import grave_doubts
 from neurofit.model.summary import Summary, describe_training, summarise_model
 from neurofit.progress import progress_bar
 from neurofit.reading.frames import is_lazy
 from neurofit.settings import settings_of
-from neurofit.tables.table import BY_NAME, Schema
+from neurofit.tables.table import BY_NAME, Schema, Table
 
+from .evaluation import Evaluation
+from .explanation import Explanation, explanation_of
 from .frames import prediction_frame
 
 _NO_INTERVALS = (
@@ -80,7 +85,10 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return self._train(X, y, sample_weight, None, getattr(self, "model_", None), one_pass=True)
 
     def predict(self, X: Any) -> Any:
-        """One for each row, or rows × targets. For a Dask frame or array, they are lazy too."""
+        """One for each row, or rows × targets. For a Dask frame or array, they are lazy too.
+
+        X may also be records: a dict, a list of dicts, or a pandas Series that is one row.
+        """
         return _for_rows(_predictions, self._fitted(), X, "prediction")
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Any:
@@ -93,8 +101,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def predict_frame(self, X: Any, level: float = 0.9) -> Any:
         """What `neurofit predict` gives: `prediction`, `lower`, `upper` and `notes` for each row.
 
-        It is a frame of X's kind, with X's index; for an array, a Polars frame. Bounds that are
-        not known are NaN.
+        It is a frame of X's kind, with X's index; for an array or dicts, a Polars frame.
+        Bounds that are not known are NaN.
         """
         if self._fitted().intervals is None:
             warnings.warn(_NO_INTERVALS, stacklevel=2)
@@ -106,13 +114,32 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.model_ = calibrated(self._fitted(), data).with_bands_from(data)
         return self
 
-    def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> dict[str, float]:
-        """`mse`, `rmse`, `mae` and `r2`, in the target's units."""
-        return self._fitted().evaluate(_as_known(self._fitted(), X, y, sample_weight))
+    def evaluate(
+        self, X: Any, y: Any, sample_weight: Any = None, *, against: Any = None
+    ) -> Evaluation:
+        """A mapping of `mse`, `rmse`, `mae` and `r2`, in the target's units.
+
+        Its `targets` have the bias, the error stated at the fit, the segments where the error is
+        worst, and how it compares with the fitted estimator `against`; `text` says that in words.
+        """
+        model, rival = self._fitted(), None
+        if against is not None:
+            if not isinstance(against, Regressor):
+                raise NeurofitError("against must be a fitted neurofit estimator.")
+            rival = against._fitted(), _as_known(against._fitted(), X, y, sample_weight)
+        return Evaluation(assess(model, _as_known(model, X, y, sample_weight), None, rival))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R²."""
-        return self.evaluate(X, y, sample_weight)["r2"]
+        return self._fitted().evaluate(_as_known(self._fitted(), X, y, sample_weight))["r2"]
+
+    def explain(self, X: Any, target: str | int | None = None) -> Explanation:
+        """Each prediction as `base` plus `contributions`: a frame of X's rows and columns."""
+        return explanation_of(self._fitted(), X, target)
+
+    def drift(self, X: Any) -> list[Finding]:
+        """The columns in which X differs from the training rows, the most telling first."""
+        return find_drift(self._fitted(), self._fitted().table_of(rows_in_memory(X)))
 
     def summary(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Summary:
         """The model in words. After a very large fit or `partial_fit`, a neuron's HC3 errors need
@@ -280,11 +307,18 @@ def _for_rows(
     return lazily(function, model, X, parts)
 
 
+def _table_to_predict(model: Model, X: Any) -> Table:
+    if (table := model.table_of(X)).named:
+        for doubt in grave_doubts(model, table):
+            warnings.warn(doubt, stacklevel=5)
+    return table
+
+
 def _predictions(model: Model, X: Any) -> np.ndarray:
-    predicted = model.predict(model.table_of(X))
+    predicted = model.predict(_table_to_predict(model, X))
     return predicted[:, 0] if model.target.is_vector else predicted
 
 
 def _bounds(level: float, model: Model, X: Any) -> np.ndarray:
-    bounds = model.predict_with_interval(model.table_of(X), level)[..., 1:]
+    bounds = model.predict_with_interval(_table_to_predict(model, X), level)[..., 1:]
     return bounds[:, 0] if model.target.is_vector else bounds

@@ -1,11 +1,13 @@
 """Predictions, bounds and notes as a frame of the caller's kind."""
 
+import warnings
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from neurofit.errors import NeurofitError
+from neurofit.inspection.drift import gross_drift
 from neurofit.model.model import Model
 from neurofit.model.notes import RESULT_PARTS, result_columns, row_notes
 from neurofit.reading.frames import FrameReading, is_frame, is_lazy, read_frame
@@ -22,18 +24,29 @@ def prediction_frame(model: Model, X: Any, level: float) -> Any:
 
 
 def _in_memory(model: Model, level: float, X: Any) -> Any:
-    import narwhals.stable.v2 as nw
-
-    columns_read = model.encoder.columns
-    if is_frame(X) and not len(X):
-        table, _, misfits = FrameReading(Table(columns_read, np.empty((0, len(columns_read)))))
-    else:
-        table, _, misfits = read_frame(X, model.schema, has_notes=True)
+    table, _, misfits = _read(model, X)
     columns: dict[str, Any] = result_columns(model, table, level)
     notes, of_row = row_notes(model, table, misfits, level)
     columns["notes"] = np.array(notes, object)[of_row].tolist()
+    for finding in gross_drift(model, table):
+        warnings.warn(finding.message, stacklevel=4)
+    frame = frame_like(X, columns)
+    return frame.astype({"notes": str}) if hasattr(X, "iloc") else frame
+
+
+def _read(model: Model, X: Any) -> FrameReading:
+    if is_frame(X) and not len(X):
+        columns = model.encoder.columns
+        return FrameReading(Table(columns, np.empty((0, len(columns)))))
+    return read_frame(X, model.schema, has_notes=True)
+
+
+def frame_like(X: Any, columns: dict[str, Any]) -> Any:
+    """With a row for each of X's, and its index. A Polars frame if X is an array or records."""
+    import narwhals.stable.v2 as nw
+
     if hasattr(X, "iloc"):
-        return type(X)(columns, X.index).astype({"notes": str})
-    return nw.from_dict(
-        columns, backend=nw.get_native_namespace(X) if is_frame(X) else "polars"
-    ).to_native()
+        rows = X if is_frame(X) else X.to_frame().T
+        return type(rows)(columns, rows.index)
+    backend: Any = nw.get_native_namespace(X) if is_frame(X) else "polars"
+    return nw.from_dict(columns, backend=backend).to_native()

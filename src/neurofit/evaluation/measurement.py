@@ -86,6 +86,18 @@ class Measurement:
             self, kind=kind, predicted=self.by_candidate[kind], fits={**self.fits, kind: fits}
         )
 
+    def worst_rows(self, target: int) -> np.ndarray:
+        """The test rows, from the chosen model's largest miss down."""
+        test = self.test.data
+        misses = np.abs(test.y - self.by_candidate[self.kind])[:, target]
+        by_size = np.argsort(-misses, kind="stable")[: np.isfinite(misses).sum()]
+        assert test.places is not None
+        firsts = np.unique(test.places[by_size], return_index=True)[1]  # a backtest repeats rows
+        return by_size[np.sort(firsts)]
+
+    def typical_errors(self, candidate: str | None = None) -> np.ndarray:
+        return np.array([one.figures["mae"] for one in self.scores(candidate)])
+
     def scores(self, candidate: str | None = None) -> list[Score]:
         if candidate not in self._scores:
             predicted = self.predicted if candidate is None else self.by_candidate[candidate]

@@ -1,20 +1,18 @@
 """Error figures on held-out rows, with their uncertainty."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from neurofit.data.dataset import Dataset
-from neurofit.engine.nn.blank_targets import weighted_mean
 from neurofit.engine.nn.examples import Examples, row_losses
 from neurofit.errors import NeurofitError
-from neurofit.model.metrics import error_figures, figures_from_means
+from neurofit.model.metrics import error_figures
 from neurofit.model.model import Model
 from neurofit.wording import quote
 
 _RESAMPLES = 1000
-_MOST_CLUSTERS = 200
+MOST_CLUSTERS, _FEWEST_CLUSTERS = 200, 5
 
 
 @dataclass(frozen=True)
@@ -42,8 +40,10 @@ def score_targets(
             all_weights[is_known],
         )
         errors = np.abs(own - y).ravel()
-        mae, mse = _ranges_of_means([errors, errors**2], weights, clusters[is_known])
-        ranges = {"mae": tuple(mae.tolist()), "rmse": tuple(np.sqrt(mse).tolist())}
+        buckets = np.unique(clusters[is_known], return_inverse=True)[1] % MOST_CLUSTERS
+        totals, absolute, squared = (np.bincount(buckets, weights * errors**n) for n in range(3))
+        low, high = range_of_mean(squared, totals)
+        ranges = {"mae": range_of_mean(absolute, totals), "rmse": (low**0.5, high**0.5)}
         scores.append(
             Score(
                 error_figures(y, own, weights),
@@ -54,14 +54,14 @@ def score_targets(
     return scores
 
 
-def _ranges_of_means(
-    figures: list[np.ndarray], weights: np.ndarray, clusters: np.ndarray
-) -> np.ndarray:
-    bucket = np.unique(clusters, return_inverse=True)[1] % _MOST_CLUSTERS
-    draws = np.random.default_rng(0).integers(bucket.max() + 1, size=(_RESAMPLES, bucket.max() + 1))
-    sums = np.array([np.bincount(bucket, weights * values) for values in figures])
-    means = np.sort(sums[:, draws].sum(axis=2) / np.bincount(bucket, weights)[draws].sum(axis=1))
-    return means[:, [_RESAMPLES // 40, -1 - _RESAMPLES // 40]]
+def range_of_mean(sums: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """The 95% range of Σ sums / Σ weights, by resampling the clusters that these are for."""
+    sums, weights = sums[weights > 0], weights[weights > 0]
+    if len(sums) < _FEWEST_CLUSTERS:
+        return np.nan, np.nan
+    draws = np.random.default_rng(0).integers(len(sums), size=(_RESAMPLES, len(sums)))
+    means = np.sort(sums[draws].sum(axis=1) / weights[draws].sum(axis=1))
+    return float(means[_RESAMPLES // 40]), float(means[-1 - _RESAMPLES // 40])
 
 
 def metric_by_row(model: Model, target: int, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
@@ -70,32 +70,3 @@ def metric_by_row(model: Model, target: int, y: np.ndarray, predicted: np.ndarra
     y, predicted = (np.ascontiguousarray(one.reshape(-1, 1), float) for one in (y, predicted))
     data = Examples(np.zeros((0, 0)), y, np.zeros(0))
     return model.objective.metric_factor * row_losses(loss, data, np.arange(len(y)), predicted)
-
-
-def evaluate(model: Model, data: Dataset, level: float) -> tuple[list[Score], np.ndarray]:
-    """Each target's score, and the share of its rows within their intervals or else NaN."""
-    if data.partitioned is None:
-        predicted, is_covered = _predicted_and_covered(model, level, data)
-        return score_targets(model, data, predicted, data.row_groups()), weighted_mean(
-            is_covered, data.weights
-        )
-    figures = partial(_row_figures, model.for_workers(data.partitioned.parts.jobs_each), level)
-    squared, absolute, is_judged, covered = np.split(data.means_of(figures), 4)
-    means = np.array([squared, absolute, data.partitioned.targets.variance]).T
-    scores = [Score(figures_from_means(*own[:, np.newaxis]), {}) for own in means]
-    return scores, np.where(is_judged, covered, np.nan)
-
-
-def _predicted_and_covered(
-    model: Model, level: float, part: Dataset
-) -> tuple[np.ndarray, np.ndarray]:
-    predicted, lower, upper = np.moveaxis(model.predict_with_interval(part.table, level), -1, 0)
-    return predicted, np.where(
-        np.isfinite(upper + part.y), (lower <= part.y) & (part.y <= upper), np.nan
-    )
-
-
-def _row_figures(model: Model, level: float, part: Dataset) -> np.ndarray:
-    predicted, is_covered = _predicted_and_covered(model, level, part)
-    errors = predicted - part.y
-    return np.hstack([errors**2, np.abs(errors), ~np.isnan(is_covered), is_covered])

@@ -156,8 +156,8 @@ def _favouring_relatives(study: Study, contest: Contest) -> Study:
     if study.kind != "neuron" or not measurement or "network" not in measurement.fits:
         return study
     network = contest.kept(contest.candidates[-1])
-    is_close = _typical_errors(measurement, "network") < _NOT_MUCH_MORE * _typical_errors(
-        measurement, "neuron"
+    is_close = measurement.typical_errors("network") < _NOT_MUCH_MORE * measurement.typical_errors(
+        "neuron"
     )
     if not (
         is_close.all() and neuron.intervals and _helps(network, neuron.intervals.typical_errors)
@@ -181,7 +181,7 @@ def _or_constant(study: Study, contest: Contest) -> Study:
         "exp",
     )
     if not (is_worse and can_be_constant) or _helps(
-        study.model, _typical_errors(measurement, baseline)
+        study.model, measurement.typical_errors(baseline)
     ):
         return study
     is_mean = neuron.objective.baseline == "mean"
@@ -192,10 +192,6 @@ def _or_constant(study: Study, contest: Contest) -> Study:
         model=as_constant(neuron, guess),
         measurement=measurement.choosing(baseline, constants),
     )
-
-
-def _typical_errors(measurement: Measurement, candidate: str) -> np.ndarray:
-    return np.array([one.figures["mae"] for one in measurement.scores(candidate)])
 
 
 def _helps(model: Model, rival_errors: np.ndarray) -> bool:

@@ -7,9 +7,9 @@ import numpy as np
 
 from neurofit.data.structure import Structure, Time
 from neurofit.engine.nn.blank_targets import weighted_mean
+from neurofit.model.amounts import amount
 from neurofit.model.forecaster import MODEL
 from neurofit.model.model import Model
-from neurofit.reading.values.units import Unit
 from neurofit.tables.column import UNUSED, Column
 from neurofit.wording import count, figure, listing, quote, shortened
 
@@ -19,15 +19,6 @@ from .study import Study
 
 # Ratios of validation errors: the last to the lowest, and three quarters in to the last.
 _MEMORISING, _STILL_FALLING = 1.03, 1.1
-
-
-def amount(value: float, column: Column, digits: int = 4) -> str:
-    """A figure with the unit that its column carried."""
-    text, unit = figure(value, digits), column.unit
-    currency, measure = Unit.of(unit)
-    if currency[-1:] in tuple("$€£¥₹"):
-        text, unit = f"{'-' if value < 0 else ''}{currency}{text.lstrip('-')}", measure
-    return f"{text}{' ' if unit[:1].isalpha() else ''}{unit}"
 
 
 def _roughly(value: float, column: Column) -> str:

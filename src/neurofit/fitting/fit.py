@@ -18,7 +18,9 @@ from neurofit.findings import ranked
 from neurofit.fronts import spelled
 from neurofit.model.member import Member
 from neurofit.model.model import Model
+from neurofit.model.training_summary import TrainingSummary
 from neurofit.settings import Settings
+from neurofit.tables.encoding.encoder import Encoder
 from neurofit.tables.encoding.features import check_finite
 from neurofit.tables.statistics import summarise
 
@@ -125,7 +127,14 @@ def _model_of(trained: Trained, plan: FitPlan, settings: Settings) -> Model:
         findings=[],
         equation=trained.equation,
         state=trained.state,
+        summary=_summary(plan, trained.encoder or plan.encoder),
     )
+
+
+def _summary(plan: FitPlan, encoder: Encoder) -> TrainingSummary | None:
+    if not (previous := plan.previous) or not plan.one_pass:
+        return TrainingSummary.of(plan.data, encoder)
+    return previous.summary and previous.summary.pooled(previous.n_rows, plan.data, encoder)
 
 
 def _calibrated(model: Model, trained: Trained, plan: FitPlan) -> Model:

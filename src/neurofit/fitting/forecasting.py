@@ -101,4 +101,4 @@ def _corrector_settings(settings: Settings) -> Settings:
 def _for_predicting(model: Model) -> Model:
     """It is never trained further, and has no intervals of its own."""
     state = TrainingState(tuple(OptimizerState(0) for _ in model.members), model.state.n_folds)
-    return replace(model, intervals=None, findings=[], state=state)
+    return replace(model, intervals=None, findings=[], state=state, summary=None)

@@ -22,6 +22,7 @@ from .least_squares import equation_of
 from .logarithm import in_logs, with_means_kept
 from .plan import DescentPlan, FitPlan
 from .rules import faded
+from .smoothing import smooth_embeddings
 from .solvers import TUNED
 from .trained import Trained
 
@@ -39,6 +40,8 @@ def fit_by_gradient(plan: FitPlan, descent: DescentPlan, callbacks: Callbacks) -
     monitor, stop, rate = _train_until_stable(ensemble, callbacks.between(prepared, 1))
     monitor.restore_best()
 
+    if descent.smooths and len(monitor.validation_outputs) and stop.reason == StopReason.FINISHED:
+        smooth_embeddings(monitor, plan.encoder, plan.directions)
     leader, line = monitor.leader, None
     findings = convergence.dead_units(leader)
     if not plan.one_pass:

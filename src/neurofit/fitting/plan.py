@@ -73,6 +73,7 @@ class DescentPlan:
     team_patience: float  # after which a team that has got worse stops, while the others go on
     slack: float
     most_trees: int  # of the rules that are grown beside the networks; 0 for none
+    smooths: bool  # whether validation may smooth the embeddings at the end
     checks_convergence: bool  # not needed where the presets chose everything
 
 
@@ -309,6 +310,7 @@ def _plan_descent(
         most_trees=presets.EFFORTS[getattr(settings, "effort", "fast")].most_trees
         if has_rules
         else 0,
+        smooths=is_preset and early_stopping and style.embedded and not previous,
         checks_convergence=not is_preset,
     )
 

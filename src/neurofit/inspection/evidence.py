@@ -10,7 +10,6 @@ from neurofit.data.dataset import Dataset
 from neurofit.evaluation.study import Study
 from neurofit.model.model import Model
 from neurofit.tables.column import DATE, NUMBER, UNUSED
-from neurofit.tables.names import Names
 from neurofit.tables.splits import sample_rows
 
 MOST_ROWS = 1500
@@ -41,9 +40,7 @@ class Evidence:
 
     def about(self, target: str | int | None) -> Self:
         """That target, or else the present one, in the rows where it is not blank."""
-        names = list(self.data.target_names)
-        place = names.index(Names(names).find(target)) if isinstance(target, str) else target
-        place = self.target if place is None else range(len(names))[place]
+        place = self.target if target is None else self.model.target.place_of(target)
         is_known = ~np.isnan(self.data.y[:, place])
         if place == self.target and is_known.all():
             return self

@@ -4,7 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from neurofit.evaluation.study import Study
+
 from .evidence import Evidence
+from .explanation import Contributions, explain
 from .importance import Importance, importances
 from .partial_dependence import Effect, effect_of
 
@@ -19,9 +22,10 @@ class Overview:
     drivers: list[str]  # the columns that matter most
     effects: list[Effect]  # of those; none where one curve shows the whole model
     coverage: float  # of the 90% intervals, or NaN
+    worst_miss: Contributions | None  # explained by the fit that made it
 
 
-def overview(evidence: Evidence) -> Overview:
+def overview(evidence: Evidence, study: Study) -> Overview:
     ranking, table = importances(evidence), evidence.data.table
     least = max(0, _LEAST_IMPORTANCE * ranking[0].rise)
     drivers = [one.columns[0] for one in ranking[:_MOST_DRIVERS] if one.rise > least]
@@ -41,4 +45,20 @@ def overview(evidence: Evidence) -> Overview:
         effect_of(evidence, name) for name in shown if not np.isnan(table.column(name)).all()
     ]
     effects = [one for one in effects if not one.is_of_words or len(one.values) > 2]
-    return Overview(evidence, ranking, drivers, effects, evidence.coverage(0.9))
+    return Overview(
+        evidence,
+        ranking,
+        drivers,
+        effects,
+        evidence.coverage(0.9),
+        _worst_miss(study, evidence.target),
+    )
+
+
+def _worst_miss(study: Study, target: int) -> Contributions | None:
+    """A backtest's forecasts each have a past of their own, which no one model holds."""
+    if (measurement := study.measurement) is None or study.backtest or study.kind == "mean":
+        return None
+    rows, test = measurement.worst_rows(target)[:1], measurement.test
+    fit = measurement.fits[measurement.kind][test.fold_of_row[rows[0]]]
+    return explain(fit, test.data.table.take(rows)).about(target)

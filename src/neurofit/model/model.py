@@ -30,6 +30,7 @@ from .member import Member
 from .metrics import error_figures, figures_from_means
 from .rule_team import RuleTeam
 from .target import Target
+from .training_summary import TrainingSummary
 
 _CELLS_PER_BLOCK, _FEWEST_BLOCK_ROWS = 1 << 18, 128
 _FORECASTS_AT_ONCE, _FEWEST_FORECASTS = 50_000, 20
@@ -98,6 +99,8 @@ class Model:
     # For training further:
     state: TrainingState
     weight_name: str | None = None  # the column that weighted the rows
+    summary: TrainingSummary | None = None  # which a file of format 1 lacks
+    tested_errors: np.ndarray | None = None  # each target's MAE in a study or a backtest
     # For rows after the end of a series; all the others are left to the members.
     forecaster: Forecaster | None = None
     corrector: "Model | None" = None
@@ -113,6 +116,22 @@ class Model:
     @property
     def networks(self) -> list[Network]:
         return [member.network for member in self.members]
+
+    @property
+    def stated_errors(self) -> np.ndarray:
+        """Each target's typical error as the fit measured it, or NaN."""
+        if self.tested_errors is not None:
+            return self.tested_errors
+        unknown = np.full(len(self.target.names), np.nan)
+        return self.intervals.typical_errors if self.intervals else unknown
+
+    def training_summary(self) -> TrainingSummary:
+        if self.summary is None:
+            raise NeurofitError(
+                "This model was saved by neurofit 0.2 or earlier, without the summary of its "
+                "training rows that explanations and drift need. Fit it again."
+            )
+        return self.summary
 
     def table_of(self, X: Any) -> Table:
         """Read an array or frame as the columns that the model was trained on."""

@@ -7,8 +7,9 @@ import numpy as np
 
 from neurofit.tables.column import CATEGORICAL, UNUSED
 from neurofit.tables.table import Table
-from neurofit.wording import count
+from neurofit.wording import count, quote
 
+from .amounts import cell_text
 from .model import Model
 
 Misfits = Mapping[str, Mapping[str, np.ndarray]]  # by column: the reader's notes, and their rows
@@ -32,7 +33,32 @@ def row_notes(
         earlier, of_row = np.unique(places[rows], return_inverse=True)
         places[rows] = len(notes) + of_row
         notes += [f"{notes[place]}; {doubt}" if place else doubt for place in earlier]
+    if len(model.encoder.columns) > 1 and (is_blank := _are_all_blank(model, table)).any():
+        places[is_blank] = len(notes)
+        notes.append("every cell is blank, so this is only a guess")
     return notes, places
+
+
+def grave_doubts(model: Model, table: Table) -> list[str]:
+    """For a caller who sees no notes: rows that are all blank, or have an impossible number."""
+    low, high = model.encoder.plausible
+    if ((table.values >= low) & (table.values <= high)).all():
+        return []
+    is_wild, doubts = (table.values < low) | (table.values > high), []
+    for place in np.flatnonzero(is_wild.any(axis=0))[:3]:
+        values = table.values[is_wild[:, place].argmax(), place], *model.encoder.ranges[:, place]
+        found, lowest, highest = (cell_text(table.columns[place], value) for value in values)
+        name = quote(table.names[place])
+        doubts.append(f"{name} is {found}, but ran from {lowest} to {highest} in training.")
+    if len(table.columns) > 1 and (n_blank := int(_are_all_blank(model, table).sum())):
+        doubts.append(f"Every cell is blank in {count(n_blank, 'row')}, so that is only a guess.")
+    return doubts
+
+
+def _are_all_blank(model: Model, table: Table) -> np.ndarray:
+    return np.isnan(table.values[:, [one.kind != UNUSED for one in model.encoder.columns]]).all(
+        axis=1
+    )
 
 
 def result_columns(model: Model, table: Table, level: float) -> dict[str, np.ndarray]:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from neurofit.tables.column import Column
+from neurofit.tables.names import Names
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,12 @@ class Target:
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
+
+    def place_of(self, target: str | int) -> int:
+        """By its name or its position."""
+        if isinstance(target, str):
+            return self.names.index(Names(self.names).find(target))
+        return range(len(self.names))[target]
 
     def result_names(self, parts: Sequence[str]) -> list[str]:
         """Column names for these parts of each target's result, such as lower and upper."""

@@ -1,6 +1,5 @@
 """From the arrays and frames that a Python caller has, to typed tables."""
 
-import math
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from neurofit.errors import InputTypeError, NeurofitError
-from neurofit.tables.column import ANY_CATEGORY, CATEGORICAL, NUMBER, TEXT, UNUSED, Column
+from neurofit.tables.column import Column
 from neurofit.tables.names import Names, distinct
 from neurofit.tables.table import (
     BY_NAME,
@@ -24,12 +23,10 @@ from neurofit.tables.table import (
 from neurofit.wording import listing, quoted
 
 from .forks import helper
-from .limits import MAX_CELL_CHARACTERS
+from .records import FEW_ROWS, Record, cells_by_key, plain_table, records_in
 
 if TYPE_CHECKING:
     from .layout.sheet import Sheet
-
-_FEW_ROWS = 16
 
 
 class FrameReading(NamedTuple):
@@ -61,13 +58,15 @@ def read_frame(data: Any, schema: Schema | None = None, has_notes: bool = False)
     Columns are matched by name where both sides have names, and otherwise by position.
     """
     known = schema.columns if schema else None
+    if schema and (records := records_in(data)):
+        return _from_records(records, schema, has_notes)
     if not is_frame(data):
         data = _as_matrix(data)
         _check_shape(data.shape, known)
         if data.dtype.kind == "f" and are_plain(known or ()):
             columns = known or tuple(map(Column, _names(data.shape[1], None)))
             return FrameReading(Table(columns, data, BY_POSITION))
-    elif schema and (table := _from_few_plain_rows(data, schema)) is not None:
+    elif schema and (table := _from_few_rows(data, schema)) is not None:
         return FrameReading(table)
     if helper.is_needed:
         return helper.call(read_frame, data, schema, has_notes)
@@ -130,39 +129,27 @@ def _matching(labels: list[Any], schema: Schema | None) -> str:
     return BY_NAME if schema.matching == BY_NAME and has_names else BY_POSITION
 
 
-def _from_few_plain_rows(data: Any, schema: Schema) -> Table | None:
-    """Requests for a row or two should not pay for the reader, which takes milliseconds to set
-    up. This takes cells that need no interpreting, and gives None if there is any other."""
-    known = schema.columns
-    if (
-        schema.matching != BY_NAME
-        or not hasattr(data, "to_numpy")
-        or not 0 < len(data) <= _FEW_ROWS
-    ):
+def _from_few_rows(frame: Any, schema: Schema) -> Table | None:
+    is_few = hasattr(frame, "to_numpy") and 0 < len(frame) <= FEW_ROWS
+    if schema.matching != BY_NAME or not is_few:
         return None
-    names = data.columns.tolist() if hasattr(data, "iloc") else data.columns
-    place_of = dict(zip(names, range(len(names)), strict=True))
-    if len(place_of) < len(names) or any(
-        (c.name not in place_of and c.kind != UNUSED) or c.kind == ANY_CATEGORY for c in known
-    ):
+    is_pandas = hasattr(frame, "iloc")
+    names = frame.columns.tolist() if is_pandas else frame.columns
+    if len(set(names)) < len(names):
         return None
-    values, texts = [], dict[float, str]()
-    for row in data.to_numpy(object).tolist() if hasattr(data, "iloc") else data.rows():
-        for column in known:
-            cell = None if column.kind == UNUSED else row[place_of[column.name]]
-            if cell is None or (type(cell) is float and math.isnan(cell)):
-                values.append(math.nan)
-            elif column.kind == NUMBER and type(cell) in (float, int, bool):
-                values.append(math.nan if cell in column.missing_codes else cell)
-            elif (
-                type(cell) is str
-                and column.kind in (CATEGORICAL, TEXT)
-                and len(cell) < MAX_CELL_CHARACTERS
-            ):
-                values.append(column.value_of(cell, texts))
-            else:
-                return None
-    return Table(tuple(known), np.array(values, float).reshape(len(data), -1), texts=texts)
+    rows = frame.to_numpy(object).tolist() if is_pandas else frame.rows()
+    return plain_table([dict(zip(names, row, strict=True)) for row in rows], schema.columns)
+
+
+def _from_records(records: Sequence[Record], schema: Schema, has_notes: bool) -> FrameReading:
+    if len(records) <= FEW_ROWS and (table := plain_table(records, schema.columns)) is not None:
+        return FrameReading(table)
+    if helper.is_needed:
+        return helper.call(_from_records, records, schema, has_notes)
+    cells = cells_by_key(records)
+    if schema.matching != BY_NAME:
+        cells = {f"x{key}" if key.isdigit() else key: own for key, own in cells.items()}
+    return _from_series(cells, schema.columns, BY_NAME, has_notes)
 
 
 def _names(n_columns: int, known: Sequence[Column] | None) -> list[str]:

@@ -108,7 +108,7 @@ def conform_sheet(
         raise NeurofitError(
             f"The model needs the column{'s' if len(absent) > 1 else ''} {quoted(absent)}, which "
             "this "
-            f"table lacks. It has {quoted(sheet.names.names, 12)}."
+            f"table lacks. It has {quoted(sheet.names.names, 12) or 'none'}."
         )
     with blamed(sheet.file):
         reading = _read(ColumnReader(sheet, options), names, known.__getitem__)

@@ -21,7 +21,7 @@ from .values.zones import MICROSECONDS_PER_DAY
 def read_table(
     path: str | os.PathLike[str], *, target: str | None = None, **options: Any
 ) -> pl.DataFrame:
-    """Read a CSV, TSV, gzip, xlsx, xls or Parquet file as it was saved; "-" is standard input.
+    """Read a CSV, TSV, gzip, xlsx, xls, Parquet or JSON file as saved; "-" is standard input.
     A folder, or a pattern such as "sales/*.csv", gives its files as one table.
 
     Numbers come back as Float64, dates as Date or Datetime, and labels as Enum. Naming the

@@ -63,6 +63,12 @@ def label_axes(ax: Axes, x: str | None, y: str | None) -> None:
                 axis.set_major_formatter(FuncFormatter(_tick))
 
 
+def name_rows(ax: Axes, names: list[str]) -> None:
+    ax.set_yticks(range(len(names)), names)
+    ax.set_ylim(max(len(names), 3) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+
+
 def _tick(value: float, _position: int) -> str:
     if abs(value) >= 1e8:
         return f"{value:.8g}"

@@ -9,7 +9,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from neurofit.inspection.importance import Importance, importances
 from neurofit.inspection.partial_dependence import Effect
 
-from .canvas import BLUE, ORANGE, Target, axes, evidence_of, label_axes, plain
+from .canvas import BLUE, ORANGE, Target, axes, evidence_of, label_axes, name_rows, plain
 
 
 def importance(
@@ -32,7 +32,7 @@ def importance(
         for one in shown
     ]
     ax.barh(range(len(shown)), [one.rise for one in shown], height=0.65, color=BLUE)
-    _name_rows(ax, names)
+    name_rows(ax, names)
     label_axes(ax, "extra error when shuffled", None)
     return ax
 
@@ -47,13 +47,13 @@ def effect(
         order = np.argsort(-found.predictions, kind="stable")
         rises = found.predictions[order]
         ax.barh(range(len(rises)), rises, 0.65, color=[BLUE if x > 0 else ORANGE for x in rises])
-        _name_rows(ax, [plain(word, 20) for word in found.values[order]])
+        name_rows(ax, [plain(word, 20) for word in found.values[order]])
         label_axes(ax, f"change in {outcome}", None)
         ax.set_ylabel(f"words in {plain(found.column, 22)}")
     elif found.values.dtype.kind == "U":
         order = np.argsort(-found.predictions, kind="stable")
         ax.plot(found.predictions[order], range(len(order)), "o", color=BLUE)
-        _name_rows(ax, [plain(label, 20) for label in found.values[order]])
+        name_rows(ax, [plain(label, 20) for label in found.values[order]])
         ax.grid(axis="y", alpha=0.3)
         label_axes(ax, outcome, None)
         ax.set_ylabel(plain(found.column, 28))
@@ -73,9 +73,3 @@ def shorten_dates(ax: Axes, x: np.ndarray) -> None:
     if x.dtype.kind == "M":
         ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
-
-
-def _name_rows(ax: Axes, names: list[str]) -> None:
-    ax.set_yticks(range(len(names)), names)
-    ax.set_ylim(max(len(names), 3) - 0.4, -0.6)
-    ax.tick_params(axis="y", length=0)

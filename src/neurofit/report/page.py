@@ -14,9 +14,9 @@ from neurofit.evaluation.study import Study
 from neurofit.inspection.courses import courses, errors_by_distance
 from neurofit.inspection.overview import Overview
 from neurofit.model import summary
-from neurofit.tables.column import CATEGORICAL, DATE, NUMBER, TEXT, Column
-from neurofit.tables.encoding.calendar import as_moments
-from neurofit.wording import count, figure, listing, printable
+from neurofit.model.amounts import amount, cell_text, cell_texts
+from neurofit.tables.column import DATE, NUMBER, TEXT
+from neurofit.wording import count, listing, printable
 
 from .accuracy import coverage, predicted_vs_actual, residuals
 from .canvas import offscreen, rendered
@@ -25,6 +25,7 @@ from .drivers import effect, importance
 from .fits import fit
 from .forecasts import by_distance, over_time
 from .learning import learning_curve
+from .waterfall import explanation
 
 # These keep the page small, whatever the table.
 _MOST_TABLE_ROWS, _WORST_ROWS, _LONGEST_TEXT = 300, 8, 2000
@@ -101,7 +102,7 @@ def _over_time(test: Backtest) -> list[tuple[str, Any]]:
         else:
             keys = zip(columns, past.key_values[course.series], strict=True)
             caption = ", ".join(
-                f"{one.name} {_cell(one, value, is_id=True)}" for one, value in keys
+                f"{one.name} {cell_text(one, value, is_id=True)}" for one, value in keys
             )
         pictures.append((caption, _picture(partial(over_time, course, past.periods, target))))
     draw = partial(by_distance, *errors_by_distance(test), past.periods)
@@ -118,6 +119,8 @@ def _about_target(study: Study, seen: Overview) -> dict[str, Any]:
         "covered": f"{seen.coverage:.0%}",
         "coverage": None if np.isnan(seen.coverage) else _picture(partial(coverage, evidence)),
         "worst": _worst_rows(study, evidence.target, seen.drivers[:1]),
+        "worst_explained": seen.worst_miss
+        and _picture(partial(explanation, seen.worst_miss, most=6)),
         "importance": _picture(partial(importance, seen.ranking)),
         "drivers": listing(seen.drivers),
         "groups": [listing(one.columns, 8) for one in seen.ranking[:12] if len(one.columns) > 1],
@@ -140,19 +143,13 @@ def _worst_rows(study: Study, target: int, drivers: list[str]) -> list[list[str]
     texts = [one.name for one in test.table.columns if one.kind == TEXT and not names]
     shown = test.table.select(list(dict.fromkeys([*texts[:1], *dates[:1], *drivers])))
     rows = [["", "actual", "predicted", *shown.names]]
-    by_size = np.argsort(-np.abs(truth - predicted), kind="stable")[: np.isfinite(truth).sum()]
-    firsts = np.unique(test.places[by_size], return_index=True)[1]  # a backtest repeats rows
-    for row in by_size[np.sort(firsts)[:_WORST_ROWS]]:
+    for row in measurement.worst_rows(target)[:_WORST_ROWS]:
         is_own = measurement.test.is_from_table
         place = study.table.place_of(test.places[row]) if is_own else f"test row {row + 1}"
         if is_own and names:
-            place += f": {_cell(names.column, names.of(test.places[row]), is_id=True)}"
-        amounts = [verdict.amount(values[row], column) for values in (truth, predicted)]
-        cells = (
-            shown.cells(j, value[np.newaxis])[0][:24] if one.has_words else _cell(one, value)
-            for j, (one, value) in enumerate(zip(shown.columns, shown.values[row], strict=True))
-        )
-        rows.append([place, *amounts, *cells])
+            place += f": {cell_text(names.column, names.of(test.places[row]), is_id=True)}"
+        amounts = [amount(values[row], column) for values in (truth, predicted)]
+        rows.append([place, *amounts, *cell_texts(shown, row)])
     return rows
 
 
@@ -169,18 +166,7 @@ def _columns(study: Study) -> list[list[str]]:
         if column.kind not in (NUMBER, DATE) or low > high:
             held = listing((level[:40] for level in column.levels), 4)
         else:
-            held = f"{_cell(column, low)} to {_cell(column, high)}"
+            held = f"{cell_text(column, low)} to {cell_text(column, high)}"
         kind = "label and words" if column.has_words and column.levels else column.kind
         rows.append([column.name[:200], kind, held, f"{n_blank:,.0f}" if n_blank else ""])
     return rows
-
-
-def _cell(column: Column, value: float, is_id: bool = False) -> str:
-    if np.isnan(value):
-        return ""
-    if column.kind == CATEGORICAL:
-        return column.levels[int(value)][:40] if value >= 0 else "(new)"
-    if column.kind == DATE:
-        return str(as_moments(np.array(value))).replace("T", " ").removesuffix(" 00:00:00")
-    is_year = not column.unit and value % 1 == 0 and (abs(value) < 10_000 or is_id)
-    return figure(value).replace(",", "") if is_year else verdict.amount(value, column)

@@ -108,7 +108,7 @@ class StudyResult:
 
         evidence = Evidence.of_study(self._study)
         pictured = range(min(len(self._study.data.targets), _MOST_TARGETS_PICTURED))
-        overviews = [overview(evidence.about(target)) for target in pictured]
+        overviews = [overview(evidence.about(target), self._study) for target in pictured]
         return report_body(self._study, overviews, self._source, self._repeated_by)
 
 

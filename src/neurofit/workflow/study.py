@@ -100,6 +100,7 @@ def conduct(table: Any, request: StudyRequest) -> tuple[Study, str]:
         done.model,
         settings=replace(done.model.settings, callback=None),
         weight_name=prepared.roles.weight,
+        tested_errors=done.measurement.typical_errors() if done.measurement else None,
     )
     return replace(done, model=model), source.name
 

@@ -12,7 +12,7 @@ from neurofit.engine.jit.compile import inline, kernel, routine, view
 from neurofit.engine.jit.matmul import matrix
 from neurofit.engine.jit.simd import Vector, load_short, store
 
-from .layout import EMBEDDING_WIDTH, Net
+from .layout import EMBEDDING_WIDTH, Net, bias_views, embedding_views, weight_views
 
 
 @view
@@ -111,3 +111,21 @@ def embed_backward(
             delta = load_short(deltas[r], first)
             store(table[slot], 0, _row(table, slot) + (1 - fraction) * delta)
             store(table[slot + 1], 0, _row(table, slot + 1) + fraction * delta)
+
+
+def knot_vectors(net: Net) -> list[np.ndarray]:
+    """Each lookup's table, with the vector at each knot in place of the increments."""
+    unfolded = np.zeros_like(net.parameters)
+    unfold_tables(net, unfolded[net.gains :])
+    return embedding_views(net, unfolded)[1:]
+
+
+def smooth_table(net: Net, lookup: int, smoother: np.ndarray) -> None:
+    """Replace an ordered lookup's vectors by `smoother` times them."""
+    gains, *tables = embedding_views(net, net.parameters)
+    learned, vectors = tables[lookup], smoother @ knot_vectors(net)[lookup]
+    middle, steps = len(learned) // 2, np.diff(vectors, axis=0)
+    learned[:middle], learned[middle + 1 :] = -steps[:middle], steps[middle:]
+    # The middle vector is 0 by definition, so the first layer's biases take up its change.
+    weights = weight_views(net, net.parameters)[0][:, len(gains) + lookup * EMBEDDING_WIDTH :]
+    bias_views(net, net.parameters)[0] += weights[:, :EMBEDDING_WIDTH] @ vectors[middle]

@@ -125,6 +125,15 @@ class Monitor:
             by_team = np.array([best.outputs for best in self._best])
             self.team_shares, self.validation_outputs = self._blend(by_team)
 
+    def present_outputs(self) -> np.ndarray:
+        """The ensemble's validation outputs, from the weights as they are now."""
+        by_team = [
+            share * self._on_one_scale(team, [trainer.validation_outputs() for trainer in team])
+            for team, share in zip(self.teams, self.team_shares, strict=True)
+            if share
+        ]
+        return np.sum(by_team, axis=0)
+
     def snapshot(self) -> Snapshot:
         snapshot = {
             "team_shares": self.team_shares,
@@ -162,13 +171,23 @@ class Monitor:
         networks = [trainer.network for trainer in self.trainers]
         return Epoch(self.last_epoch, self.history.cost[-1], mse, networks, self.shares)
 
+    def _on_one_scale(self, team: Sequence[Trainer], outputs: Sequence[np.ndarray]) -> np.ndarray:
+        """A team's validation outputs. Those of a logarithm are raised to means."""
+        own, data, rows = np.concatenate(outputs), team[0].split.data, self.validation_rows
+        if logs := team[0].view.transform:
+            weights = data.weights[rows] if len(data.weights) else None
+            own[:] = logs.raised(own, logs.shortfall(own, data.y[rows], weights))
+        return own
+
     def _validate(self, outputs: Sequence[np.ndarray]) -> None:
         loss, data, rows = self.trainers[0].loss, self.trainers[0].split.data, self.validation_rows
-        by_team = np.concatenate(outputs).reshape(len(self.teams), len(rows), -1)
-        weights = data.weights[rows] if len(data.weights) else None
-        for team, own in zip(self.teams, by_team, strict=True):
-            if logs := team[0].view.transform:
-                own[:] = logs.raised(own, logs.shortfall(own, data.y[rows], weights))
+        weights, n_folds = data.weights[rows] if len(data.weights) else None, len(self.teams[0])
+        by_team = np.array(
+            [
+                self._on_one_scale(team, outputs[number * n_folds :][:n_folds])
+                for number, team in enumerate(self.teams)
+            ]
+        )
         shares, predicted = self._blend(by_team)
         for best, own in zip(self._best, by_team, strict=False):
             best.record(own, summed_loss(loss, data, rows, own), self.history.n_epochs)

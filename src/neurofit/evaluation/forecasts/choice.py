@@ -23,12 +23,13 @@ _EARLIER_FORECASTS = 5000
 def decided(test: Backtest, scales: np.ndarray, is_surely_series: bool) -> Backtest:
     """With the method that did best, and intervals from its errors."""
     y, own = test.data.y[test.rows, 0], test.by_method
+    weights = np.ones(len(y)) if test.data.weights is None else test.data.weights[test.rows]
     is_near = test.ahead <= max(test.ahead.min(), _NEAR * test.horizon)
 
     def errors(predicted: np.ndarray) -> np.ndarray:
         """Of all the forecasts, and of the near ones."""
         sizes = np.abs(predicted - y)
-        return np.array([sizes.mean(), sizes[is_near].mean()])
+        return np.array([np.average(sizes, weights=one) for one in (weights, weights * is_near)])
 
     def is_better(one: np.ndarray, other: np.ndarray) -> bool:
         ours, theirs = errors(one), errors(other)

@@ -115,6 +115,7 @@ def with_forecaster(model: Model, test: Backtest, callbacks: Callbacks) -> Model
         model,
         forecaster=replace(forecaster, past=past),
         corrector=corrector,
+        tested_errors=np.array([test.errors[forecaster.method]]),
         findings=ranked([*findings, *_findings(test, model.settings)]),
     )
 

@@ -66,6 +66,8 @@ def _from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
         "forecaster": None,
         "corrector": None,
         "weight_name": None,
+        "summary": None,
+        "tested_errors": None,
         "factors": [saved["factor"]] if saved["factor"] else [],
         "matching": BY_NAME if saved["named"] else BY_POSITION,
         "members": [member(number, *pair) for number, pair in enumerate(pairs)],

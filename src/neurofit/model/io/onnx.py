@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from neurofit.engine.nn.activations import SILU_LOWEST_AT
-from neurofit.engine.nn.embedding import unfold_tables
+from neurofit.engine.nn.embedding import knot_vectors
 from neurofit.engine.nn.layout import embedding_views
 from neurofit.engine.nn.network import Network
 from neurofit.errors import NeurofitError, missing_extra
@@ -292,12 +292,8 @@ def _rules(graph: _Graph, team: RuleTeam, direct: str | None, looked_up: dict[in
 def _network(graph: _Graph, network: Network, direct: str | None, looked_up: dict[int, str]) -> str:
     net, signal = network.net, direct
     if network.embedding:
-        unfolded = np.zeros_like(net.parameters)
-        unfold_tables(net, unfolded[net.gains :])
         parts = [graph.Mul(direct, embedding_views(net, net.parameters)[0])] if direct else []
-        for lookup, table in zip(
-            network.embedding.lookups, embedding_views(net, unfolded)[1:], strict=True
-        ):
+        for lookup, table in zip(network.embedding.lookups, knot_vectors(net), strict=True):
             where = looked_up[lookup.column]
             if lookup.ordered:
                 parts.append(graph.Add(graph.MatMul(where, np.diff(table, axis=0)), table[0]))

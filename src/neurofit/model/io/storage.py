@@ -15,12 +15,8 @@ from neurofit.engine.training.member_view import LogTransform, MemberView
 from neurofit.engine.training.trainer import OptimizerState
 from neurofit.errors import NeurofitError
 from neurofit.findings import Finding
-from neurofit.model.forecaster import Forecaster
-from neurofit.model.intervals.intervals import Intervals
 from neurofit.model.member import Member, MemberConfig
-from neurofit.model.model import Equation, Model, TrainingState
-from neurofit.model.rule_team import RuleTeam
-from neurofit.model.target import Target
+from neurofit.model.model import Model, TrainingState
 from neurofit.settings import SETTINGS_BY_KIND, Settings
 from neurofit.tables.column import Column
 from neurofit.tables.encoding.calendar import CalendarPart
@@ -35,7 +31,17 @@ from .validation import annotations_of, check_consistent, require
 
 FORMAT_VERSION = 2
 SUFFIX = ".neurofit"
-_PLAIN_FIELDS = ("solver", "matching", "floor", "n_rows", "alpha", "kept_epoch", "learning_rate")
+_PLAIN_FIELDS: tuple[str, ...] = (
+    "solver",
+    "matching",
+    "floor",
+    "n_rows",
+    "alpha",
+    "kept_epoch",
+    "learning_rate",
+)
+_PLAIN_FIELDS += ("weight_name", "tested_errors")
+_RECORDS = ("target", "rules", "intervals", "equation", "forecaster", "summary")
 
 MODEL_FILE = Format("neurofit", FORMAT_VERSION, "model")
 
@@ -96,19 +102,14 @@ def _describe(model: Model) -> dict[str, Any]:
         "imputer": encoder.imputer and asdict(encoder.imputer),
         "codes": list(map(asdict, encoder.codes)),
         "words": list(map(asdict, encoder.words)),
-        "rules": model.rules and asdict(model.rules),
-        "forecaster": model.forecaster and asdict(model.forecaster),
         "corrector": model.corrector and _describe(model.corrector),
-        "weight_name": model.weight_name,
         "features": {name: plan.features[name] for name in FEATURE.names or ()},
         "pool": plan.pool,
         "softened": plan.softened,
         "members": list(map(_describe_member, model.members, model.state.optimizers)),
         "history": {name: np.array(values) for name, values in model.history.items()},
         "findings": list(map(asdict, model.findings)),
-        "target": asdict(model.target),
-        "intervals": model.intervals and asdict(model.intervals),
-        "equation": model.equation and asdict(model.equation),
+        **{name: (record := getattr(model, name)) and asdict(record) for name in _RECORDS},
         "n_folds": model.state.n_folds,
         "held_out_from": model.state.held_out_from,
         "factors": list(map(asdict, model.state.factors)),
@@ -171,22 +172,17 @@ def _rebuild(saved: dict[str, Any]) -> Model:
     return Model(
         settings=SETTINGS_BY_KIND[saved["kind"]](**saved["settings"]),
         encoder=encoder,
-        target=_record(Target, saved["target"]),
         members=tuple(member for member, _ in members),
-        rules=_record(RuleTeam, saved["rules"]),
         history={name: values.tolist() for name, values in saved["history"].items()},
         findings=[Finding(**finding) for finding in saved["findings"]],
-        intervals=_record(Intervals, saved["intervals"]),
-        forecaster=_record(Forecaster, saved["forecaster"]),
         corrector=saved["corrector"] and _rebuild(saved["corrector"]),
-        weight_name=saved["weight_name"],
-        equation=saved["equation"] and Equation(**saved["equation"]),
         state=TrainingState(
             tuple(optimizer for _, optimizer in members),
             saved["n_folds"],
             saved["held_out_from"],
             tuple(QRFactor(**factor) for factor in saved["factors"]),
         ),
+        **{name: _record(annotations_of(Model)[name], saved[name]) for name in _RECORDS},
         **{name: saved[name] for name in _PLAIN_FIELDS},
     )
 

@@ -13,6 +13,7 @@ from neurofit.model.forecaster import LAST_VALUE, MODEL, NO_FORECAST, Forecaster
 from neurofit.model.intervals.intervals import Intervals
 from neurofit.model.model import Model
 from neurofit.model.rule_team import RuleTeam
+from neurofit.model.training_summary import N_QUANTILES, TrainingSummary
 from neurofit.reading.values.dates import DATE_ORDERS
 from neurofit.reading.values.zones import is_zone
 from neurofit.tables.column import CATEGORICAL, DATE, NUMBER, TEXT, UNUSED, Column
@@ -59,6 +60,11 @@ def check_consistent(model: Model) -> None:
     )
     require(len(model.history["cost"]) > 0 and model.alpha >= 0, "epochs")
     require([finding.kind in KINDS for finding in model.findings], "findings")
+    require(
+        model.stated_errors.shape == (n_targets,) and model.stated_errors.dtype == float, "errors"
+    )
+    if model.summary:
+        _check_summary(model.summary, model.encoder.columns)
     if model.intervals:
         _check_intervals(model.intervals, model.encoder, n_targets)
     require((model.equation is None) == (model.settings.kind == "network"), "kind and coefficients")
@@ -188,6 +194,20 @@ def _check_rules(team: RuleTeam, model: Model) -> None:
         require(rules.inputs < len(team.features) + len(labels), what)
         steps = rules.children - np.arange(n_nodes)  # forwards only, so that every walk ends
         require((steps == 0) | ((steps > 0) & (rules.children < n_nodes - 1)), what)
+
+
+def _check_summary(summary: TrainingSummary, columns: tuple[Column, ...]) -> None:
+    what, n_rows = "summary and columns", max(1, len(summary.background))
+    require(0 < summary.n_draws < np.inf and 1 <= summary.rows_per_draw < np.inf, what)
+    _require_numbers([summary.blank_shares], (len(columns),), what)
+    require((summary.blank_shares >= 0) & (summary.blank_shares <= 1), what)
+    for array, size in ((summary.quantiles, N_QUANTILES), (summary.background, n_rows)):
+        _require_numbers([np.where(np.isnan(array), 0, array)], (size, len(columns)), what)
+    for column, counts, codes in zip(
+        columns, summary.level_counts, summary.background.T, strict=True
+    ):
+        require(counts.shape == (len(column.levels),) and counts >= 0, what)
+        require(not (column.levels or column.has_words) or ~(codes >= len(column.levels)), what)
 
 
 def _check_derived(encoder: Encoder) -> None:

@@ -17,6 +17,7 @@ from neurofit.reading.polars_series import any_arrow_type, with_plain_type
 from neurofit.wording import quote, quoted
 
 from .delimited import read_delimited
+from .json_files import JSON, JSON_LINES, json_format, read_json
 from .plain_csv import read_plain
 from .source import Source
 
@@ -27,7 +28,8 @@ def format_of(source: Source) -> str:
     """Told by the content, whatever the name."""
     if source.start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return WORKBOOK
-    return PARQUET if source.start.startswith(b"PAR1") and b"\0" in source.start else TEXT
+    is_parquet = source.start.startswith(b"PAR1") and b"\0" in source.start
+    return PARQUET if is_parquet else json_format(source.start) or TEXT
 
 
 def open_sheet(
@@ -43,6 +45,8 @@ def open_sheet(
         )
     if format_of(source) == PARQUET:
         return _open_parquet(source.read())
+    if format_of(source) in (JSON, JSON_LINES):
+        return read_json(decode(source.read(), options.encoding), format_of(source))
     is_told = options.encoding or options.separator or options.decimal == "comma"
     if not (verbatim or is_told) and (sheet := read_plain(source)):
         return sheet

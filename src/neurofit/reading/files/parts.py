@@ -1,4 +1,4 @@
-"""Cutting a file that is too large for memory into file_parts, which can be read in any order."""
+"""Cutting a file that is too large for memory into parts, which can be read in any order."""
 
 import codecs
 import io
@@ -33,11 +33,13 @@ from .formats import (
     read_text,
     reading_parquet,
 )
+from .json_files import JSON_LINES, read_json
 from .plain_csv import read_typed
 from .source import Source
 
 _PART_CELLS, _MOST_PART_ROWS, _MOST_PART_BYTES = 2_800_000, 1_000_000, 1 << 25
 _PROBE_ROWS, _MOST_PROBE_BYTES = 2000, 1 << 21
+_JSON_PART_BYTES, _JSON_BYTES_PER_CELL = 1 << 22, 4  # records take more memory than cells
 _MOST_FOOT_BYTES = 1 << 16  # notes under the table stay with its last rows
 
 
@@ -55,6 +57,8 @@ class FilePart(Protocol):
 
 def count_cells(source: Source) -> float:
     """About how many a file has, without reading it. A long text counts as several."""
+    if format_of(source) == JSON_LINES:
+        return source.size / _JSON_BYTES_PER_CELL
     if format_of(source) == TEXT:
         head = source.head()
         marks = max(head.count(separator) for separator in (b",", b";", b"\t", b"|", b" "))
@@ -69,9 +73,11 @@ def cut(
 ) -> list[FilePart]:
     if format_of(source) == TEXT and options.sheet is None:
         return list(_text_parts(source, options, part_rows))
+    if format_of(source) == JSON_LINES and b"\0" not in source.start:
+        return list(_json_parts(source, options, part_rows))
     if format_of(source) == PARQUET and isinstance(source.content, Path):
         n_rows, n_columns = _parquet_shape(source.content)
-        # In equal file_parts, as writers tend to cut their row groups.
+        # In equal parts, as writers tend to cut their row groups.
         n_parts = math.ceil(n_rows / (part_rows or _part_rows(n_columns)))
         size = math.ceil(n_rows / n_parts) if n_rows else 1
         return [
@@ -89,7 +95,7 @@ def _part_rows(n_columns: int) -> int:
 
 @dataclass(frozen=True)
 class WholeFile:
-    """A workbook, which cannot be cut."""
+    """A workbook or a JSON array, which cannot be cut."""
 
     source: Source
     options: ReadOptions
@@ -135,6 +141,40 @@ def _parquet_shape(path: Path) -> tuple[int, int]:
         scan = _scan(path)
         check_width(n_columns := len(scan.collect_schema()))
         return scan.select(pl.len()).collect().item(), n_columns
+
+
+@dataclass(frozen=True)
+class JsonPart:
+    source: Source
+    encoding: str | None
+    start: int
+    stop: int
+    first_line: int
+    n_rows: int
+
+    def probe(self) -> Sheet:
+        return self.read((), ())
+
+    def read(self, wanted: Sequence[str], numbers: Collection[str]) -> Sheet:
+        """A key that none of its records has is blank."""
+        text = decode(self.source.read(self.start, self.stop), self.encoding)
+        sheet = read_json(text, JSON_LINES, self.first_line)
+        blanks = [pl.lit(None).alias(name) for name in wanted if not sheet.names.get(name)]
+        cells = sheet.cells.with_columns(blanks)
+        return replace(sheet, cells=cells, names=Names(cells.columns))
+
+
+def _json_parts(source: Source, options: ReadOptions, part_rows: int | None) -> Iterator[JsonPart]:
+    line_bytes = len(head := source.head()) / (1 + head.count(b"\n"))
+    size, start, line = int(part_rows * line_bytes) if part_rows else _JSON_PART_BYTES, 0, 1
+    while start < source.size:
+        block = source.read(start, start + size)
+        block += io.BytesIO(source.read(start + size, start + size + MAX_LINE_BYTES)).readline()
+        n_lines = block.count(b"\n")
+        if not block.endswith(b"\n") and start + len(block) < source.size:
+            raise line_too_long(line + n_lines)
+        yield JsonPart(source, options.encoding, start, start + len(block), line, max(1, n_lines))
+        start, line = start + len(block), line + n_lines
 
 
 @dataclass(frozen=True)

@@ -116,23 +116,23 @@ class TableFiles:
 
 
 def _probe(file_parts: list[tuple[SetFile, FilePart]]) -> list[Sheet]:
-    """The first rows of evenly spaced file_parts, as a sheet for each file."""
+    """The first rows of evenly spaced parts, as a sheet for each file."""
     spaced = np.linspace(0, len(file_parts) - 1, min(_PROBED_PARTS, len(file_parts)))
     sheets = []
     for set_file, part in (file_parts[round(number)] for number in spaced):
         with blamed(set_file.name), suppress(NoRowsError):
             sheets.append(set_file.marked(part.probe()))
-    return [
-        _joined(with_common_columns(list(own))) for _, own in groupby(sheets, lambda one: one.file)
-    ]
+    return [_joined(list(own)) for _, own in groupby(sheets, lambda one: one.file)]
 
 
 def _joined(sheets: list[Sheet]) -> Sheet:
-    cells, lines = (
-        pl.concat(one.cells for one in sheets),
-        np.concatenate([one.places for one in sheets]),
+    """Of the parts of one file. Records need not all have the same keys."""
+    sheets = sheets if sheets[0].json_format else with_common_columns(sheets)
+    cells = pl.concat((one.cells for one in sheets), how="diagonal_relaxed")
+    names = Names(cells.columns, sheets[0].names.aliases)
+    return replace(
+        sheets[0], cells=cells, names=names, lines=np.concatenate([one.places for one in sheets])
     )
-    return replace(sheets[0], cells=cells, lines=lines)
 
 
 def _read_part(

@@ -10,7 +10,7 @@ import numpy as np
 from neurofit.engine.jit.compile import inline, kernel
 from neurofit.engine.nn.layout import Embedding, Lookup, record_type
 from neurofit.engine.parallel.threads import for_each
-from neurofit.tables.column import CATEGORICAL, NUMBER, TEXT, UNSEEN, Column
+from neurofit.tables.column import CATEGORICAL, DATE, NUMBER, TEXT, UNSEEN, Column
 from neurofit.tables.statistics import float_rows, tasks
 from neurofit.tables.table import Table
 
@@ -33,6 +33,7 @@ EFFECT = 6  # what the label adds to the target numbered `level`, from the pool
 FEATURE = record_type("source operation level start length", "centre factor fill")
 _BLOCK_ROWS = 64
 _TAME = 1e15
+_PLAUSIBLE_RANGES = 10
 
 
 class FeaturePlan(NamedTuple):
@@ -86,6 +87,14 @@ class Encoder:
         return np.array(
             [place for _, place in all_sources(self.columns, self.calendar, self.derived)]
         )
+
+    @cached_property
+    def plausible(self) -> np.ndarray:
+        """The lowest and the highest number in each column that is not likely a mistake."""
+        low, high = self.ranges
+        has_range = (high > low) & [column.kind in (NUMBER, DATE) for column in self.columns]
+        margin = _PLAUSIBLE_RANGES * np.where(has_range, high - low, 0)
+        return np.where(has_range, [low - margin, high + margin], [[-np.inf], [np.inf]])
 
     def embedding(self, features: np.ndarray | None = None) -> Embedding:
         """For a network that reads these of the features, or else all."""

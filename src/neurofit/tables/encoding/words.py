@@ -17,7 +17,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from neurofit.tables.column import Column
+from neurofit.tables.column import UNSEEN, Column
 from neurofit.tables.table import Table
 
 from .ngrams import look_up, ngram_keys, words_of
@@ -52,9 +52,11 @@ class Words:
         return [Column(f"{text.name}: {name}") for name in names]
 
     def values(self, table: Table, codes: np.ndarray) -> np.ndarray:
-        """Rows × `columns`. Each different cell is read once."""
+        """Rows × `columns`. Each different cell is read once. UNSEEN is text that is not known."""
         distinct, of_row = np.unique(codes, return_inverse=True)
-        return self.of_words(list(map(words_of, table.cells(self.source, distinct))))[of_row]
+        values = self.of_words(list(map(words_of, table.cells(self.source, distinct))))
+        values[distinct == UNSEEN] = np.nan
+        return values[of_row]
 
     def are_all_new(self, table: Table, codes: np.ndarray) -> np.ndarray:
         """For each row, whether no whole word of its cell is known."""

@@ -1,0 +1,122 @@
+"""What the training rows were like, for explanations and drift. It holds none of those rows."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from neurofit.data.dataset import Dataset
+from neurofit.tables.column import CATEGORICAL, NUMBER, TEXT, UNSEEN, UNUSED
+from neurofit.tables.encoding.encoder import Encoder
+from neurofit.tables.labels import level_counts
+from neurofit.tables.splits import sample_rows
+from neurofit.tables.table import Table
+
+N_QUANTILES = 64
+SHARES = (np.arange(N_QUANTILES) + 0.5) / N_QUANTILES
+_SAMPLE_CELLS, _SAMPLE_ROWS = 100_000, (512, 4096)
+_CORRELATED_ROWS = 512
+_POOLED_ROWS, _POOLED_DRAWS = 1024, 200
+
+
+@dataclass(frozen=True)
+class TrainingSummary:
+    n_draws: float  # the independent rows that the figures are worth
+    rows_per_draw: float  # above 1 if rows come in groups
+    quantiles: np.ndarray  # at `SHARES` × columns, of the `comparable_values` that are not blank
+    blank_shares: np.ndarray
+    level_counts: tuple[np.ndarray, ...]  # by column
+    background: np.ndarray  # invented rows, with the columns' distributions and correlations
+
+    @classmethod
+    def of(cls, data: Dataset, encoder: Encoder) -> Self:
+        size = int(np.clip(_SAMPLE_CELLS / len(encoder.columns), *_SAMPLE_ROWS))
+        sample = data.sample(size)
+        n_groups = len(data) if data.groups is None else len(np.unique(data.groups))
+        counts = tuple(
+            level_counts(column, codes) if column.levels else np.zeros(0, int)
+            for column, codes in zip(encoder.columns, data.table.values.T, strict=True)
+        )
+        values = comparable_values(sample.table, encoder)
+        background = _background(values, sample.y[:, 0], encoder)
+        n_draws = min(len(sample), n_groups)
+        return cls(n_draws, len(data) / n_groups, *_marginals(values), counts, background)
+
+    def pooled(self, n_rows: int, data: Dataset, encoder: Encoder) -> Self:
+        """Of the `n_rows` that it stands for and further ones. Each pooling blurs it a little."""
+        new, random = self.of(data, encoder), np.random.default_rng(n_rows)
+        share = data.n_rows / (n_rows + data.n_rows)
+        n_new = int(share * _POOLED_ROWS + random.random())
+
+        def mixed(old: np.ndarray, more: np.ndarray) -> np.ndarray:
+            parts = zip((old, more), (_POOLED_ROWS - n_new, n_new), strict=True)
+            return np.vstack([one[np.resize(random.permutation(len(one)), n)] for one, n in parts])
+
+        return replace(
+            self,
+            n_draws=min(self.n_draws + new.n_draws, _POOLED_DRAWS),
+            quantiles=_marginals(mixed(self.quantiles, new.quantiles))[0],
+            blank_shares=(1 - share) * self.blank_shares + share * new.blank_shares,
+            level_counts=tuple(map(np.add, self.level_counts, new.level_counts)),
+            background=mixed(self.background, new.background)[
+                random.choice(_POOLED_ROWS, N_QUANTILES, replace=False)
+            ],
+        )
+
+
+def comparable_values(table: Table, encoder: Encoder) -> np.ndarray:
+    """The table's values, with free text as what its words say of the first target."""
+    values = table.values.astype(float)
+    for words in encoder.words:
+        if encoder.columns[words.source].kind == TEXT:
+            own = values[:, words.source]
+            own[:] = np.where(np.isnan(own), np.nan, words.values(table, own)[:, 0])
+    values[:, [column.kind == UNUSED for column in encoder.columns]] = np.nan
+    return values
+
+
+def _marginals(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    n_present = len(values) - np.isnan(values).sum(axis=0)
+    places = np.outer(SHARES, n_present).astype(int)
+    return np.take_along_axis(np.sort(values, axis=0), places, 0), 1 - n_present / len(values)
+
+
+def _background(values: np.ndarray, y: np.ndarray, encoder: Encoder) -> np.ndarray:
+    """Each column's typical values, put together in rows as a Gaussian copula says."""
+    size = int(np.clip(len(values) // 2, 1, N_QUANTILES))
+    rows = sample_rows(len(values), len(values) // size * size)
+    values, y, kinds = values[rows], y[rows], np.array([one.kind for one in encoder.columns])
+    by_rank = {}
+    for place in np.flatnonzero(kinds == CATEGORICAL):
+        values[:, place], by_rank[place] = _ranked_by_target(values[:, place], y)
+    strata = np.sort(values, axis=0).reshape(size, -1, len(kinds))
+    means, middles = strata.mean(axis=1), strata[:, strata.shape[1] // 2]
+    # A mean of codes, counts or days would be a value that the column cannot have.
+    is_amount = (kinds == NUMBER) & (middles % 1 > 0).any(axis=0)
+    typical = np.where(is_amount & ~np.isnan(means), means, middles)
+    for place, codes in by_rank.items():
+        typical[:, place] = codes[typical[:, place].astype(int)]
+    typical[~np.isnan(typical) & (kinds == TEXT)] = UNSEEN  # which reads as an average text
+    ranks = _correlated_ranks(values[:: 1 + (len(values) - 1) // _CORRELATED_ROWS], size)
+    return np.take_along_axis(typical, ranks, 0)
+
+
+def _ranked_by_target(codes: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Labels have no order of their own. Gives each row's rank, and the code at each rank."""
+    distinct, of_row, counts = np.unique(codes, return_inverse=True, return_counts=True)
+    order = np.argsort(np.bincount(of_row, np.nan_to_num(y - y[0])) / counts, kind="stable")
+    return order.argsort()[of_row], distinct[order]
+
+
+def _correlated_ranks(values: np.ndarray, size: int) -> np.ndarray:
+    """`size` rows of ranks, with the columns' correlations (Iman and Conover, 1982)."""
+    is_present = ~np.isnan(values)
+    means = np.where(is_present, values, 0).sum(axis=0) / np.maximum(is_present.sum(axis=0), 1)
+    z = np.where(is_present, values - means, 0)
+    z = (z / (np.abs(z).mean(axis=0) + 1e-300)).clip(-3, 3)
+    random = np.random.default_rng(0)
+    if z.shape[1] >= size:
+        return (random.standard_normal((size, len(z))) @ z).argsort(axis=0).argsort(axis=0)
+    noise = random.standard_normal((size, z.shape[1]))  # made exactly uncorrelated first
+    scores = np.linalg.qr(noise - noise.mean(axis=0))[0] @ np.linalg.qr(z, mode="r")
+    return scores.argsort(axis=0).argsort(axis=0)

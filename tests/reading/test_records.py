@@ -1,0 +1,84 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from neurofit import NeurofitError, NeuronRegressor, read_table
+
+
+@pytest.fixture
+def model(homes):
+    return NeuronRegressor().fit(*homes)
+
+
+def test_records_predict_as_their_frame_does(model, homes):
+    X = homes[0][:40]
+    records, expected = X.to_dict("records"), model.predict(X)
+    assert_array_equal(model.predict(records), expected)
+    assert_array_equal(model.predict(X.to_dict("list")), expected)
+    for one in (
+        records[3],
+        X.iloc[3],
+        {key.upper(): str(cell) for key, cell in records[3].items()},
+    ):
+        assert_array_equal(model.predict(one), expected[3:4])
+    assert model.predict_frame(X.iloc[3]).index.tolist() == [3]
+    del records[0]["age"]  # it is blank there
+    assert_array_equal(model.predict(records[:2]), expected[:2])
+    with pytest.raises(NeurofitError, match="needs the column 'age'"):
+        model.predict(records[0])
+
+
+@pytest.mark.parametrize(
+    ("record", "note", "warning"),
+    [
+        ({"size": 80, "town": "Ayr", "age": 20140}, "age far outside", "'age' is 20,140, but ran"),
+        (dict.fromkeys(["size", "town", "age"]), "every cell is blank", "Every cell is blank"),
+    ],
+)
+def test_an_impossible_record_is_not_priced_in_silence(model, record, note, warning):
+    assert note in model.predict_frame(record)["notes"][0]
+    with pytest.warns(UserWarning, match=warning):
+        model.predict(record)
+
+
+@pytest.mark.parametrize("streaming", ["--no-stream", "--chunk-rows=7"])
+@pytest.mark.parametrize("is_array", [True, False])
+def test_the_command_answers_in_the_inputs_format(model, homes, command, is_array, streaming):
+    model.save("m")
+    records = json.loads(homes[0][:30].assign(ref="007").to_json(orient="records"))
+    records = [{key: cell for key, cell in one.items() if cell is not None} for one in records]
+    text = json.dumps(records, indent=2) if is_array else "\n".join(map(json.dumps, records))
+    Path("new").write_text(text, encoding="utf-8-sig")
+    out = command("predict m new", streaming).out
+    answers = json.loads(out) if is_array else list(map(json.loads, out.splitlines()))
+    assert_allclose([one["prediction"] for one in answers], model.predict(homes[0][:30]), 1e-6)
+    assert answers[0]["ref"] == "007" and answers[0]["notes"] and answers[1]["notes"] is None
+
+
+def test_json_in_and_out_of_other_formats(model, homes, homes_csv, command):
+    model.save("m")
+    assert command("predict m homes.csv --json").json[1]["size"] == homes[0]["size"][1]
+    assert command("predict m homes.csv --out p.jsonl").status == 0
+    fit = command("fit p.jsonl -t price --features size,town,age --model neuron --json --no-report")
+    assert fit.json["rows"] == 300
+    assert np.isclose(read_table("p.jsonl")["size"].mean(), homes[0]["size"].mean())
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"a": 1}\n{"a": 2,\n{"a": 3}', "broken on line 3"),
+        ('[{"a": 1}, 5]', "Item 2 is 5"),
+        ('{"a": {"0": 1}, "b": {"0": 2}}', "orient='records'"),
+        ("[]", "no records"),
+        ('{"a":' * 9999, "nested too deeply"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_bad_json(text, message, tmp_path):
+    (tmp_path / "x.json").write_text(text)
+    with pytest.raises(NeurofitError, match=message):
+        read_table(tmp_path / "x.json")
