@@ -2,6 +2,7 @@
 
 import runpy
 import time
+from functools import partial
 from itertools import product
 from math import comb
 
@@ -13,9 +14,9 @@ from neurofit import NetworkRegressor
 from .timing import SHARED, duration
 
 _TABLES = ("yacht", "fish_toxicity", "grid_stability", "concrete")
-_ROWS, _TRUE_BACKGROUND = 6, 600
-_PEER_SIZES = (10, 25, 50, 100, 200, 400)
-_PEER_COALITIONS = (32, 64, 128, 254)
+_ROWS, _TRUE_BACKGROUND = 4, 600
+_PEER_SIZES = (10, 25, 50, 100, 200)
+_PEER_COALITIONS = (32, 96, 254)
 
 
 def exact_values(predict, row: np.ndarray, background: np.ndarray) -> np.ndarray:
@@ -41,11 +42,11 @@ def _compare(name: str, X: np.ndarray, y: np.ndarray) -> None:
     own, own_error = lap(lambda: model.explain(rows).contributions.to_numpy())
     laps: list[tuple[float, float]] = []
     for size, summarise in product(_PEER_SIZES, (shap.sample, shap.kmeans)):
-        if size < len(X) and not any(error <= own_error for _, error in laps[:-8]):
+        if size < len(X) and not any(error <= own_error for _, error in laps[:-3]):
             peer = shap.KernelExplainer(model.predict, summarise(X, size))
             for n in _PEER_COALITIONS:
                 laps.append(
-                    lap(lambda: peer.shap_values(rows, nsamples=n, l1_reg=False, silent=True))
+                    lap(partial(peer.shap_values, rows, nsamples=n, l1_reg=False, silent=True))
                 )
     seconds, error = min(laps, key=lambda one: (max(one[1], own_error), one[0]))
     figures = [duration(own), f"{own_error:.1%}", duration(seconds), f"{error:.1%}"]

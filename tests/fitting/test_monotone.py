@@ -123,7 +123,7 @@ def test_smoothing_takes_out_bumps_that_the_data_do_not_have(random, monkeypatch
     y = np.exp(-X.km / 3e5 - X.age) + random.normal(0, 0.1, 3000)
 
     def roughness():
-        model = NetworkRegressor(n_members=6, hidden_layer_sizes=16).fit(X, y)
+        model = NetworkRegressor().fit(X, y)
         curve = model.predict(pd.DataFrame({"km": np.arange(60) * 5e3, "age": 0.5}))
         return np.abs(np.diff(curve, 2)).sum()
 

@@ -80,20 +80,36 @@ def _shapley_values(
     model: Model, table: Table, on_progress: OnProgress
 ) -> tuple[np.ndarray, np.ndarray]:
     background = model.training_summary().background
-    at_start = model.predict(replace(table, values=background))
     turns = _turns(*background.shape)
-    starts = [np.resize(one, (len(turns), one.shape[1])) for one in (background, at_start)]
-    values = np.zeros((len(table), background.shape[1], at_start.shape[1]))
+    # An ensemble is the mean of its folds, so a path and its reverse need only one of those.
+    pairs, folds = np.arange(len(turns)) % (len(turns) // 2), model.by_fold()
+    fold_of_path = (pairs + pairs // len(background)) % len(folds)
+    paths = []
+    for number in np.unique(fold_of_path):
+        own = np.flatnonzero(fold_of_path == number)
+        starts = background[own % len(background)]
+        paths.append(
+            (
+                folds[number],
+                turns[own],
+                starts,
+                folds[number].predict(replace(table, values=starts)),
+            )
+        )
+    base = np.vstack([at_start for *_, at_start in paths]).mean(axis=0)
+    values = np.zeros((len(table), background.shape[1], len(base)))
     for span in spans(len(table), max(1, _STEPS_AT_ONCE // turns.size)):
         rows = replace(table, values=table.values[span])
-        values[span] = _mean_changes(model, rows, turns, *starts)
+        values[span] = np.sum([_summed_changes(rows, *one) for one in paths], axis=0) / len(turns)
         if on_progress:
             on_progress(span.stop / len(table))
-    return at_start.mean(axis=0), values
+    # Folds differ a little in their number of paths, and in where they reach the floor.
+    left, sizes = model.predict(table) - base - values.sum(axis=1), np.abs(values)
+    return base, values + sizes * (left / np.maximum(sizes.sum(axis=1), 1e-300))[:, np.newaxis]
 
 
-def _mean_changes(
-    model: Model, table: Table, turns: np.ndarray, background: np.ndarray, at_start: np.ndarray
+def _summed_changes(
+    table: Table, model: Model, turns: np.ndarray, background: np.ndarray, at_start: np.ndarray
 ) -> np.ndarray:
     """Along the paths, each from its row of the background, to each row of the table."""
     X, (n_paths, n_steps) = table.values, turns.shape
@@ -113,7 +129,7 @@ def _mean_changes(
     latest = np.maximum.accumulate(moves * np.arange(1, 1 + n_steps), axis=2)
     reached = np.take_along_axis(predicted, latest[..., np.newaxis], axis=2)
     changes = np.diff(reached, axis=2, prepend=predicted[:, :, :1])
-    return np.take_along_axis(changes, turns[np.newaxis, ..., np.newaxis], axis=2).mean(axis=1)
+    return np.take_along_axis(changes, turns[np.newaxis, ..., np.newaxis], axis=2).sum(axis=1)
 
 
 @cache

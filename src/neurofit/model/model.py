@@ -224,6 +224,22 @@ class Model:
         squared, absolute = np.split(means, 2)
         return figures_from_means(squared, absolute, data.partitioned.targets.variance)
 
+    def by_fold(self) -> list[Self]:
+        """Smaller models whose mean is this one, but for the floor."""
+        n_folds, rules = self.state.n_folds, self.rules
+        if n_folds == 1 or (rules and len(rules.members) != n_folds):
+            return [self]
+        return [
+            replace(
+                self,
+                members=tuple(
+                    replace(one, share=one.share * n_folds) for one in self.members[fold::n_folds]
+                ),
+                rules=rules and replace(rules, members=rules.members[fold : fold + 1]),
+            )
+            for fold in range(n_folds)
+        ]
+
     def on_threads(self, n_jobs: int | None) -> Self:
         return replace(self, settings=replace(self.settings, n_jobs=n_jobs))
 
