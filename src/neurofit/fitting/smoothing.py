@@ -7,7 +7,7 @@ members learn the same noise, so their mean keeps it, as bumps in the column's e
 import numpy as np
 
 from neurofit.engine.nn.embedding import smooth_table
-from neurofit.engine.nn.examples import summed_loss
+from neurofit.engine.nn.examples import row_losses, summed_loss
 from neurofit.engine.training.monitor import Monitor
 from neurofit.engine.training.trainer import Trainer
 from neurofit.tables.encoding.encoder import POSITION, Encoder
@@ -25,7 +25,9 @@ def smooth_embeddings(monitor: Monitor, encoder: Encoder, directions: np.ndarray
         return
     trainers = [one for one, share in zip(monitor.trainers, monitor.shares, strict=True) if share]
     first, rows = monitor.trainers[0], monitor.validation_rows
-    lowest = summed_loss(first.loss, first.split.data, rows, monitor.validation_outputs)
+    losses = row_losses(first.loss, first.split.data, rows, monitor.validation_outputs)
+    lowest = losses.sum()
+    slack = _SLACK * min(lowest, 2 * len(rows) * np.median(losses))  # wild targets buy none
     for trial in np.array_split(places, min(len(places), _MOST_TRIALS)):
         kept = [trainer.network.net.parameters.copy() for trainer in trainers]
         for width in _WIDTHS:
