@@ -8,7 +8,7 @@ from .timing import HEADING
 
 SPEED = ("mlp", "neuron", "prediction", "process")
 OTHERS = ("growth", "accuracy", "wide", "weak_spots", "dated", "honesty", "other_tables")
-OTHERS += ("monotone", "explanation", "scale")
+OTHERS += ("monotone", "explanation", "claims", "scale")
 
 
 def main() -> None:

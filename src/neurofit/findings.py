@@ -18,6 +18,7 @@ KINDS = (
     "baseline_used",
     "too_few_rows",
     "constant_target",
+    "separation",
     "held_at_zero",
     "outliers",
     "censored_values",
@@ -40,7 +41,7 @@ KINDS = (
 
 
 _FAILURES = ("dead_units", "not_converged")
-_SURPRISES = ("no_better_than_mean", "ignored_setting", "new_labels")
+_SURPRISES = ("no_better_than_mean", "ignored_setting", "new_labels", "separation")
 
 
 @dataclass(frozen=True)

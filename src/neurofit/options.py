@@ -29,7 +29,7 @@ def declared_options(*classes: type) -> dict[str, Field[Any]]:
 
 
 def is_default(declared: Field[Any], value: Any) -> bool:
-    is_scalar = isinstance(value, str | Real)
+    is_scalar = isinstance(value, str | Real | tuple)
     return bool(value == declared.default) if is_scalar else value is declared.default
 
 

@@ -13,7 +13,7 @@ from .data.sources.arrays import dataset_of
 from .engine.nn.network import Network
 from .inspection.cost_surface import surface_of_fit, surface_of_network
 from .inspection.replay import replay
-from .report.accuracy import coverage, predicted_vs_actual, residuals
+from .report.accuracy import calibration, coverage, lift, predicted_vs_actual, residuals
 from .report.animation import Animation, film
 from .report.canvas import evidence_of, model_of
 from .report.diagram import network
@@ -26,6 +26,7 @@ from .settings import settings_of
 __all__ = [
     "activations",
     "animate",
+    "calibration",
     "comparison",
     "cost_surface",
     "coverage",
@@ -35,6 +36,7 @@ __all__ = [
     "fit",
     "importance",
     "learning_curve",
+    "lift",
     "network",
     "predicted_vs_actual",
     "residuals",

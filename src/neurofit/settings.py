@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from .engine.nn.names import DEFAULT_LOSS, LOSSES, TRAINABLE_ACTIVATIONS
 from .errors import NeurofitError, require_choice
 from .fronts import option_name
-from .options import option, text_option
+from .options import as_names, option, text_option
 
 SOLVERS = ("auto", "sgd", "bgd", "mbgd", "adam", "lbfgs", "exact")
 EFFORTS = ("fast", "default", "best")
@@ -32,11 +32,21 @@ class Settings:
     activation: str = option(
         "auto", f"Of the hidden layers, or of the one neuron: {_one_of(TRAINABLE_ACTIVATIONS)}."
     )
-    solver: str = option("auto", "sgd, bgd, mbgd, adam, lbfgs, or exact for a linear neuron.")
+    solver: str = option("auto", "sgd, bgd, mbgd, adam, lbfgs, or exact for a neuron.")
     loss: str = option(DEFAULT_LOSS, f"What training minimises: {_one_of(LOSSES)}.")
     quantile: float = option(0.5, "The quantile that the quantile loss predicts.")
+    power: float = option(1.5, "Of the Tweedie loss, from 1 (Poisson) to 2 (gamma).")
     huber_delta: float | str = option(
         "auto", "Under the Huber loss, errors beyond this, in the target's units, count less."
+    )
+    exposure: str | int | None = text_option(
+        None, "A column that the expected target is proportional to, such as the years insured."
+    )
+    terms: Sequence[str] | str = option(
+        (),
+        "Further terms of the equation, such as log(x), sqrt(x), x^2 or a*b. log(x) replaces x "
+        "unless x is listed too. With auto, a neuron on a small table looks for them.",
+        is_text=True,
     )
     learning_rate: float | str = option("auto", "The size of a step.")
     max_iter: int | str = option("auto", "Epochs to train for.")
@@ -112,6 +122,14 @@ class Settings:
             _SHORT_LOSS_NAMES.get(self.loss, self.loss) if isinstance(self.loss, str) else self.loss
         )
 
+    @property
+    def seeks_terms(self) -> bool:
+        return as_names(self.terms) == ("auto",)
+
+    @property
+    def stated_terms(self) -> tuple[str, ...]:
+        return () if self.seeks_terms else as_names(self.terms)
+
     def objective(self) -> "Objective":
         """The loss, with those of the settings that it uses."""
         from .engine.nn.losses import OBJECTIVES  # brings Numba
@@ -135,6 +153,9 @@ class Settings:
         self._require("alpha", "a number from 0", Real, lambda x: 0 <= x < math.inf)
         self._require("validation_fraction", "between 0 and 1", Real, lambda x: 0 < x < 1)
         self._require("quantile", "between 0 and 1", Real, lambda x: 0 < x < 1, optional=False)
+        self._require("power", "from 1 to 2", Real, lambda x: 1 <= x <= 2, optional=False)
+        self._require("exposure", "a column's name", str | Integral, lambda _: True)
+        self._require("terms", "text, like ['log(x)', 'x^2']", str | list | tuple, _is_text)
         self._require("n_jobs", "a whole number other than 0", Integral, lambda n: n != 0)
         for name in ("fit_intercept", "shuffle", "warm_start", "early_stopping"):
             optional = name == "early_stopping"
@@ -152,6 +173,9 @@ class Settings:
             )
         if self.quantile != 0.5 and self.loss_name != "quantile":
             raise NeurofitError("A quantile needs the loss 'quantile'; otherwise it has no effect.")
+
+        if self.power != 1.5 and self.loss_name != "tweedie":
+            raise NeurofitError("A power needs the loss 'tweedie'; otherwise it has no effect.")
 
     def _check_activation(self, name: str) -> None:
         activation = getattr(self, name)
@@ -210,6 +234,10 @@ class NetworkSettings(Settings):
 
 def _is_truth(value: Any) -> bool:
     return not hasattr(value, "__len__") and value in (True, False)
+
+
+def _is_text(given: Any) -> bool:
+    return all(isinstance(one, str) for one in given)
 
 
 def _are_directions(given: Any) -> bool:

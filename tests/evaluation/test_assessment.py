@@ -1,3 +1,5 @@
+import numpy as np
+import pandas as pd
 import pytest
 
 from neurofit import NeurofitError, NeuronRegressor, study
@@ -44,3 +46,19 @@ def test_against_another_model(homes, homes_csv, command):
     )
     with pytest.raises(NeurofitError, match="fitted neurofit estimator"):
         models["odd"].evaluate(X, y, against="even")
+
+
+def test_rows_of_one_group_count_as_one_draw(command):
+    def visits(seed):
+        random, who = np.random.default_rng(seed), np.repeat(np.arange(25), 20)
+        age = random.normal(size=25)[who]
+        y = age + random.normal(size=25)[who] + random.normal(0, 0.2, 500)
+        return pd.DataFrame({"who": who + 100 * seed, "age": age, "y": y})
+
+    model = study(pd.concat(map(visits, range(20, 30))), "y", group="who", model="neuron").model
+    found = [model.evaluate(rows := visits(seed), rows.y).targets[0] for seed in range(20)]
+    assert sum(one.bias_range[0] * one.bias_range[1] > 0 or bool(one.segments) for one in found) < 5
+    model.save("m")
+    rows.to_csv("new.csv", index=False)
+    (said,) = command("evaluate m new.csv --json").json["targets"]
+    assert said["mae_range"] == pytest.approx(found[-1].mae_range, rel=0.1)

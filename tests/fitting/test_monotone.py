@@ -106,7 +106,7 @@ def test_the_command_also_in_parts(cars, command, small_sample):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"increasing": "make"}, "labels, which have no order"),
+        ({"increasing": "make"}, "labels or text, which have no order"),
         ({"increasing": "kmm"}, "Did you mean 'km'"),
         ({"increasing": "km", "decreasing": "KM"}, "both rise and fall"),
         ({"monotonic_cst": {"km": 2}}, "1, -1 or 0"),

@@ -43,7 +43,10 @@ def test_fresh_rows_seldom_raise_a_finding(n_training, n_new):
         ("area", lambda x: x + 250, "is higher.* raises the predicted price"),
         ("heat", lambda x: x * 1.8 + 32, "Fahrenheit in place of Celsius"),
         ("heat", lambda x: x * np.nan, "blank in 100% of the rows"),
-        ("town", lambda x: x.replace("B", "Bath"), "label that training did not have"),
+        ("town", lambda x: x.replace("B", "Bath"), "did not have .* no longer has 'B'"),
+        ("area", lambda x: x.mask(x.index % 20 == 0, 999_999), "far outside .* 5.0% of the rows"),
+        ("area", lambda x: x + 1000, "in training. That raises"),
+        ("rooms", lambda x: x.astype(str) + "x?", "unreadable in 100%"),
         ("town", lambda x: x.replace("A", "C"), "another mix of labels"),
         ("built", lambda x: x - pd.Timedelta(days=9000), "is earlier"),
     ],
@@ -59,6 +62,17 @@ def test_findings_are_ranked_by_their_effect_and_time_may_pass(model):
     X = flats(300, 1)[0]
     X = X.assign(heat=X.heat + 99, area=X.area * 1.3, built=X.built + pd.Timedelta(days=900))
     assert [one.columns for one in model.drift(X)] == [("area",), ("heat",)]
+
+
+def test_an_ordinary_later_month_is_no_drift(random):
+    day = pd.date_range("2019", "2023-01-31")
+    heat = 12 - 10 * np.cos(day.dayofyear / 58) + random.normal(0, 2, len(day))
+    X = pd.DataFrame({"day": day, "year": day.year, "month": day.month, "heat": heat})
+    model = NeuronRegressor(series=None).fit(
+        X[:-31], X.heat[:-31] + random.normal(size=len(X) - 31)
+    )
+    assert not model.drift(X[-31:])
+    assert [one.columns for one in model.drift(X[-31:].assign(heat=55.0))] == [("heat",)]
 
 
 def test_partial_fit_remembers_all_its_chunks():

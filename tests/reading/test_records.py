@@ -50,12 +50,17 @@ def test_the_command_answers_in_the_inputs_format(model, homes, command, is_arra
     model.save("m")
     records = json.loads(homes[0][:30].assign(ref="007").to_json(orient="records"))
     records = [{key: cell for key, cell in one.items() if cell is not None} for one in records]
+    records[0]["more"] = {"ids": [1, 10**22]}
     text = json.dumps(records, indent=2) if is_array else "\n".join(map(json.dumps, records))
     Path("new").write_text(text, encoding="utf-8-sig")
     out = command("predict m new", streaming).out
     answers = json.loads(out) if is_array else list(map(json.loads, out.splitlines()))
     assert_allclose([one["prediction"] for one in answers], model.predict(homes[0][:30]), 1e-6)
-    assert answers[0]["ref"] == "007" and answers[0]["notes"] and answers[1]["notes"] is None
+    assert (
+        answers[0].items() >= records[0].items()
+        and answers[0]["notes"]
+        and answers[1]["notes"] is None
+    )
 
 
 def test_json_in_and_out_of_other_formats(model, homes, homes_csv, command):
@@ -70,7 +75,7 @@ def test_json_in_and_out_of_other_formats(model, homes, homes_csv, command):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{"a": 1}\n{"a": 2,\n{"a": 3}', "broken on line 3"),
+        ('{"a": 1}\n{"a": 2,\n{"a": 3}', "starts on line 2 is broken"),
         ('[{"a": 1}, 5]', "Item 2 is 5"),
         ('{"a": {"0": 1}, "b": {"0": 2}}', "orient='records'"),
         ("[]", "no records"),
@@ -82,3 +87,8 @@ def test_bad_json(text, message, tmp_path):
     (tmp_path / "x.json").write_text(text)
     with pytest.raises(NeurofitError, match=message):
         read_table(tmp_path / "x.json")
+
+
+def test_a_stray_record_does_not_change_how_another_is_read(model):
+    one, stray = ({"size": size, "town": "Ayr", "age": 5} for size in ("1,200", "12,5"))
+    assert model.predict([one, stray])[0] == model.predict(one | {"size": 1200})[0]

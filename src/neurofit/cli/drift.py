@@ -8,7 +8,7 @@ from typing import Any
 
 from neurofit.data.options import StreamOptions
 from neurofit.data.sources.tables import opened_source
-from neurofit.inspection.drift import MOST_ROWS, find_drift
+from neurofit.inspection.drift import MOST_ROWS, commonest_misfits, find_drift
 from neurofit.model.io.storage import load_model
 from neurofit.options import section_of
 from neurofit.progress import progress_bar, remark
@@ -43,7 +43,8 @@ def run_drift(
     remark(
         [*table.remarks, *first_few(line for one in readings for line in one.assumed + one.lost)]
     )
-    findings = find_drift(model, stacked_tables([one.table for one in readings]))
+    misfits = commonest_misfits([one.doubts for one in readings])
+    findings = find_drift(model, stacked_tables([one.table for one in readings]), misfits)
     n_rows = sum(len(one.places) for one in readings)
     if as_json:
         show_json(
@@ -66,4 +67,8 @@ def _sample(
         return None
     reading = conform_sheet(sheet, options, columns, has_notes=True)
     rows = sample_rows(len(reading.table), 1 + int(share * len(reading.table)))
-    return replace(reading, table=reading.table.take(rows).with_own_texts(), doubts={})
+    doubts: dict[str, Any] = {
+        name: {note: own[rows] for note, own in notes.items()}
+        for name, notes in reading.doubts.items()
+    }
+    return replace(reading, table=reading.table.take(rows).with_own_texts(), doubts=doubts)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from neurofit.data.domains import require_targets
 from neurofit.data.loading import LoadedTable, read_like
 from neurofit.data.options import StreamOptions
 from neurofit.data.roles import ColumnRoles
@@ -20,7 +21,7 @@ from neurofit.options import section_of
 from neurofit.progress import progress_bar, remark
 from neurofit.reading.open_table import OpenTable
 from neurofit.reading.options import ReadOptions
-from neurofit.tables.column import Column
+from neurofit.tables.column import ANY_CATEGORY, Column
 from neurofit.tables.table import used_names
 from neurofit.wording import quote
 from neurofit.workflow.result import as_json_data
@@ -47,7 +48,11 @@ def run_evaluate(
             weight = None
         loaded = _read_for(model, table, weight, on_progress)
         remark(loaded.remarks)
-        remark(gross_values(loaded.data.select([]), table.place_of), "! ")
+        require_targets(loaded.data, model.objective, table.place_of)
+        remark(
+            [] if model.objective.link else gross_values(loaded.data.select([]), table.place_of),
+            "! ",
+        )
         rival = (other, _read_for(other, table, weight, None).data) if other else None
         found = assess(model, loaded.data, level, rival)
     if not as_json:
@@ -69,9 +74,10 @@ def _read_for(
     model: Model, table: OpenTable, weight: str | None, on_progress: OnProgress
 ) -> LoadedTable:
     columns = [*model.encoder.columns, *model.target.columns]
-    if weight and weight not in [column.name for column in columns]:
-        columns.append(Column(weight))
-    roles = ColumnRoles(
-        [column.name for column in model.encoder.columns], model.target.names, weight
-    )
+    names = [column.name for column in columns]
+    group = model.group_name if model.group_name and table.names.get(model.group_name) else None
+    group = None if group in names else group
+    columns += [Column(weight)] if weight and weight not in names else []
+    columns += [Column(group, ANY_CATEGORY)] if group else []
+    roles = ColumnRoles(names[: len(model.encoder.columns)], model.target.names, weight, group)
     return read_like(table, roles, columns, on_progress)

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from neurofit.data.options import StreamOptions
@@ -21,10 +22,11 @@ from neurofit.inspection.drift import gross_drift
 from neurofit.inspection.explanation import explain
 from neurofit.model.io.storage import load_model
 from neurofit.model.model import Model
-from neurofit.model.notes import RESULT_PARTS, result_columns, row_notes
+from neurofit.model.notes import answers
 from neurofit.model.target import Target
 from neurofit.options import section_of
 from neurofit.progress import progress_bar, remark
+from neurofit.reading.files.json_files import JSON, JSON_LINES
 from neurofit.reading.files.source import files_named
 from neurofit.reading.frames import frame_sheet
 from neurofit.reading.layout.sheet import Sheet
@@ -36,7 +38,7 @@ from neurofit.tables.table import used_names
 from neurofit.wording import count, first_few
 
 from .future import future_rows
-from .writing import CSV, PARQUET_FILE, XLSX, Dialect, output_format, write_frames
+from .writing import CSV, PARQUET_FILE, XLSX, Dialect, as_records, output_format, write_frames
 
 _DIGITS = 7  # significant ones in text, as many as a network computes with
 _NEARLY_ALL = 0.9  # of the rows must show a drift, since any part of a sorted file looks odd
@@ -47,7 +49,7 @@ class _Request:
     options: ReadOptions
     level: float
     explains: bool
-    is_rounded: bool
+    file_format: str
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,7 @@ def run_predict(
         if out and out.suffix.lower() == ".tsv":
             dialect = replace(dialect, separator="\t")
         file_format = stated_format or table.sheets[0].json_format or CSV
-        is_text = file_format not in (PARQUET_FILE, XLSX)
-        predict = partial(_predict, _Request(table.options, level, explain, is_text))
+        predict = partial(_predict, _Request(table.options, level, explain, file_format))
         is_on_screen = out is None and sys.stdout.isatty()
         with (
             progress_bar("Predicting")
@@ -143,26 +144,30 @@ def _predict(
         request.level,
         conform_sheet(sheet, request.options, model.encoder.columns, has_notes=True),
     )
-    results = pl.DataFrame(result_columns(model, reading.table, level), nan_to_null=True)
-    results = _rounded(results, model.target) if request.is_rounded else results
-    notes, of_row = row_notes(model, reading.table, reading.doubts, level)
+    is_rounded = request.file_format not in (PARQUET_FILE, XLSX)
+    numbers, notes, of_row = answers(model, reading.table, reading.doubts, level)
+    results = pl.DataFrame(numbers, nan_to_null=True)
+    results = _rounded(results, model.target) if is_rounded else results
     results = results.with_columns(
         notes=pl.Series([None, *notes[1:]], dtype=pl.String).gather(of_row)
     )
     if request.explains:
         parts = pl.DataFrame(explain(model, reading.table, on_progress).as_columns(model.target))
         results = results.hstack(
-            parts.select(pl.all().round_sig_figs(_DIGITS + 3)) if request.is_rounded else parts
+            parts.select(pl.all().round_sig_figs(_DIGITS + 3)) if is_rounded else parts
         )
     remarks = reading.assumed + reading.lost
-    if results[:, 1].has_nulls():
+    if any(np.isnan(column).any() for column in numbers.values()):
         remarks.append(
             f"! The model was measured on too few rows for {level:.0%} intervals, so lower "
             "and upper are empty."
         )
     # Ours keep their names, so that a script finds them even in a file that was predicted before.
     own = distinct([*results.columns, *sheet.cells.columns])[results.width :]
-    rows = pl.DataFrame([*map(pl.Series.alias, sheet.cells, own), *results])
+    given = list(map(pl.Series.alias, sheet.cells, own))
+    if sheet.records and request.file_format in (JSON, JSON_LINES):
+        given = [as_records(sheet.records, results.columns)]
+    rows = pl.DataFrame([*given, *results])
     return _Predicted(rows, remarks, gross_drift(model, reading.table))
 
 
@@ -171,7 +176,8 @@ def _rounded(results: pl.DataFrame, target: Target) -> pl.DataFrame:
     columns = []
     for place, values in enumerate(results):
         spread, lowest = (
-            float(one[place // len(RESULT_PARTS)]) for one in (target.spread, target.lowest)
+            float(one[place * len(target.names) // results.width])
+            for one in (target.spread, target.lowest)
         )
         n_extra = int(math.log10(max(1, abs(lowest) / spread))) if spread else 0
         short = values.round_sig_figs(min(_DIGITS + n_extra, 15))

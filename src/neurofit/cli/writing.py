@@ -5,7 +5,7 @@ import io
 import json
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Self
@@ -24,6 +24,7 @@ from neurofit.wording import printable
 _FORMULA_START = r"^\s*[=+@-]|^[\t\r]"
 # A signed number, perhaps with a unit, is no formula; nor is a lone dash.
 _HARMLESS = r"^\s*[-+]\s?\p{Sc}?[\d.,' \u{a0}\u{202f}]*([eE][-+]?\d+)?\s?[\p{L}\p{Sc}%°/]{0,6}\s*$"
+_RECORD = "\0record"  # a name that no column has
 _BATCH_ROWS = 100_000
 _MOST_SHEET_ROWS, _MOST_SHEET_COLUMNS, _MOST_CELL_CHARACTERS = 1_048_575, 16_384, 32_767
 _MOST_DIGITS = 15  # that a float keeps
@@ -40,12 +41,11 @@ class Dialect:
     separator: str = ","
     has_decimal_comma: bool = False
     has_byte_order_mark: bool = False
-    is_json: bool = False
 
     @classmethod
     def of(cls, sheet: Sheet, options: ReadOptions) -> Self:
         if sheet.separator is None:
-            return cls(is_json=bool(sheet.json_format))
+            return cls()
         mark = options.decimal or Locale(sheet, options).decimal
         has_decimal_comma = mark == "comma" or (mark is None and sheet.separator == ";")
         is_one_column = sheet.separator == ONE_COLUMN
@@ -117,17 +117,29 @@ def _write_csv(frame: pl.DataFrame, stream: BinaryIO, dialect: Dialect, is_first
 def _write_json(
     frames: Iterable[pl.DataFrame], stream: BinaryIO, dialect: Dialect, is_array: bool
 ) -> None:
-    """A record on each line. Text that came as JSON stays text."""
+    """A record on each line."""
     before = "[\n" if is_array else ""
     for frame in frames:
-        typed = frame if dialect.is_json else pl.DataFrame([_typed(one, dialect) for one in frame])
-        for batch in typed.iter_slices(_BATCH_ROWS):
-            lines = batch.write_ndjson().removesuffix("\n")
-            if stream.isatty():  # JSON itself escapes only the first 32 control characters
-                lines = "\n".join(json.dumps(json.loads(line)) for line in lines.split("\n"))
-            stream.write((before + (lines.replace("\n", ",\n") if is_array else lines)).encode())
-            before = ",\n" if is_array else "\n"
+        typed = pl.DataFrame([_typed(one, dialect) for one in frame if one.name != _RECORD])
+        lines = typed.write_ndjson().removesuffix("\n").split("\n")
+        if _RECORD in frame.columns:
+            pairs = zip(frame[_RECORD], lines, strict=True)
+            lines = [ours if given == "{}" else f"{given[:-1]},{ours[1:]}" for given, ours in pairs]
+        if stream.isatty():  # JSON itself escapes only the first 32 control characters
+            lines = [json.dumps(json.loads(line)) for line in lines]
+        between = ",\n" if is_array else "\n"
+        stream.write((before + between.join(lines)).encode())
+        before = between
     stream.write(b"\n]\n" if is_array else b"\n")
+
+
+def as_records(records: Sequence[dict[str, object]], taken: Sequence[str]) -> pl.Series:
+    """The input's records as JSON, for the output to carry just as they were."""
+    renamed = (
+        {f"{key} (2)" if key in taken else key: cell for key, cell in one.items()}
+        for one in records
+    )
+    return pl.Series(_RECORD, [json.dumps(one, separators=(",", ":")) for one in renamed])
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], stream: BinaryIO, folder: Path) -> None:

@@ -19,9 +19,11 @@ from neurofit.reading.values.missing_codes import stated_codes, with_found_codes
 from neurofit.tables.checks.ids import find_text_ids
 from neurofit.tables.checks.text import with_free_text
 from neurofit.tables.column import ANY_CATEGORY, NUMBER, UNUSED, Column
+from neurofit.tables.labels import with_common_labels
 from neurofit.wording import count, quoted
 
 from .dataset import Dataset
+from .outcomes import as_two_outcomes
 from .roles import ColumnRoles
 from .scan import ReadPart, Scan, scan_table
 
@@ -43,6 +45,10 @@ def read_new(
         table.sheets, table.options, roles.needed, roles.targets, is_probe=bool(table.parts)
     )
     roles.check_kinds(probe.table)
+    with_outcomes = (
+        (one.name in roles.targets and as_two_outcomes(one)) or one for one in probe.table.columns
+    )
+    probe = replace(probe, table=with_common_labels(probe.table, tuple(with_outcomes)))
     if not table.parts:
         return _loaded(
             table, roles, _as_scan(table, roles, probe), probe.table.columns, probe.assumed
@@ -56,7 +62,9 @@ def read_new(
     blank = {name for name in roles.needed if _is_blank_text(table, probe, name)}
     blank -= {*roles.targets, roles.weight, roles.time}
     known = {one.name: one for one in (*probe.table.columns, *inputs.columns)}
-    columns = tuple(known[name].opened() for name in roles.needed)
+    columns = tuple(
+        known[name] if name in roles.targets else known[name].opened() for name in roles.needed
+    )
     columns = tuple(
         replace(one, kind=ANY_CATEGORY) if one.name in blank else one for one in columns
     )
@@ -84,7 +92,7 @@ def read_like(
         else _as_scan(table, roles, reading)
     )
     loaded = _loaded(table, roles, seen, columns, reading.assumed)
-    for target in loaded.data.targets:
+    for target in (one for one in loaded.data.targets if one.kind == NUMBER):
         values = _seen_values(loaded.data, target.name)
         with_found_codes(target, values, table.options, table.sheets[0].is_typed, is_target=True)
     return loaded

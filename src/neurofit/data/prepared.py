@@ -61,7 +61,7 @@ def prepare_table(
     frame = source.frame if isinstance(source, FrameSource) else None
     time = str(settings.time) if settings.stated("time") else None
     is_index = (index := dated_index(frame)) and time == index[0] and not table.names.get(index[0])
-    roles = find_roles(table.names, options, None if is_index else time)
+    roles = find_roles(table.names, options, None if is_index else time, settings.exposure)
     loaded = read_new(table, roles, with_factor, on_progress)
     data, findings = screen(
         with_index_time(loaded.data, frame, settings),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from neurofit.wording import quote, quoted
 
 from .dataset import Dataset
 from .options import RoleOptions
+from .outcomes import as_two_outcomes, neither
 from .sources.arrays import with_weights
 
 
@@ -37,7 +39,8 @@ class ColumnRoles:
 
     def check_kinds(self, table: Table) -> None:
         for name in self.targets:
-            _require_numbers(table, name, "target")
+            if not as_two_outcomes(table.columns[table.names.index(name)]):
+                _require_numbers(table, name, "target")
         if self.weight:
             _require_numbers(table, self.weight, "weight")
         if self.time:
@@ -47,6 +50,9 @@ class ColumnRoles:
         """The rows that have a target, and a weight above 0."""
         table, places = reading.table, reading.places
         outputs = table.select(list(self.targets))
+        for column, codes in zip(outputs.columns, outputs.values.T, strict=True):
+            if column.levels and (codes < 0).any():
+                raise neither(column, place_of(places[(codes < 0).argmax()]))
         runs_on = self.time and self.group in self.inputs
         data = Dataset(
             table.select(list(self.inputs)),
@@ -75,7 +81,7 @@ class ColumnRoles:
         return with_weights(data, weights)
 
 
-def find_roles(names: Names, options: RoleOptions, time: str | None) -> ColumnRoles:
+def find_roles(names: Names, options: RoleOptions, time: str | None, exposure: Any) -> ColumnRoles:
     """`time` is a column's name, if one was stated."""
     if not options.target:
         raise NeurofitError(
@@ -94,6 +100,8 @@ def find_roles(names: Names, options: RoleOptions, time: str | None) -> ColumnRo
     kept = {*features, group if time else None}
     set_aside = {*targets, *find_all(names, options.drop), *({weight, group} - kept)}
     inputs = [name for name in features or names.names if name not in set_aside]
+    if exposure is not None and (name := names.find(str(exposure))) not in (*inputs, *targets):
+        inputs.append(name)
     if not inputs:
         raise NeurofitError(f"There is no column left to predict {quoted(targets)} from.")
     return ColumnRoles(
@@ -125,6 +133,7 @@ def _require_numbers(table: Table, name: str, role: str) -> None:
             f", or add {spelled_column('numeric', name)} to use just the cells that are numbers"
         )
         raise NeurofitError(
-            f"The {role} must be a number, but {quote(name)} holds {held}. Choose another "
+            f"The {role} must be a number{' or have two values' if role == 'target' else ''}, but "
+            f" {quote(name)} holds {held}. Choose another "
             f"column{remedy if has_digits else ''}."
         )

@@ -20,6 +20,7 @@ from neurofit.tables.splits import is_among
 from neurofit.wording import quoted
 
 from .dataset import Dataset
+from .domains import require_domains
 from .roles import require_times
 from .series import stated_series
 from .stated_columns import column_named, stated_columns
@@ -42,6 +43,7 @@ def screen(
     that leaves constants and copies out by itself.
     """
     data = with_time(data, settings)
+    require_domains(data, settings, place_of)
     if not data.partitioned:
         data = replace(data, table=with_free_text(data.table))
     data = data.with_words_in(find_text(data.table))

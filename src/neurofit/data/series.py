@@ -55,8 +55,8 @@ def find_series(data: Dataset, settings: Settings) -> SeriesPast | None:
 
 def _series(data: Dataset, settings: Settings, is_stated: bool) -> SeriesPast:
     table, used = data.table, used_names(data.table.columns)
-    if stated_columns(settings, table):
-        raise _NoSeries("a forecast cannot be made to rise or fall with a column")
+    if stated_columns(settings, table) or settings.objective().is_probability:
+        raise _NoSeries("forecasts take no constraints, terms or exposure, and give no probability")
     if len(data.targets) > 1:
         raise _NoSeries("forecasts are for one target at a time")
     if data.n_rows > len(data):

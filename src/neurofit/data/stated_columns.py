@@ -5,8 +5,11 @@ from typing import Any
 import numpy as np
 
 from neurofit.errors import NeurofitError, both_directions
+from neurofit.fronts import option_name
 from neurofit.settings import Settings
 from neurofit.tables.column import DATE, NUMBER
+from neurofit.tables.encoding.formula import Formula, parse_terms
+from neurofit.tables.encoding.products import least_allowed
 from neurofit.tables.names import Names
 from neurofit.tables.table import Table
 from neurofit.wording import count, quote
@@ -43,11 +46,48 @@ def directions_of(settings: Settings, table: Table) -> np.ndarray:
         if (column := table.columns[place]).kind not in (NUMBER, DATE):
             raise NeurofitError(
                 f"The prediction cannot be made to rise or fall with {quote(column.name)}, since "
-                "it holds labels, which have no order. Give the column as numbers."
+                "it holds labels or text, which have no order. Give the column as numbers."
             )
     return directions
 
 
+def exposure_of(settings: Settings, table: Table) -> int | None:
+    """The column's place."""
+    if settings.exposure is None:
+        return None
+    place = table.names.index(name := column_named(table, settings.exposure))
+    if table.columns[place].kind != NUMBER:
+        raise NeurofitError(f"The exposure must be a number, and {quote(name)} is not.")
+    if settings.objective().degree is None or settings.target_transform == "log":
+        raise NeurofitError(
+            f"{option_name('exposure')} cannot go with the Huber or log loss, or a target's "
+            "logarithm."
+        )
+    return place
+
+
+def formula_of(settings: Settings, table: Table) -> Formula:
+    if not settings.stated_terms:
+        return Formula()
+    formula, directions = (
+        parse_terms(settings.stated_terms, table.columns),
+        directions_of(settings, table),
+    )
+    for term in formula.terms:
+        is_rising = len(term) == 1 and least_allowed(term[0]) >= 0 and 0 < term[0].power <= 1
+        if not is_rising and (
+            names := [table.names[one.source] for one in term if directions[one.source]]
+        ):
+            raise NeurofitError(
+                f"With a power or a product of {quote(names[0])}, predictions cannot be kept "
+                "monotone in it. Only its logarithm and its roots can be terms."
+            )
+    if exposure_of(settings, table) in formula.places:
+        raise NeurofitError("Predictions are in proportion to the exposure, so it is in no term.")
+    return formula
+
+
 def stated_columns(settings: Settings, table: Table) -> list[str]:
-    """Those that must reach the model as the numbers that they are."""
-    return [table.names[place] for place in np.flatnonzero(directions_of(settings, table))]
+    """Those that must reach the model as they are."""
+    places = [*np.flatnonzero(directions_of(settings, table)), *formula_of(settings, table).places]
+    return [table.names[j] for j in (*places, exposure_of(settings, table)) if j is not None]

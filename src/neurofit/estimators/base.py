@@ -14,29 +14,32 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from neurofit.data.dataset import Dataset
+from neurofit.data.domains import require_domains, require_targets
+from neurofit.data.outcomes import as_outcomes
 from neurofit.data.screen import screen, with_index_time, with_time
 from neurofit.data.sources.arrays import dataset_of, rows_in_memory
 from neurofit.engine.nn.network import Network
 from neurofit.engine.training.callbacks import Callbacks
-from neurofit.errors import NeurofitError
+from neurofit.errors import NeurofitError, require_choice
 from neurofit.evaluation.assessment import assess
 from neurofit.evaluation.dependence import allowing_for_structure
 from neurofit.evaluation.forecasts.rolling import run_backtest, with_forecaster
 from neurofit.findings import Finding, ranked, warn_of
-from neurofit.fitting.calibration import calibrated
+from neurofit.fitting.calibration import LEVEL, calibrated
 from neurofit.fitting.fit import fit_model
 from neurofit.fitting.least_squares import lacks_hc3, require_training_rows, with_hc3
 from neurofit.fitting.solvers import choose_solver, ignored_setting_findings
-from neurofit.inspection.drift import find_drift
+from neurofit.inspection.drift import commonest_misfits, find_drift
 from neurofit.inspection.evidence import Evidence
 from neurofit.inspection.importance import Importance, importances
 from neurofit.inspection.partial_dependence import Effect, effect_of
+from neurofit.model.confidence import confidence_band
 from neurofit.model.io.storage import save_model
 from neurofit.model.model import Model
 from neurofit.model.notes import grave_doubts
 from neurofit.model.summary import Summary, describe_training, summarise_model
 from neurofit.progress import progress_bar
-from neurofit.reading.frames import is_lazy
+from neurofit.reading.frames import is_frame, is_lazy, read_frame
 from neurofit.settings import settings_of
 from neurofit.tables.table import BY_NAME, Schema, Table
 
@@ -91,12 +94,21 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         """
         return _for_rows(_predictions, self._fitted(), X, "prediction")
 
-    def predict_interval(self, X: Any, level: float = 0.9) -> Any:
-        """Bounds that hold for a share `level` of rows: rows × 2, or rows × targets × 2."""
+    def predict_interval(self, X: Any, level: float = 0.9, kind: str = "prediction") -> Any:
+        """Bounds that hold for a share `level` of rows: rows × 2, or rows × targets × 2.
+
+        With the kind "mean", a neuron's confidence band: bounds on the mean of such rows.
+        """
+        require_choice("kind", kind, ("prediction", "mean"))
         model = self._fitted()
-        if model.intervals is None:
+        if kind == "prediction" and model.objective.is_probability:
+            raise NeurofitError(
+                "A probability has no prediction interval. A neuron's has a confidence band: "
+                "kind='mean'."
+            )
+        if kind == "prediction" and model.intervals is None:
             raise NeurofitError(_NO_INTERVALS)
-        return _for_rows(partial(_bounds, level), model, X, "lower", "upper")
+        return _for_rows(partial(_bounds, level, kind), model, X, "lower", "upper")
 
     def predict_frame(self, X: Any, level: float = 0.9) -> Any:
         """What `neurofit predict` gives: `prediction`, `lower`, `upper` and `notes` for each row.
@@ -104,7 +116,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         It is a frame of X's kind, with X's index; for an array or dicts, a Polars frame.
         Bounds that are not known are NaN.
         """
-        if self._fitted().intervals is None:
+        if self._fitted().intervals is None and not self._fitted().objective.is_probability:
             warnings.warn(_NO_INTERVALS, stacklevel=2)
         return prediction_frame(self._fitted(), X, level)
 
@@ -115,19 +127,23 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return self
 
     def evaluate(
-        self, X: Any, y: Any, sample_weight: Any = None, *, against: Any = None
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, against: Any = None
     ) -> Evaluation:
         """A mapping of `mse`, `rmse`, `mae` and `r2`, in the target's units.
 
         Its `targets` have the bias, the error stated at the fit, the segments where the error is
         worst, and how it compares with the fitted estimator `against`; `text` says that in words.
+        Rows that share a value of `groups` count as one draw.
         """
         model, rival = self._fitted(), None
         if against is not None:
             if not isinstance(against, Regressor):
                 raise NeurofitError("against must be a fitted neurofit estimator.")
             rival = against._fitted(), _as_known(against._fitted(), X, y, sample_weight)
-        return Evaluation(assess(model, _as_known(model, X, y, sample_weight), None, rival))
+        if groups is None and is_frame(X) and model.group_name in list(X.columns):
+            groups = X[model.group_name]
+        require_targets(data := _as_known(model, X, y, sample_weight, groups), model.objective)
+        return Evaluation(assess(model, data, LEVEL, rival))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R²."""
@@ -139,7 +155,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def drift(self, X: Any) -> list[Finding]:
         """The columns in which X differs from the training rows, the most telling first."""
-        return find_drift(self._fitted(), self._fitted().table_of(rows_in_memory(X)))
+        table, _, misfits = read_frame(rows_in_memory(X), self._fitted().schema, has_notes=True)
+        return find_drift(self._fitted(), table, commonest_misfits([misfits]))
 
     def summary(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Summary:
         """The model in words. After a very large fit or `partial_fit`, a neuron's HC3 errors need
@@ -220,13 +237,19 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         settings.check()
         is_exact = choose_solver(settings, one_pass) == "exact"
         schema = previous.schema if previous else None
+        outcomes = previous.target.columns if previous else ()
+        if settings.objective().is_probability:
+            y, outcomes = as_outcomes(y, outcomes)
+            y_val = y_val if y_val is None else as_outcomes(y_val, outcomes)[0]
         data = dataset_of(X, y, weights, groups, schema, with_factor=is_exact and not previous)
+        if any(column.levels for column in outcomes):
+            data = replace(data, targets=(replace(outcomes[0], name=data.target_names[0]),))
         data = with_index_time(data, X, settings)
         if data.groups is not None and not np.ptp(data.groups) and data.n_rows == len(data):
             raise NeurofitError("All rows are in one group, so none can stand for a new group.")
         findings: list[Finding] = []
         if previous:
-            data = with_time(data, settings)
+            require_domains(data := with_time(data, settings), settings)
         else:
             data, findings = screen(
                 data,
@@ -243,6 +266,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
                 else Schema(data.table.columns, data.table.matching, data.target_names)
             )
             validation = dataset_of(X_val, y_val, schema=schema).as_sample()
+            require_domains(validation, settings)
         with progress_bar("Training") if self.verbose else nullcontext() as on_progress:
             callbacks = Callbacks(on_progress=on_progress)
             test = None if one_pass else run_backtest(data, settings, callbacks.between(0, 0.3))
@@ -256,7 +280,12 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
                 callbacks=callbacks,
             )
 
-        model = replace(fit.model, settings=replace(settings, callback=None))
+        kept = replace(
+            settings,
+            terms=fit.model.settings.terms,
+            target_transform=fit.model.settings.target_transform,
+        )
+        model = replace(fit.model, settings=replace(kept, callback=None))
         if not (model.state.held_out_from or model.equation or previous):
             stated = {"time": settings.stated("time"), "groups": groups is not None}
             reason = "A fit that holds out no rows"
@@ -292,8 +321,9 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return tags
 
 
-def _as_known(model: Model, X: Any, y: Any, weights: Any = None) -> Dataset:
-    return dataset_of(X, y, weights, schema=model.schema)
+def _as_known(model: Model, X: Any, y: Any, weights: Any = None, groups: Any = None) -> Dataset:
+    data = dataset_of(X, as_outcomes(y, model.target.columns)[0], weights, groups, model.schema)
+    return replace(data, targets=model.target.columns)
 
 
 def _for_rows(
@@ -308,7 +338,7 @@ def _for_rows(
 
 
 def _table_to_predict(model: Model, X: Any) -> Table:
-    if (table := model.table_of(X)).named:
+    if (table := model.table_of(X)).named or model.encoder.products:
         for doubt in grave_doubts(model, table):
             warnings.warn(doubt, stacklevel=5)
     return table
@@ -319,6 +349,11 @@ def _predictions(model: Model, X: Any) -> np.ndarray:
     return predicted[:, 0] if model.target.is_vector else predicted
 
 
-def _bounds(level: float, model: Model, X: Any) -> np.ndarray:
-    bounds = model.predict_with_interval(_table_to_predict(model, X), level)[..., 1:]
+def _bounds(level: float, kind: str, model: Model, X: Any) -> np.ndarray:
+    table = _table_to_predict(model, X)
+    bounds = (
+        confidence_band(model, table, level)
+        if kind == "mean"
+        else model.predict_with_interval(table, level)[..., 1:]
+    )
     return bounds[:, 0] if model.target.is_vector else bounds

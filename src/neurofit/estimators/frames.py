@@ -9,7 +9,7 @@ import numpy as np
 from neurofit.errors import NeurofitError
 from neurofit.inspection.drift import gross_drift
 from neurofit.model.model import Model
-from neurofit.model.notes import RESULT_PARTS, result_columns, row_notes
+from neurofit.model.notes import answers, result_parts
 from neurofit.reading.frames import FrameReading, is_frame, is_lazy, read_frame
 from neurofit.tables.table import Table
 
@@ -18,16 +18,15 @@ def prediction_frame(model: Model, X: Any, level: float) -> Any:
     if is_lazy(X):
         if not is_frame(X):
             raise NeurofitError("predict_frame takes a Dask frame. For a Dask array, use predict.")
-        meta = dict.fromkeys(model.target.result_names(RESULT_PARTS), float) | {"notes": str}
+        meta = dict.fromkeys(model.target.result_names(result_parts(model)), float) | {"notes": str}
         return X.map_partitions(partial(_in_memory, model.for_workers(1), level), meta=meta)
     return _in_memory(model, level, X)
 
 
 def _in_memory(model: Model, level: float, X: Any) -> Any:
     table, _, misfits = _read(model, X)
-    columns: dict[str, Any] = result_columns(model, table, level)
-    notes, of_row = row_notes(model, table, misfits, level)
-    columns["notes"] = np.array(notes, object)[of_row].tolist()
+    numbers, notes, of_row = answers(model, table, misfits, level)
+    columns = {**numbers, "notes": np.array(notes, object)[of_row].tolist()}
     for finding in gross_drift(model, table):
         warnings.warn(finding.message, stacklevel=4)
     frame = frame_like(X, columns)

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from neurofit.model.equation import Equation
 from neurofit.model.io.storage import load_model
-from neurofit.model.model import Equation, Model
+from neurofit.model.model import Model
 from neurofit.model.terms import terms_of
 from neurofit.options import with_parameters
 from neurofit.settings import NetworkSettings, NeuronSettings

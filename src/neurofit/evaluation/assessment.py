@@ -1,5 +1,6 @@
 """A saved model on new rows that have the target, for `evaluate` in every front."""
 
+import re
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
@@ -12,15 +13,16 @@ from neurofit.errors import NeurofitError
 from neurofit.model.metrics import figures_from_means
 from neurofit.model.model import Model
 from neurofit.tables.column import Column
-from neurofit.tables.splits import fingerprints
+from neurofit.tables.splits import fingerprints, sample_rows
 from neurofit.wording import quoted
 
+from .likelihood import likelihood_figures
 from .scores import MOST_CLUSTERS, metric_by_row, range_of_mean
 from .segments import Segment, worst_segments
 
-_SEGMENT_ROWS, _TIME_CLUSTERS = 50_000, 20
+_SAMPLE_ROWS, _TIME_CLUSTERS = 100_000, 20
 _FEWEST_CLUSTERS = 5  # to say anything of chance
-_SUMS = ("weight", "error", "absolute", "squared", "metric", "judged", "covered")
+_SUMS = ("weight", "error", "absolute", "squared", "metric", "actual", "judged", "covered")
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class TargetAssessment:
 @dataclass(frozen=True)
 class Assessment:
     n_rows: int
-    level: float | None
+    level: float
     targets: list[TargetAssessment]
 
     @property
@@ -72,49 +74,61 @@ class Assessment:
 
 
 def assess(
-    model: Model, data: Dataset, level: float | None, rival: tuple[Model, Dataset] | None = None
+    model: Model, data: Dataset, level: float, rival: tuple[Model, Dataset] | None = None
 ) -> Assessment:
-    """The `rival` has the same rows, as its own columns read them. With no `level`, the intervals
-    are not looked at."""
+    """The `rival` has the same rows, as its own columns read them."""
     if rival:
-        _require_same_targets(data, rival[1])
-    clusters = None if data.partitioned else _clusters(model, data)
-    sums = _cluster_sums(model, model, data, level, clusters)
-    of_rival = _cluster_sums(rival[0], model, rival[1], None, clusters) if rival else None
-    sample, variances = data.sample(_SEGMENT_ROWS), data.target_statistics().variance
-    errors, targets = model.predict(sample.table) - sample.y, []
+        _require_same_targets(model, rival[0])
+    clusters = _clusters(model, data)
+    in_memory = None if data.partitioned else clusters
+    sums = _cluster_sums(
+        model, model, data, None if model.objective.is_probability else level, in_memory
+    )
+    of_rival = _cluster_sums(rival[0], model, rival[1], None, in_memory) if rival else None
+    rows = sample_rows(len(data), _SAMPLE_ROWS)
+    sample, variances = data.take(rows), data.target_statistics().variance
+    predicted, targets = model.predict(sample.table), []
     for k, column in enumerate(model.target.columns):
         own = dict(zip(_SUMS, sums[:, k], strict=True))
-        if not (total := own["weight"].sum()):
+        if not own["weight"].any():
             raise NeurofitError(f"The target {quoted([column.name])} is blank in every row.")
-        means = {name: float(values.sum() / total) for name, values in own.items()}
+        means = {name: float(values.sum() / own["weight"].sum()) for name, values in own.items()}
         figures = figures_from_means(
             *np.array([[means["squared"]], [means["absolute"]], [variances[k]]])
         )
-        known = sample.take(rows := np.flatnonzero(~np.isnan(errors[:, k])))
-        weights = np.ones(len(rows)) if known.weights is None else known.weights
+        figures |= likelihood_figures(model, sample, predicted, k) | (
+            {} if data.n_rows > 1 else {"r2": np.nan}
+        )
+        if "actual_total" in figures:  # of all the rows, and not of the sample
+            actual = float(own["actual"].sum())
+            figures |= {
+                "actual_total": actual,
+                "expected_total": actual + float(own["error"].sum()),
+            }
         targets.append(
             TargetAssessment(
                 column,
-                figures | ({} if data.n_rows > 1 else {"r2": np.nan}),
+                figures,
                 range_of_mean(own["absolute"], own["weight"]),
                 means["error"],
                 range_of_mean(own["error"], own["weight"]),
                 float(model.stated_errors[k]),
                 means["covered"] / means["judged"] if means["judged"] else np.nan,
-                worst_segments(known.table, errors[rows, k], weights) if len(rows) else [],
+                worst_segments(sample, (predicted - sample.y)[:, k], clusters[rows]),
                 None if of_rival is None else _duel(model, own, of_rival[_SUMS.index("metric"), k]),
             )
         )
     return Assessment(data.n_rows, level, targets)
 
 
-def _require_same_targets(own: Dataset, other: Dataset) -> None:
-    """A target that was given as an array has no name of its own."""
-    if set(own.target_names) != set(other.target_names) and not np.array_equal(own.y, other.y):
+def _require_same_targets(one: Model, other: Model) -> None:
+    """A target that was given as an array has no name of its own, and so may be any."""
+    names = one.target.names, other.target.names
+    is_unnamed = any(re.fullmatch("y0?", own[0]) for own in names)
+    if len(names[0]) != len(names[1]) or not (is_unnamed or set(names[0]) == set(names[1])):
         raise NeurofitError(
-            f"One model predicts {quoted(own.target_names)} and the other "
-            f"{quoted(other.target_names)}, so they cannot be compared."
+            f"One model predicts {quoted(names[0])} and the other {quoted(names[1])}, so they "
+            "cannot be compared."
         )
 
 
@@ -131,7 +145,9 @@ def _duel(model: Model, own: dict[str, np.ndarray], other: np.ndarray) -> Duel:
 def _clusters(model: Model, data: Dataset) -> np.ndarray:
     """Rows of one group, or close in time, have like errors, and so count as one draw."""
     known, values = model.intervals, data.table.values
-    if known and known.new_group and len(known.new_group.places):
+    if data.groups is not None:
+        keys = data.groups
+    elif known and known.new_group and len(known.new_group.places):
         keys = fingerprints(values[:, known.new_group.places])
     elif known and known.later_time and len(known.later_time.places):
         keys = np.unique(
@@ -161,7 +177,8 @@ def _sums_of_part(
         lower = upper = np.full_like(predicted, np.nan)
     else:
         predicted, lower, upper = np.moveaxis(model.predict_with_interval(part.table, level), -1, 0)
-    buckets = (np.arange(len(part)) if clusters is None else clusters) % MOST_CLUSTERS
+    keys = next(one for one in (clusters, part.groups, np.arange(len(part))) if one is not None)
+    buckets = (keys % MOST_CLUSTERS).astype(int)
     sums = np.zeros((len(_SUMS), len(part.targets), MOST_CLUSTERS))
     for place, name in enumerate(judge.target.names):
         k = model.target.names.index(name) if name in model.target.names else place
@@ -173,7 +190,16 @@ def _sums_of_part(
             else metric_by_row(judge, place, y, own)
         )
         is_judged = np.isfinite(upper[:, k])
-        figures = 1, errors, np.abs(errors), errors**2, metric, is_judged, is_judged & is_covered
+        figures = (
+            1,
+            errors,
+            np.abs(errors),
+            errors**2,
+            metric,
+            np.nan_to_num(y),
+            is_judged,
+            is_judged & is_covered,
+        )
         weights = ~np.isnan(y) * (1.0 if part.weights is None else part.weights)
         sums[:, place] = [np.bincount(buckets, weights * one, MOST_CLUSTERS) for one in figures]
     return sums

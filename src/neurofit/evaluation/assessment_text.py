@@ -6,6 +6,7 @@ from neurofit.model.amounts import amount
 from neurofit.wording import count, figure, quote
 
 from .assessment import Assessment, Duel, TargetAssessment
+from .likelihood import totals_in_words
 
 _CLEARLY_MORE = 1.15  # times the stated error, which has its own uncertainty
 
@@ -43,7 +44,13 @@ def _figures(one: TargetAssessment) -> list[tuple[str, str]]:
         bias += f" (predictions are too {'high' if one.bias > 0 else 'low'} on average)"
     else:
         bias += " (within chance)"
-    figures = [("typical error (MAE)", mae)]
+    own, figures = one.figures, [("typical error (MAE)", mae)]
+    if "auc" in own:
+        names = {"log loss": "log_loss", "Brier score": "brier", "AUC": "auc"}
+        return [*((name, figure(own[key])) for name, key in names.items()), ("bias", bias)]
+    if "deviance" in own:
+        explained = f"{figure(own['deviance'])} ({own['deviance_explained']:z.1%} explained)"
+        figures[:0] = [("deviance", explained), ("total", totals_in_words(own, column))]
     if not np.isnan(one.stated_mae):
         has_grown = low > _CLEARLY_MORE * one.stated_mae > 0
         growth = (

@@ -12,6 +12,7 @@ from neurofit.data.holdout_filter import without_rows
 from neurofit.data.splitter import Splitter
 from neurofit.engine.training.callbacks import Callbacks
 from neurofit.errors import DivergenceError
+from neurofit.model.exposure import as_rates
 from neurofit.model.model import Model
 from neurofit.settings import NetworkSettings, Settings
 from neurofit.wording import count
@@ -129,7 +130,7 @@ class Contest:
         )
 
     def best_guess(self, rows: np.ndarray) -> np.ndarray:
-        known = self.data.select([]).take(rows)
+        known = as_rates(self.data.take(rows), self.candidates[0])
         best = self.candidates[0].objective().best_constant(known.y, known.weights)
         return best.clip(
             np.fmin.reduce(known.y), np.fmax.reduce(known.y)

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from neurofit.data.dataset import Dataset
-from neurofit.data.structure import Structure, find_structures
+from neurofit.data.structure import Groups, Structure, find_structures
 from neurofit.findings import ranked
+from neurofit.fitting.cluster_errors import with_cluster_errors
 from neurofit.model.model import Model
 
 from .checks import found_structures
@@ -29,19 +30,27 @@ def allowing_for_structure(model: Model, data: Dataset, is_validated: bool) -> M
 
 
 def with_valid_errors_only(model: Model, data: Dataset, structures: Sequence[Structure]) -> Model:
-    """Drop the standard errors if residuals are correlated within groups or over time."""
+    """Standard errors become cluster-robust for stated groups, and for found ones whose residuals
+    are alike. They are dropped if residuals are correlated over time."""
     if not model.equation or model.equation.errors is None:
         return model
-    if all(_are_independent(model, data.changed(one.applied), one.is_stated) for one in structures):
-        return model
-    because = "rows that are close in time, or in one group, are not independent"
-    return replace(model, equation=model.equation.without_errors(because))
+    dependent = [
+        one
+        for one in structures
+        if (isinstance(one, Groups) and one.is_stated)
+        or not _are_independent(model, data.changed(one.applied))
+    ]
+    if groups := [one for one in dependent if isinstance(one, Groups)]:
+        clustered = with_cluster_errors(model, data.changed(groups[0].applied))
+        model = replace(model, equation=clustered)
+    if model.equation and len(groups) < len(dependent):
+        because = "rows that are close in time are not independent"
+        return replace(model, equation=model.equation.without_errors(because))
+    return model
 
 
-def _are_independent(model: Model, data: Dataset, is_stated: bool) -> bool:
+def _are_independent(model: Model, data: Dataset) -> bool:
     if data.partitioned and data.n_rows > len(data):  # a sample seldom has two related rows
-        if data.groups is not None and is_stated:
-            return False
         (data,) = data.partitioned.parts.take([0]).each()
     residuals = np.nan_to_num(data.y - model.predict(data.table))
     return not any(

@@ -12,6 +12,7 @@ from neurofit.engine.nn.objective import Objective
 from neurofit.model.model import Model
 from neurofit.tables.splits import sample_rows
 
+from .likelihood import likelihood_figures
 from .scores import Score, metric_by_row, score_targets
 from .selection import is_better, losses_of, network_wins
 
@@ -86,6 +87,11 @@ class Measurement:
             self, kind=kind, predicted=self.by_candidate[kind], fits={**self.fits, kind: fits}
         )
 
+    def likelihood_figures(self, target: int, candidate: str | None = None) -> dict[str, float]:
+        predicted = self.predicted if candidate is None else self.by_candidate[candidate]
+        judge, guessed = self.fits[self.kind][0], self.by_candidate[self.baseline]
+        return likelihood_figures(judge, self.test.data, predicted, target, guessed)
+
     def worst_rows(self, target: int) -> np.ndarray:
         """The test rows, from the chosen model's largest miss down."""
         test = self.test.data
@@ -116,7 +122,9 @@ def measure(
 ) -> Measurement:
     """If no `kind` has been chosen yet, choose one on the folds, by the loss of `judge`."""
     by_candidate = {name: test.predicted_by(own) for name, own in fits.items()}
-    by_candidate[baseline_name(judge.objective)] = np.array(test.guesses)[test.fold_of_row]
+    by_candidate[baseline_name(judge.objective)] = np.array(test.guesses)[
+        test.fold_of_row
+    ] * judge.exposures(test.data.table)
     if kind is not None:
         return Measurement(test, kind, by_candidate[kind], by_candidate, fits)
     # Each fold's choice is made on the other folds, so no row both chooses and measures.

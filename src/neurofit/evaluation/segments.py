@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from neurofit.data.dataset import Dataset
 from neurofit.model.amounts import cell_text
 from neurofit.tables.column import CATEGORICAL, DATE, NUMBER, Column
-from neurofit.tables.table import Table
 
 _MOST_SEGMENTS, _MOST_LABELS, _BANDS = 3, 30, 5
 _FEWEST_ROWS, _LEAST_SHARE = 20, 0.01
-_LEAST_RATIO, _STANDARD_ERRORS = 1.2, 3.5
+_LEAST_RATIO, _STANDARD_ERRORS = 1.2, 3.2
 
 
 @dataclass(frozen=True)
@@ -23,17 +23,25 @@ class Segment:
     bias: float  # the mean of prediction − actual
 
 
-def worst_segments(table: Table, errors: np.ndarray, weights: np.ndarray) -> list[Segment]:
-    """At most one for each column, with an error that is above the other rows' beyond chance."""
-    sizes, found = np.abs(errors), []
+def worst_segments(data: Dataset, errors: np.ndarray, clusters: np.ndarray) -> list[Segment]:
+    """At most one for each column, with an error that is above the other rows' beyond chance.
+    The rows of a cluster count as one draw."""
+    if not len(known := np.flatnonzero(~np.isnan(errors))):
+        return []
+    data, errors, clusters = data.take(known), errors[known], clusters[known]
+    sizes, weights, found = (
+        np.abs(errors),
+        np.ones(len(data)) if data.weights is None else data.weights,
+        [],
+    )
     scores = weights * (sizes - (usual := np.average(sizes, weights=weights)))
-    for column, values in zip(table.columns, table.values.T, strict=True):
+    for column, values in zip(data.table.columns, data.table.values.T, strict=True):
         candidates = []
         for words, rows in _segments(column, values):
             if not max(_FEWEST_ROWS, _LEAST_SHARE * len(rows)) <= (n := rows.sum()) < len(rows):
                 continue
             mae, bias = np.average([sizes[rows], errors[rows]], 1, weights[rows]).tolist()
-            noise = max(scores.std(), scores[rows].std()) * np.sqrt(n * (1 - n / len(rows)))
+            noise = np.linalg.norm(np.bincount(clusters, scores * (rows - n / len(rows))))
             if mae > _LEAST_RATIO * usual and scores[rows].sum() > _STANDARD_ERRORS * noise:
                 candidates.append(Segment(column.name, words, int(n), mae, bias))
         found += sorted(candidates, key=lambda one: -one.mae)[:1]

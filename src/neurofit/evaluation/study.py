@@ -69,8 +69,9 @@ def run_study(
     validation: Dataset | None = None,
 ) -> Study:
     """`candidates` is one model's settings, or a neuron's and then a network's."""
-    table = without_gross_targets(table) if len(candidates) > 1 else table
     settings = candidates[-1]
+    if len(candidates) > 1 and not settings.objective().link:  # a huge claim is no slip
+        table = without_gross_targets(table)
     backtest = run_backtest(table.data, settings, callbacks.between(0, _BACKTEST_SHARE), test_share)
     if backtest is None:
         return _study_of_rows(table, candidates, callbacks, test_share, test, validation)
@@ -179,12 +180,13 @@ def _or_constant(study: Study, contest: Contest) -> Study:
     can_be_constant = neuron.settings.fit_intercept and neuron.networks[0].output_activation in (
         "linear",
         "exp",
+        neuron.objective.link,
     )
     if not (is_worse and can_be_constant) or _helps(
         study.model, measurement.typical_errors(baseline)
     ):
         return study
-    is_mean = neuron.objective.baseline == "mean"
+    is_mean = neuron.objective.baseline == "mean" and not neuron.exposure
     guess = data.target_means() if is_mean else contest.best_guess(np.arange(len(data)))
     constants = list(map(as_constant, measurement.fits["neuron"], measurement.test.guesses))
     return replace(

@@ -7,14 +7,17 @@ import numpy as np
 
 from neurofit.data.structure import Structure, Time
 from neurofit.engine.nn.blank_targets import weighted_mean
-from neurofit.model.amounts import amount
+from neurofit.engine.nn.objective import Objective
+from neurofit.model.amounts import amount, outcome_name
 from neurofit.model.forecaster import MODEL
 from neurofit.model.model import Model
 from neurofit.tables.column import UNUSED, Column
 from neurofit.wording import count, figure, listing, quote, shortened
 
 from .forecasts.backtest import Backtest
+from .likelihood import totals_in_words
 from .measurement import Measurement
+from .scores import Score
 from .study import Study
 
 # Ratios of validation errors: the last to the lowest, and three quarters in to the last.
@@ -51,12 +54,13 @@ def headlines(study: Study) -> list[str]:
     others = "the other " if study.model.n_rows < study.data.n_rows else ""
     low, high = measurement.scores()[0].ranges["mae"]
     margin = f"about {_roughly((high - low) / 2, targets[0])}"
+    has_doubt = len(targets) == 1 and high > low and not measurement.objective.link
     doubt = f" Another sample could move the typical error by {margin}."
     return [
         *lines,
         *_other_rows(study),
         f"Measured {measurement.test.how}; the saved model has learned from all {others}rows"
-        f"{_why_kept(study, measurement)}.{doubt if len(targets) == 1 and high > low else ''}",
+        f"{_why_kept(study, measurement)}.{doubt if has_doubt else ''}",
     ]
 
 
@@ -72,7 +76,15 @@ def _headline(study: Study, measurement: Measurement, target: int) -> str:
     mean = weighted_mean(test.y, test.weights)[target]
     if study.model.target.lowest[target] >= 0 and mean > own.figures["mae"]:
         error += f" ({figure(100 * own.figures['mae'] / mean, 2)}% of its average)"
-    guess = f"always guessing the {objective.baseline}"
+    guess = f"always guessing the {objective.baseline}{' rate' if study.model.exposure else ''}"
+    figures = measurement.likelihood_figures(target)
+    if objective.is_probability and study.kind != "mean":
+        return (
+            f"The {study.kind} gives the probability of {outcome_name(column)}{_for_whom(study)} "
+            f"with a log loss of {figure(own.metric, 3)}, against {figure(baseline.metric, 3)} for "
+            f"{guess}. Its Brier score is {figure(figures['brier'], 3)}, and its AUC "
+            f"{figures['auc']:.3f}."
+        )
     if study.kind == "mean":
         line = f"No model predicts {column.name} better than {guess}, which has {error}."
     elif backtest := study.backtest:
@@ -88,10 +100,15 @@ def _headline(study: Study, measurement: Measurement, target: int) -> str:
         line = (
             f"The {study.kind} predicts {column.name}{_for_whom(study)} with a {objective.metric} "
             "of "
-            f"{figure(own.metric, 3)}, against {figure(baseline.metric, 3)} for {guess}. It has "
-            f"{error}."
+            f"{figure(own.metric)}, against {figure(baseline.metric)} for {guess}"
         )
-    if np.isfinite(width := measurement.usual_widths[target]):
+        if figures:
+            line += (
+                f": {figures['deviance_explained']:.1%} is explained. The tested rows total "
+                f"{totals_in_words(figures, column)}"
+            )
+        line += f". It has {error}."
+    if not objective.is_probability and np.isfinite(width := measurement.usual_widths[target]):
         line += f" A 90% interval is usually {_roughly(width, column)} wide."
     return line
 
@@ -136,7 +153,8 @@ def _why_kept(study: Study, measurement: Measurement) -> str:
     if rival not in measurement.by_candidate:
         return ""
     own, other = (measurement.scores(kind)[0] for kind in (study.kind, rival))
-    if own.figures["mae"] <= other.figures["mae"] and own.metric <= other.metric:
+    is_closer = own.figures["mae"] <= other.figures["mae"] or measurement.objective.link
+    if is_closer and own.metric <= other.metric:
         return ""
     if study.is_kept_for_known_rows and study.tested_under:
         known_rows = _rows_under(study.tested_under)[1]
@@ -157,17 +175,35 @@ def comparison(study: Study) -> list[list[str]]:
     labels = {kind: f"{kind} (saved)"}
     if (measurement.predicted != measurement.by_candidate[kind]).any():
         scores["as chosen in each fold"] = measurement.scores()
-    metric = measurement.objective.metric
-    own_metric = [] if metric in ("MAE", "MSE") else [metric]  # the other columns have those
-    rows = [["", "typical error (MAE)", "RMSE", "R²", *own_metric]]
+    rows = []
     for k, column in enumerate(targets):
         prefix = f"{shortened(column.name, 24)}: " if len(targets) > 1 else ""
         for name in sorted(scores, key=lambda name: name != kind):
-            score = scores[name][k]
-            errors = [amount(score.figures[measure], column) for measure in ("mae", "rmse")]
-            cells = [prefix + labels.get(name, name), *errors, f"{score.figures['r2']:z.3f}"]
-            rows.append([*cells, figure(score.metric)] if own_metric else cells)
-    return rows
+            figures = measurement.likelihood_figures(
+                k, name if name in measurement.by_candidate else None
+            )
+            cells = _cells(measurement.objective, column, scores[name][k], figures)
+            rows.append([prefix + labels.get(name, name), *cells.values()])
+    return [["", *cells], *rows]
+
+
+def _cells(
+    objective: Objective, column: Column, score: Score, figures: dict[str, float]
+) -> dict[str, str]:
+    """By their headings."""
+    if objective.is_probability:
+        return {
+            "log loss": figure(score.metric),
+            "Brier score": figure(figures["brier"]),
+            "AUC": f"{figures['auc']:.3f}",
+        }
+    cells = {
+        "typical error (MAE)": amount(score.figures["mae"], column),
+        "RMSE": amount(score.figures["rmse"], column),
+        "R²": f"{score.figures['r2']:z.3f}",
+    }
+    cells |= {} if objective.metric in ("MAE", "MSE") else {objective.metric: figure(score.metric)}
+    return cells | ({"explained": f"{figures['deviance_explained']:z.1%}"} if figures else {})
 
 
 def how_it_learned(model: Model) -> str:

@@ -133,7 +133,7 @@ def _about_training(
     data = sample[0] if sample else training.sample(calibration_size(model.encoder.n_features))
     block = sample[1] if sample else model.predicted_rows(data.table, slice(0, len(data)))
     known = replace(blank, labels=labels, leverage=Leverage.of(block.X, model.n_rows))
-    if not equation.degrees_of_freedom:
+    if not equation.degrees_of_freedom or model.objective.link:
         return known
     squares = weighted_mean((data.y - block.predicted) ** 2, data.weights)
     freedom = np.array(equation.degrees_of_freedom)

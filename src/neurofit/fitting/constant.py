@@ -7,17 +7,16 @@ import numpy as np
 from neurofit.engine.training.member_view import MemberView
 from neurofit.model.model import Model, TrainingState
 
+from .initialization import weighted_sum_for
 from .least_squares import equation_of
 
 
 def as_constant(neuron: Model, values: np.ndarray) -> Model:
-    """For a neuron whose output is linear or exponential. It has no intervals yet."""
+    """For a neuron whose output is linear, or a link. It has no intervals yet."""
     (member,) = neuron.members
     network, scaled = member.network.copy(), neuron.target.scaled(values)
     network.weights[0] = np.zeros_like(network.weights[0])
-    network.biases[0] = (
-        np.log(np.maximum(scaled, 1e-300)) if network.output_activation == "exp" else scaled
-    )
+    network.biases[0] = weighted_sum_for(network.output_activation, scaled, 1e-12)
     equation = equation_of(network, neuron.encoder, neuron.target)
     return replace(
         neuron,

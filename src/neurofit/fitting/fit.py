@@ -16,6 +16,7 @@ from neurofit.engine.training.member_view import MemberView
 from neurofit.errors import NeurofitError
 from neurofit.findings import ranked
 from neurofit.fronts import spelled
+from neurofit.model.exposure import Exposure, as_rates
 from neurofit.model.member import Member
 from neurofit.model.model import Model
 from neurofit.model.training_summary import TrainingSummary
@@ -24,7 +25,9 @@ from neurofit.tables.encoding.encoder import Encoder
 from neurofit.tables.encoding.features import check_finite
 from neurofit.tables.statistics import summarise
 
+from .balance import with_total_kept
 from .calibration import calibrated
+from .glm import fit_glm
 from .gradient import fit_by_gradient
 from .label_effects import fit_sparsely
 from .least_squares import fit_exactly
@@ -32,6 +35,7 @@ from .logarithm import in_logs, with_log_targets, with_means_kept
 from .plan import FitPlan, plan_fit
 from .solvers import TUNED
 from .sufficiency import sampled, student_intervals, too_little_data
+from .term_search import with_found_terms
 from .trained import Trained
 
 
@@ -53,7 +57,15 @@ def fit_model(
     """Train from the start, or onward from `previous`, which is left as it is."""
     started = time.monotonic()
     with serial_blas(), _overflow_explained():
-        plan = plan_fit(settings, data, validation, previous, one_pass)
+        rates = as_rates(data, settings), validation and as_rates(validation, settings)
+        found = _terms_to_keep(previous, settings)
+        plan = plan_fit(found or settings, *rates, previous, one_pass)
+        if (
+            settings.seeks_terms
+            and not (previous or one_pass)
+            and (found := with_found_terms(plan, settings))
+        ):
+            plan = plan_fit(found, *rates)
         deadline = min(callbacks.deadline, started + (settings.time_limit or np.inf))
         callbacks = replace(
             callbacks, callback=settings.callback, deadline=deadline, n_jobs=plan.n_jobs
@@ -64,9 +76,18 @@ def fit_model(
             trained = fit_by_gradient(plan, plan.descent, callbacks)
         else:
             trained = _solved(plan, callbacks)
-        if not (model := _model_of(trained, plan, settings)).is_finite:
+        if found and trained.equation:
+            trained = replace(trained, equation=replace(trained.equation, was_sought=True))
+        if not (model := _model_of(trained, plan, found or settings, data)).is_finite:
             raise FloatingPointError
-        model = _calibrated(model, trained, plan)
+        if (
+            plan.solver == TUNED
+            and plan.objective.link == "exp"
+            and plan.has_intercept
+            and not one_pass
+        ):
+            model = with_total_kept(model, data)
+        model = _calibrated(model, trained, plan, data, validation)
     findings = [*plan.findings, *trained.findings, *sampled(data)]
     if not one_pass:
         is_held_back = plan.solver == TUNED or bool(plan.descent and plan.descent.early_stopping)
@@ -84,8 +105,22 @@ def finished_fit(
     return fit.model
 
 
+def _terms_to_keep(previous: Model | None, settings: Settings) -> Settings | None:
+    """Training goes on with the equation that the first fit found."""
+    if not (previous and previous.equation and previous.equation.was_sought):
+        return None
+    found = previous.settings
+    return (
+        replace(settings, terms=found.terms, target_transform=found.target_transform)
+        if settings.seeks_terms
+        else settings
+    )
+
+
 def _solved(plan: FitPlan, callbacks: Callbacks) -> Trained:
-    """By least squares, on the target or on its logarithm."""
+    """By Newton's method, or by least squares on the target or its logarithm."""
+    if plan.objective.link:
+        return fit_glm(plan, callbacks)
     solve = fit_sparsely if plan.encoder.has_effects else fit_exactly
     if (logs := plan.logs) is None:
         return solve(plan, callbacks)
@@ -106,7 +141,7 @@ def _solved(plan: FitPlan, callbacks: Callbacks) -> Trained:
     return replace(trained, members=members, unseen=(rows, plan.target.unscaled(outputs)))
 
 
-def _model_of(trained: Trained, plan: FitPlan, settings: Settings) -> Model:
+def _model_of(trained: Trained, plan: FitPlan, settings: Settings, data: Dataset) -> Model:
     is_never_negative = plan.target.lowest >= 0
     has_floor = plan.solver == TUNED and is_never_negative.any()
     return Model(
@@ -127,19 +162,24 @@ def _model_of(trained: Trained, plan: FitPlan, settings: Settings) -> Model:
         findings=[],
         equation=trained.equation,
         state=trained.state,
-        summary=_summary(plan, trained.encoder or plan.encoder),
+        exposure=None
+        if (place := plan.style.exposure) is None
+        else Exposure(place, float(data.table.values[:, place].mean())),
+        summary=_summary(plan, data, trained.encoder or plan.encoder),
     )
 
 
-def _summary(plan: FitPlan, encoder: Encoder) -> TrainingSummary | None:
+def _summary(plan: FitPlan, data: Dataset, encoder: Encoder) -> TrainingSummary | None:
     if not (previous := plan.previous) or not plan.one_pass:
-        return TrainingSummary.of(plan.data, encoder)
-    return previous.summary and previous.summary.pooled(previous.n_rows, plan.data, encoder)
+        return TrainingSummary.of(data, encoder)
+    return previous.summary and previous.summary.pooled(previous.n_rows, data, encoder)
 
 
-def _calibrated(model: Model, trained: Trained, plan: FitPlan) -> Model:
-    if plan.validation is not None:
-        return calibrated(model, plan.validation, training=plan.data)
+def _calibrated(
+    model: Model, trained: Trained, plan: FitPlan, data: Dataset, validation: Dataset | None
+) -> Model:
+    if validation is not None:
+        return calibrated(model, validation, training=data)
     if trained.unseen is None:
         return model
     rows, predicted = trained.unseen
@@ -151,9 +191,9 @@ def _calibrated(model: Model, trained: Trained, plan: FitPlan) -> Model:
     if plan.descent and plan.descent.held_out:
         sizes = [len(one) for one in islice(cycle(plan.descent.held_out), plan.descent.n_folds)]
         folds = np.repeat(np.arange(len(sizes)), sizes)
-    return calibrated(
-        model, plan.data.take(rows), model.floored(predicted), plan.data, folds, earlier
-    )
+    unseen = data.take(rows)
+    predicted = model.floored(predicted) * model.exposures(unseen.table)
+    return calibrated(model, unseen, predicted, data, folds, earlier)
 
 
 @contextmanager

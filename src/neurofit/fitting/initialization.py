@@ -67,7 +67,8 @@ def _start_at_the_baseline(
     for biases in hidden_biases:
         biases[:] = random.normal(0.05, 0.1, len(biases)) * has_biases
     mean = plan.objective.best_constant(data.y, data.weights if len(data.weights) else None)
-    output_bias[:] = _weighted_sum_for(plan.output_activation, mean) * has_biases
+    margin = 1e-4 if plan.objective.is_probability else 0.05  # other losses stall at the ends
+    output_bias[:] = weighted_sum_for(plan.output_activation, mean, margin) * has_biases
 
     is_constant = (data.y[:1000] == data.y[0]).all(axis=0) & (data.y[-1] == data.y[0])
     if plan.solver == TUNED or not hidden_biases:
@@ -85,14 +86,14 @@ def _start_at_the_baseline(
         network.weights[-1][:, : lean.shape[1]] = 0.1 * lean / max((feeding**2).sum(), 1e-300)
 
 
-def _weighted_sum_for(activation: str, output: np.ndarray) -> np.ndarray:
+def weighted_sum_for(activation: str, output: np.ndarray, margin: float) -> np.ndarray:
     if activation == "sigmoid":
-        share = np.clip(output, 0.05, 0.95)
+        share = np.clip(output, margin, 1 - margin)
         return np.log(share / (1 - share))
     if activation == "tanh":
         return np.arctanh(np.clip(output, -0.9, 0.9))
     if activation == "exp":
-        return np.log(np.maximum(output, 1e-6))
+        return np.log(np.maximum(output, min(margin, 1e-6)))
     return np.maximum(output, 0.1) if activation in RECTIFIERS else output
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from neurofit.engine.least_squares.qr import Design, QRFactor, factorise, merged
 from neurofit.engine.least_squares.refinement import needs_refinement, refine
 from neurofit.engine.least_squares.solve import Solution, choose_alpha, solve
 from neurofit.engine.least_squares.standard_errors import (
-    classical_errors,
+    errors_of,
     hc3_errors,
     left_out_residuals,
     residual_squares,
@@ -27,16 +26,19 @@ from neurofit.engine.training.history import History
 from neurofit.engine.training.trainer import OptimizerState
 from neurofit.errors import NeurofitError
 from neurofit.findings import Finding
+from neurofit.model.equation import Equation, joined
+from neurofit.model.exposure import as_rates
 from neurofit.model.intervals.intervals import calibration_size
 from neurofit.model.member import Member
 from neurofit.model.metrics import error_figures
-from neurofit.model.model import Equation, Model, TrainingState
+from neurofit.model.model import Model, TrainingState
 from neurofit.model.target import Target
 from neurofit.tables.encoding.encoder import VALUE, Encoder
 from neurofit.tables.splits import sample_rows
 from neurofit.tables.table import used_names
 from neurofit.wording import count, quote, quoted
 
+from .logarithm import with_log_targets
 from .plan import FitPlan
 from .presets import PLAIN_NEURON
 from .sufficiency import more_columns_than_rows
@@ -65,7 +67,7 @@ class _Solved:
 def fit_exactly(plan: FitPlan, callbacks: Callbacks) -> Trained:
     """Solve for these rows and, in `partial_fit`, those of the previous model."""
     encoder, target, data = plan.encoder, plan.target, plan.data
-    _check_size(data.n_rows, encoder.n_features)
+    check_size(data.n_rows, encoder.n_features)
     earlier = list(plan.previous.state.factors) if plan.previous and plan.one_pass else []
     rows = sample_rows(len(data), calibration_size(encoder.n_features))
     sample, places = data.take(rows), range(len(data.targets))
@@ -87,10 +89,10 @@ def fit_exactly(plan: FitPlan, callbacks: Callbacks) -> Trained:
 
     factors, equation = (
         tuple(one.factor for one in solved),
-        _joined([one.equation for one in solved]),
+        joined([one.equation for one in solved]),
     )
     alpha = max(one.alpha for one in solved)
-    member = Member(_as_network(equation, encoder, target, alpha), 1.0, PLAIN_NEURON)
+    member = Member(as_network(equation, encoder, target, alpha), 1.0, PLAIN_NEURON)
     costs = (np.hstack([one.squares for one in solved]) / target.unit**2 / 2).sum(axis=1).tolist()
     costs[1] += alpha / 2 * float((member.network.weights[0] ** 2).sum())
     history = as_one_epoch(
@@ -114,7 +116,7 @@ def _solve(
     encoder, features = plan.encoder, plan.encoder.plan.features
     centres = features["fill"] * plan.has_intercept
     y_centres = earlier[0].y_centres if earlier else data.target_means() * plan.has_intercept
-    designs = partial(_designs, encoder, plan.has_intercept, plan.n_jobs, y_centres)
+    designs = partial(designs_of, encoder, plan.has_intercept, plan.n_jobs, y_centres)
     factors = list(earlier)
     if scanned := _scanned_factor(plan, data):
         factors.append(scanned.about(centres, y_centres))
@@ -139,7 +141,7 @@ def _solve(
     (design,) = designs(centres, sample).each()
     if plan.style.may_shrink and not alpha and factor.n_terms > _FEW_TERMS:
         alpha, solution = _tuned(design, factor, solution, units, precision)
-    findings += _dependence(solution, encoder, is_penalised=alpha > 0)
+    findings += dependence(solution, encoder, is_penalised=alpha > 0)
 
     solution, held = within_bounds(factor, solution, plan.directions)
     findings += held_at_zero(encoder, held)
@@ -155,11 +157,15 @@ def _solve(
     elif not alpha and (freedom <= 0 or (squares <= _ROUNDING**2 * at_start).all()):
         equation = equation.without_errors("the fit is perfect, so nothing shows the noise")
     elif not alpha:
+        roots = tuple(solution.root * noise for noise in np.sqrt(squares / freedom))
         is_quick = not earlier and data.n_rows * factor.n_terms <= _MOST_CELLS_FOR_HC3
         equation = replace(
             equation,
-            errors=classical_errors(factor, solution, squares),
-            hc3_errors=hc3_errors(designs(centres, data), factor, solution) if is_quick else None,
+            errors=errors_of(factor, roots),
+            roots=roots,
+            robust_errors=hc3_errors(designs(centres, data), factor, solution)
+            if is_quick
+            else None,
             degrees_of_freedom=(freedom,) * len(squares),
         )
     left_out = left_out_residuals(design, factor, solution)
@@ -187,23 +193,6 @@ def _tuned(
     )
 
 
-def _joined(equations: list[Equation]) -> Equation:
-    """Those of single targets, as one. It has standard errors only if they all have."""
-    if len(equations) == 1:
-        return equations[0]
-
-    def stacked(name: str) -> Any:
-        parts = [getattr(one, name) for one in equations]
-        return None if any(part is None for part in parts) else np.concatenate(parts, axis=-1)
-
-    joined = Equation(*map(stacked, ("coefficients", "intercepts", "errors", "hc3_errors")))
-    if lacking := [one for one in equations if one.errors is None]:
-        return joined.without_errors(lacking[0].no_errors_because)
-    return replace(
-        joined, degrees_of_freedom=sum((one.degrees_of_freedom for one in equations), ())
-    )
-
-
 def as_one_epoch(
     plan: FitPlan, member: Member, costs: list[float], y_centres: np.ndarray, callbacks: Callbacks
 ) -> History:
@@ -223,7 +212,8 @@ def as_one_epoch(
 def lacks_hc3(model: Model) -> bool:
     """Whether HC3 errors would be valid, and the fit left them out."""
     equation = model.equation
-    return bool(equation and equation.errors is not None and equation.hc3_errors is None)
+    is_lacking = equation and equation.errors is not None and equation.robust_errors is None
+    return bool(is_lacking and equation and not equation.n_groups)
 
 
 def require_training_rows(model: Model, data: Dataset) -> None:
@@ -260,24 +250,33 @@ def with_hc3(model: Model, data: Dataset) -> Model:
             if (own_errors := hc3_errors(designs, factor, solution)) is None:
                 return model
         errors.append(own_errors)
-    return replace(model, equation=replace(equation, hc3_errors=np.hstack(errors)))
+    return replace(model, equation=replace(equation, robust_errors=np.hstack(errors)))
+
+
+def as_solved(model: Model, data: Dataset) -> Dataset:
+    """With the targets and weights that the model's equation is for."""
+    return (
+        with_log_targets(data)
+        if model.members[0].view.transform
+        else as_rates(data, model.settings)
+    )
 
 
 def _designs_by_factor(
     model: Model, data: Dataset
 ) -> Iterator[tuple[QRFactor, Partitions[Design]]]:
-    factors, n_jobs = model.state.factors, model.settings.n_jobs
+    factors, n_jobs, data = model.state.factors, model.settings.n_jobs, as_solved(model, data)
     for k, factor in enumerate(factors):
         own = data.of_target(k) if len(factors) > 1 else data
         yield (
             factor,
-            _designs(
+            designs_of(
                 model.encoder, factor.has_intercept, n_jobs, factor.y_centres, factor.centres, own
             ),
         )
 
 
-def _check_size(n_rows: int, n_terms: int) -> None:
+def check_size(n_rows: int, n_terms: int) -> None:
     if min(n_rows, n_terms) * n_terms > MAX_TERMS**2:
         raise NeurofitError(
             f"The exact solver takes up to {MAX_TERMS:,} terms, or more if the rows are fewer, and "
@@ -291,7 +290,7 @@ def _scanned_factor(plan: FitPlan, data: Dataset) -> QRFactor | None:
     if not (partitioned and partitioned.factor and plan.has_intercept):
         return None
     features = encoder.plan.features
-    if encoder.derived or (features["operation"] != VALUE).any():
+    if encoder.has_derived or (features["operation"] != VALUE).any():
         return None
     place_of = {name: place for place, name in enumerate(used_names(partitioned.profile.columns))}
     return partitioned.factor.of_inputs(
@@ -299,7 +298,7 @@ def _scanned_factor(plan: FitPlan, data: Dataset) -> QRFactor | None:
     )
 
 
-def _designs(
+def designs_of(
     encoder: Encoder,
     has_intercept: bool,
     n_jobs: int | None,
@@ -321,13 +320,18 @@ def _design(
     return Design(write_inputs, centres, part.y, y_centres, part.weights, has_intercept, n_jobs)
 
 
-def _as_network(equation: Equation, encoder: Encoder, target: Target, alpha: float) -> Network:
+def as_network(
+    equation: Equation, encoder: Encoder, target: Target, alpha: float, link: str = "linear"
+) -> Network:
+    """The inverse of `equation_of`."""
     features = encoder.plan.features
-    network = Network([len(features), len(target.names)], alpha=alpha)
-    network.weights[0] = (equation.coefficients / features["factor"][:, np.newaxis] / target.unit).T
-    network.biases[0] = target.scaled(
-        equation.intercepts + features["centre"] @ equation.coefficients
-    )
+    network = Network([len(features), len(target.names)], output_activation=link, alpha=alpha)
+    weights = equation.coefficients / features["factor"][:, np.newaxis]
+    biases = equation.intercepts + features["centre"] @ equation.coefficients
+    if link == "linear":
+        network.weights[0], network.biases[0] = (weights / target.unit).T, target.scaled(biases)
+    else:
+        network.weights[0], network.biases[0] = weights.T, biases - np.log(target.unit)
     return network
 
 
@@ -355,7 +359,7 @@ def held_at_zero(encoder: Encoder, features: list[int]) -> list[Finding]:
     return [Finding("held_at_zero", message, names)] if names else []
 
 
-def _dependence(solution: Solution, encoder: Encoder, is_penalised: bool) -> list[Finding]:
+def dependence(solution: Solution, encoder: Encoder, is_penalised: bool) -> list[Finding]:
     if not solution.dependent:
         return []
     names, sources = encoder.feature_names(), encoder.plan.features["source"]

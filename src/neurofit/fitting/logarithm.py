@@ -16,7 +16,6 @@ from neurofit.settings import Settings
 from neurofit.tables.encoding.chooser import scaling
 from neurofit.tables.encoding.encoder import Encoder
 from neurofit.tables.statistics import summarise
-from neurofit.wording import figure
 
 _LEAST_SKEW = 0.75
 _OFFSET = 0.05  # of the mean: it lets a target be zero, and tiny values count for little
@@ -32,11 +31,6 @@ def stated_logarithm(
     if objective.name not in _LOSSES or activation != "linear":
         raise NeurofitError(
             f"{setting} needs a linear output, and the squared, absolute or quantile loss."
-        )
-    if (lowest := data.target_statistics().low.min()) <= 0:
-        raise NeurofitError(
-            f"{setting} needs a target above 0, and this one goes down to {figure(lowest)}. "
-            f"Leave the setting out, or for counts use {spelled('loss', 'poisson')}."
         )
     scale = "standard" if settings.scale == "auto" else settings.scale
     centre, unit = scaling(summarise(np.log(data.y), data.weights), scale, settings.fit_intercept)

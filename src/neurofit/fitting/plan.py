@@ -12,7 +12,7 @@ import numpy as np
 from neurofit.arguments import seed_of
 from neurofit.data.dataset import Dataset
 from neurofit.data.splitter import Splitter
-from neurofit.data.stated_columns import directions_of
+from neurofit.data.stated_columns import directions_of, exposure_of, formula_of
 from neurofit.engine.nn.names import DEFAULT_LOSS
 from neurofit.engine.nn.objective import Loss, Objective
 from neurofit.engine.training.loop import Schedule
@@ -39,7 +39,7 @@ from .target_scaling import checked_targets, fit_target
 # Settings that shape the networks or the encoder, so that training cannot continue across them.
 _STRUCTURE = (
     *("activation", "output_activation", "hidden_layer_sizes", "n_members", "embedding"),
-    *("effort", "scale", "fit_intercept", "target_transform", "monotonic_cst"),
+    *("effort", "scale", "fit_intercept", "target_transform", "monotonic_cst", "exposure", "terms"),
 )
 _RATE_DEPENDS_ON = ("solver", "learning_rate", "batch_size", "n_batches", "alpha")
 _PATIENCE = 10
@@ -119,6 +119,9 @@ def plan_fit(
     if previous and one_pass and solver == "exact" and not previous.state.factors:
         solver = settings.given("solver", "mbgd")  # the earlier rows are in the weights alone
     style, activation = _style(settings, solver, one_pass), _output_activation(settings, objective)
+    style = replace(
+        style, formula=formula_of(settings, data.table), exposure=exposure_of(settings, data.table)
+    )
     if (directions := directions_of(settings, data.table)).any():
         style = replace(style, monotone=tuple(np.flatnonzero(directions).tolist()))
         activation = _rising(activation)
@@ -130,7 +133,7 @@ def plan_fit(
         )
     else:
         _check_continuable(previous, settings, solver, style, activation, one_pass)
-        encoder, target, findings = _widened(previous, data, objective, settings.n_jobs)
+        encoder, target, findings = _widened(previous, data, settings.n_jobs)
     logs = _logarithm(settings, solver, data, target, activation, previous, one_pass)
 
     alpha = float(settings.alpha) if settings.stated("alpha") else 0.0
@@ -142,10 +145,10 @@ def plan_fit(
         descent = _plan_descent(
             settings, solver, style, data, validation, previous, one_pass, logs is not None
         )
-        if may_penalise and encoder.n_features >= data.n_rows and not one_pass:
-            alpha = _WIDE_ALPHA
-            findings.append(more_columns_than_rows(encoder.n_features, data.n_rows, alpha))
-
+    is_least_squares = solver == "exact" and not objective.link
+    if may_penalise and encoder.n_features >= data.n_rows and not (one_pass or is_least_squares):
+        alpha = _WIDE_ALPHA
+        findings.append(more_columns_than_rows(encoder.n_features, data.n_rows, alpha))
     # Ignored settings are reported once, and not again at each later call of `partial_fit`.
     unused = (
         {} if previous and one_pass else unused_settings(settings, one_pass, validation is not None)
@@ -167,7 +170,7 @@ def plan_fit(
         directions=encoder.feature_directions(directions),
         objective=objective,
         output_activation=activation,
-        alpha=None if may_penalise and solver == "exact" else alpha,
+        alpha=None if may_penalise and is_least_squares else alpha,
         n_jobs=settings.n_jobs,
         findings=findings + ignored_setting_findings(unused),
         descent=descent,
@@ -178,7 +181,7 @@ def _style(settings: Settings, solver: str, one_pass: bool) -> Style:
     scale = "standard" if settings.scale == "auto" else settings.scale
     style = Style(scale, centred=bool(settings.fit_intercept))
     if not isinstance(settings, NetworkSettings):
-        is_exact = solver == "exact" and not one_pass
+        is_exact = solver == "exact" and not one_pass and settings.loss_name == DEFAULT_LOSS
         return replace(
             style,
             has_baseline=True,
@@ -285,7 +288,7 @@ def _plan_descent(
         and not previous
         and len(used_names(data.table.columns)) >= presets.COLUMNS_WORTH_FOCUS
     ):
-        configs += (presets.FOCUSED,)
+        configs += (replace(presets.FOCUSED, target_transform=configs[0].target_transform),)
     if style.monotone:
         configs = tuple(replace(one, activation=_rising(one.activation)) for one in configs)
     default_patience = _PATIENCE if early_stopping and not anneals else np.inf
@@ -417,7 +420,7 @@ def _check_continuable(
 
 
 def _widened(
-    previous: Model, data: Dataset, objective: Objective, n_jobs: int | None
+    previous: Model, data: Dataset, n_jobs: int | None
 ) -> tuple[Encoder, Target, list[Finding]]:
     """Scales and labels stay as they were first learned; the ranges seen so far grow."""
     encoder, target, table = previous.encoder, previous.target, data.table
@@ -435,6 +438,6 @@ def _widened(
     )
     return (
         replace(encoder, ranges=np.array([low, high])),
-        replace(target, lowest=np.minimum(target.lowest, checked_targets(data, objective).low)),
+        replace(target, lowest=np.minimum(target.lowest, checked_targets(data).low)),
         [Finding("new_labels", message, tuple(new))] if new else [],
     )

@@ -35,9 +35,7 @@ def smooth_embeddings(monitor: Monitor, encoder: Encoder, directions: np.ndarray
                 knots = pool[features["start"][place] :][: features["length"][place]]
                 _smooth(trainers, place, _local_lines(knots, width))
             outputs = monitor.present_outputs()
-            if (loss := summed_loss(first.loss, first.split.data, rows, outputs)) <= (
-                1 + _SLACK
-            ) * lowest:
+            if (loss := summed_loss(first.loss, first.split.data, rows, outputs)) <= lowest + slack:
                 monitor.validation_outputs, lowest = outputs, min(loss, lowest)
                 break
             for trainer, parameters in zip(trainers, kept, strict=True):

@@ -13,11 +13,12 @@ TUNED = "tuned adam"  # the default network's solver: Adam with a schedule, deca
 
 _BATCHES = ("batch_size", "n_batches")
 _LENGTH = ("max_iter", "early_stopping", "validation_fraction", "n_iter_no_change")
+_OF_DESCENT = (*_LENGTH, "init", "time_limit")
 _UNUSED_BY_SOLVER = {
     "sgd": _BATCHES,
     "bgd": _BATCHES,
     "lbfgs": (*_BATCHES, "learning_rate"),
-    "exact": (*_BATCHES, "learning_rate", *_LENGTH, "init", "time_limit"),
+    "exact": (*_BATCHES, "learning_rate", *_OF_DESCENT),
 }
 
 
@@ -32,9 +33,12 @@ def choose_solver(settings: Settings, one_pass: bool = False) -> str:
     is_least_squares = (
         settings.activation in ("auto", "linear") and settings.loss_name == DEFAULT_LOSS
     )
-    if settings.solver == "exact" and not is_least_squares:
+    link = settings.objective().link
+    is_glm = link is not None and settings.activation in ("auto", "linear", link) and not one_pass
+    if settings.solver == "exact" and not (is_least_squares or is_glm):
         raise NeurofitError(
-            "The solver 'exact' needs the linear activation and the squared loss. Use 'lbfgs'."
+            "The solver 'exact' needs the linear activation and the squared loss, or outside "
+            "partial_fit the Poisson, gamma, Tweedie or log loss. Use 'lbfgs'."
         )
     if settings.stated("solver"):
         return settings.solver
@@ -43,6 +47,8 @@ def choose_solver(settings: Settings, one_pass: bool = False) -> str:
     if settings.stated("learning_rate"):
         return "bgd"
     if is_least_squares and (one_pass or not settings.given("early_stopping", False)):
+        return "exact"
+    if is_glm and not any(settings.given(name, False) is not False for name in _OF_DESCENT):
         return "exact"
     return "mbgd" if one_pass else "lbfgs"
 
@@ -70,12 +76,14 @@ def unused_settings(
     for objective in OBJECTIVES.values():
         for name in declared_options(objective).keys() - vars(settings.objective()).keys():
             reasons[name] = f"The loss '{settings.loss_name}'"
+    if settings.seeks_terms and (solver != "exact" or one_pass):
+        reasons["terms"] = "With 'auto', any fit but the exact neuron's"
     declared = declared_options(type(settings))
     return {
         name: reason
         for name, reason in reasons.items()
         if name in declared
-        and settings.stated(name)
+        and (settings.stated(name) or name == "terms")
         and not is_default(declared[name], getattr(settings, name))
     }
 

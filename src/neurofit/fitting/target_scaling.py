@@ -11,7 +11,7 @@ from neurofit.model.target import Target
 from neurofit.tables.encoding.chooser import scaling
 from neurofit.tables.encoding.features import check_finite
 from neurofit.tables.statistics import Statistics
-from neurofit.wording import figure, quoted
+from neurofit.wording import quoted
 
 _RANGES = {"sigmoid": (0.1, 0.9), "tanh": (-0.8, 0.8)}  # short of where the slope vanishes
 _QUARTILE_RANGE = 1.349  # of a normal distribution, in deviations
@@ -20,7 +20,7 @@ _QUARTILE_RANGE = 1.349  # of a normal distribution, in deviations
 def fit_target(
     data: Dataset, objective: Objective, scale: str | None, centred: bool, output_activation: str
 ) -> Target:
-    statistics = checked_targets(data, objective)
+    statistics = checked_targets(data)
     if empty := [
         name
         for name, weight in zip(data.target_names, statistics.weight, strict=True)
@@ -29,8 +29,8 @@ def fit_target(
         raise NeurofitError(f"The target {quoted(empty)} is blank in every training row.")
     if objective.is_robust:
         statistics = _robust(statistics, data)
-    if output_activation == "exp" and not centred:
-        centre, unit = scaling(statistics, None, centred)  # scaling would act as an intercept
+    if objective.is_probability or (output_activation == "exp" and not centred):
+        centre, unit = scaling(statistics, None, centred)  # under exp, it would act as an intercept
     elif scale is None or (scale != "auto" and output_activation != "exp"):
         centre, unit = scaling(statistics, scale, centred)
     elif output_activation in _RANGES:
@@ -48,15 +48,8 @@ def fit_target(
     return Target(data.targets, data.is_vector, centre, unit, statistics.deviation, statistics.low)
 
 
-def checked_targets(data: Dataset, objective: Objective) -> Statistics:
-    statistics = data.target_statistics()
-    check_finite(statistics, list(data.target_names))
-    lowest, highest = statistics.low.min(), statistics.high.max()
-    if lowest < objective.domain[0] or highest > objective.domain[1]:
-        raise NeurofitError(
-            f"The loss '{objective.name}' is for {objective.purpose}, but the target runs from "
-            f"{figure(lowest)} to {figure(highest)}. Use another loss."
-        )
+def checked_targets(data: Dataset) -> Statistics:
+    check_finite(statistics := data.target_statistics(), list(data.target_names))
     return statistics
 
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from neurofit.engine.training.history import Curves
 from neurofit.findings import Finding
+from neurofit.model.equation import Equation
 from neurofit.model.member import Member
-from neurofit.model.model import Equation, TrainingState
+from neurofit.model.model import TrainingState
 from neurofit.model.rule_team import RuleTeam
 from neurofit.tables.encoding.encoder import Encoder
 

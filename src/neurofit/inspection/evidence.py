@@ -12,7 +12,7 @@ from neurofit.model.model import Model
 from neurofit.tables.column import DATE, NUMBER, UNUSED
 from neurofit.tables.splits import sample_rows
 
-MOST_ROWS = 1500
+MOST_ROWS, _MOST_UNTHINNED = 1500, 200_000
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,12 @@ class Evidence:
     fits: list[Model]
     fit_of_row: np.ndarray
     target: int = 0
+    unthinned: "Evidence | None" = None  # more of the rows, for figures that rare events decide
 
     @classmethod
     def of_model(cls, model: Model, data: Dataset) -> Self:
-        sample = data.sample(MOST_ROWS)
-        return cls(model, sample, [model], np.zeros(len(sample), int))
+        sample = data.sample(_MOST_UNTHINNED)
+        return cls(model, sample, [model], np.zeros(len(sample), int)).thinned(MOST_ROWS)
 
     @classmethod
     def of_study(cls, study: Study) -> Self:
@@ -51,7 +52,12 @@ class Evidence:
 
     def thinned(self, most: int) -> Self:
         rows = sample_rows(len(self.data), most)
-        return replace(self, data=self.data.take(rows), fit_of_row=self.fit_of_row[rows])
+        return replace(
+            self,
+            data=self.data.take(rows),
+            fit_of_row=self.fit_of_row[rows],
+            unthinned=self.unthinned or self,
+        )
 
     @property
     def name(self) -> str:
@@ -86,6 +92,8 @@ class Evidence:
     def coverage(self, level: float) -> float:
         """The share of the rows' weight within their intervals, or NaN where those are not
         known."""
+        if self.model.objective.is_probability:
+            return np.nan
         bounds = np.empty((len(self.data), 2))
         for number, fit in enumerate(self.fits):
             rows = np.flatnonzero(self.fit_of_row == number)

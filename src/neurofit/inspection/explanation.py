@@ -55,7 +55,10 @@ def explain(model: Model, table: Table, on_progress: OnProgress = None) -> Contr
 
 def _is_a_sum(model: Model) -> bool:
     is_linear = model.networks[0].output_activation == "linear"
-    is_plain = not (model.members[0].view.transform or model.does_forecast)
+    has_products = any(len({f.source for f in one.factors}) > 1 for one in model.encoder.products)
+    is_plain = not (
+        model.members[0].view.transform or model.does_forecast or model.exposure or has_products
+    )
     return model.equation is not None and is_linear and is_plain
 
 

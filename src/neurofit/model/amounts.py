@@ -34,3 +34,8 @@ def cell_texts(table: Table, row: int) -> list[str]:
         table.cells(place, value[np.newaxis])[0][:24] if one.has_words else cell_text(one, value)
         for place, (one, value) in enumerate(zip(table.columns, table.values[row], strict=True))
     ]
+
+
+def outcome_name(target: Column) -> str:
+    """What a probability is of."""
+    return f"{target.name} = {target.levels[1]}" if target.levels else target.name

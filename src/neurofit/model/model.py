@@ -24,6 +24,8 @@ from neurofit.tables.series.past import Forecasts
 from neurofit.tables.statistics import summarise
 from neurofit.tables.table import BY_POSITION, Schema, Table, are_plain
 
+from .equation import Equation
+from .exposure import Exposure
 from .forecaster import NO_FORECAST, Bands, Forecaster
 from .intervals.intervals import Intervals, disagreements
 from .member import Member
@@ -34,24 +36,6 @@ from .training_summary import TrainingSummary
 
 _CELLS_PER_BLOCK, _FEWEST_BLOCK_ROWS = 1 << 18, 128
 _FORECASTS_AT_ONCE, _FEWEST_FORECASTS = 50_000, 20
-
-
-@dataclass(frozen=True)
-class Equation:
-    """A neuron's weights in the user's units: inputs × targets, and one intercept per target.
-
-    Standard errors are terms × targets with the intercept first, or None where not valid.
-    """
-
-    coefficients: np.ndarray
-    intercepts: np.ndarray
-    errors: np.ndarray | None = None
-    hc3_errors: np.ndarray | None = None
-    degrees_of_freedom: tuple[int, ...] = ()  # for each target
-    no_errors_because: str = "they need the exact solver, with no penalty"
-
-    def without_errors(self, because: str) -> Self:
-        return replace(self, errors=None, hc3_errors=None, no_errors_because=because)
 
 
 @dataclass(frozen=True)
@@ -99,6 +83,8 @@ class Model:
     # For training further:
     state: TrainingState
     weight_name: str | None = None  # the column that weighted the rows
+    group_name: str | None = None  # and the one that grouped them
+    exposure: Exposure | None = None  # with one, the members and the target's scale are of rates
     summary: TrainingSummary | None = None  # which a file of format 1 lacks
     tested_errors: np.ndarray | None = None  # each target's MAE in a study or a backtest
     # For rows after the end of a series; all the others are left to the members.
@@ -153,8 +139,7 @@ class Model:
 
     def predict_with_interval(self, table: Table, level: float) -> np.ndarray:
         """Rows × targets × (prediction, lower, upper). Bounds that are not known are infinite."""
-        if not (isinstance(level, int | float | np.number) and 0 < level < 1):
-            raise NeurofitError(f"The level must be between 0 and 1, like 0.9, not {level!r}.")
+        require_level(level)
 
         def with_bounds(block: PredictedRows) -> np.ndarray:
             bounds = np.broadcast_to([-np.inf, np.inf], (*block.predicted.shape, 2))
@@ -258,6 +243,10 @@ class Model:
         arrays += [factor.r for factor in self.state.factors]
         return all(np.isfinite(array).all() for array in arrays)
 
+    def exposures(self, table: Table) -> np.ndarray:
+        """Rows × 1."""
+        return self.exposure.of_rows(table.values) if self.exposure else np.ones((len(table), 1))
+
     def floored(self, predicted: np.ndarray) -> np.ndarray:
         return predicted if self.floor is None else np.maximum(predicted, self.floor)
 
@@ -274,6 +263,8 @@ class Model:
         if rules := self.rules:
             total = (1 - rules.share) * total + rules.share * rules.outputs(X)
         predicted = self.floored(self.target.unscaled(total))
+        if self.exposure:
+            predicted = predicted * self.exposure.of_rows(table.values[span])
         if not (is_tame and math.isfinite(predicted.sum())):
             _refuse_wild_rows(table.values[span], table.names, predicted)
         return PredictedRows(table.values[span], X, members, outputs, predicted)
@@ -299,6 +290,11 @@ class Model:
     def active_members(self) -> list[Member]:
         """Those with a share in the prediction."""
         return [member for member in self.members if member.share]
+
+
+def require_level(level: float) -> None:
+    if not (isinstance(level, int | float | np.number) and 0 < level < 1):
+        raise NeurofitError(f"The level must be between 0 and 1, like 0.9, not {level!r}.")
 
 
 def _error_sizes(model: Model, part: Dataset) -> np.ndarray:

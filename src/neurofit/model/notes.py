@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,21 +15,42 @@ from .model import Model
 
 Misfits = Mapping[str, Mapping[str, np.ndarray]]  # by column: the reader's notes, and their rows
 
-RESULT_PARTS = ("prediction", "lower", "upper")
 _MARGIN = 0.25  # of a column's range in training
 
 
-def row_notes(
-    model: Model, table: Table, misfits: Misfits, level: float
+class Answers(NamedTuple):
+    columns: dict[str, np.ndarray]  # each target's `result_parts`; NaN for a bound that is unknown
+    notes: list[str]  # the different ones that rows get, the first of them empty
+    note_of_row: np.ndarray
+
+
+def result_parts(model: Model) -> tuple[str, ...]:
+    return ("prediction",) if model.objective.is_probability else ("prediction", "lower", "upper")
+
+
+def answers(model: Model, table: Table, misfits: Misfits, level: float) -> Answers:
+    parts = result_parts(model)
+    values = model.predict_with_interval(table, level)[..., : len(parts)]
+    values[np.isinf(values)] = np.nan
+    names = model.target.result_names(parts)
+    columns = dict(zip(names, values.reshape(len(table), len(names)).T, strict=True))
+    return Answers(columns, *_row_notes(model, table, misfits, level, values[..., 0]))
+
+
+def _row_notes(
+    model: Model, table: Table, misfits: Misfits, level: float, predicted: np.ndarray
 ) -> tuple[list[str], np.ndarray]:
-    """The different notes that rows get, the first of them empty, and each row's place in those."""
     notes, places = [""], np.zeros(len(table), int)
     is_forecast, of_forecasts = _on_forecasts(model, table)
     on_intervals = (
         (doubt, rows & ~is_forecast) for doubt, rows in _on_intervals(model, table, level)
     )
     for doubt, rows in chain(
-        _doubts(model, table, misfits, is_forecast), of_forecasts, on_intervals
+        _doubts(model, table, misfits, is_forecast),
+        _on_terms(model, table),
+        of_forecasts,
+        on_intervals,
+        _on_predictions(model, predicted),
     ):
         earlier, of_row = np.unique(places[rows], return_inverse=True)
         places[rows] = len(notes) + of_row
@@ -41,10 +63,13 @@ def row_notes(
 
 def grave_doubts(model: Model, table: Table) -> list[str]:
     """For a caller who sees no notes: rows that are all blank, or have an impossible number."""
-    low, high = model.encoder.plausible
+    (low, high), doubts = (
+        model.encoder.plausible,
+        [f"{note}." for note, _ in _on_terms(model, table)],
+    )
     if ((table.values >= low) & (table.values <= high)).all():
-        return []
-    is_wild, doubts = (table.values < low) | (table.values > high), []
+        return doubts
+    is_wild = (table.values < low) | (table.values > high)
     for place in np.flatnonzero(is_wild.any(axis=0))[:3]:
         values = table.values[is_wild[:, place].argmax(), place], *model.encoder.ranges[:, place]
         found, lowest, highest = (cell_text(table.columns[place], value) for value in values)
@@ -59,14 +84,6 @@ def _are_all_blank(model: Model, table: Table) -> np.ndarray:
     return np.isnan(table.values[:, [one.kind != UNUSED for one in model.encoder.columns]]).all(
         axis=1
     )
-
-
-def result_columns(model: Model, table: Table, level: float) -> dict[str, np.ndarray]:
-    """Each target's prediction, lower bound and upper bound. Bounds that are not known are NaN."""
-    names = model.target.result_names(RESULT_PARTS)
-    values = model.predict_with_interval(table, level).reshape(len(table), len(names))
-    values[np.isinf(values)] = np.nan
-    return dict(zip(names, values.T, strict=True))
 
 
 def _doubts(
@@ -110,6 +127,28 @@ def _doubts(
             )
 
 
+def _on_terms(model: Model, table: Table) -> Iterator[tuple[str, np.ndarray]]:
+    floors = {
+        one.source: one.floor
+        for product in model.encoder.products
+        for one in product.factors
+        if one.floor >= 0
+    }
+    for place, floor in floors.items():
+        if (rows := table.values[:, place] < floor).any():
+            what = "logarithm or power" if floor else "root"
+            yield (
+                f"{table.names[place]} is too low for its {what}, and was taken as {floor:.3g}",
+                rows,
+            )
+
+
+def _on_predictions(model: Model, predicted: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+    for name, lowest, own in zip(model.target.names, model.target.lowest, predicted.T, strict=True):
+        if lowest >= 0 and (rows := own < -_MARGIN * model.target.spread.min()).any():
+            yield f"below 0, which {name} never was", rows
+
+
 def _on_forecasts(model: Model, table: Table) -> tuple[np.ndarray, list[tuple[str, np.ndarray]]]:
     """Which rows are forecast from their series' past, and the notes on that."""
     ahead = np.zeros(len(table), int)
@@ -130,7 +169,7 @@ def _on_forecasts(model: Model, table: Table) -> tuple[np.ndarray, list[tuple[st
 
 
 def _on_intervals(model: Model, table: Table, level: float) -> Iterator[tuple[str, np.ndarray]]:
-    if (known := model.intervals) is None:
+    if (known := model.intervals) is None or model.objective.is_probability:
         return
     if known.noise and not known.are_conformal(level):
         yield "Student's interval, which assumes normal errors", np.ones(len(table), bool)

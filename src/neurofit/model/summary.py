@@ -8,9 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from neurofit.tables.column import DATE
 from neurofit.wording import aligned, count, figure, listing, printable, shortened
 
+from .equation_text import equation_notes, equations
 from .member import Member
 from .model import Model
 from .terms import terms_of
@@ -18,15 +18,18 @@ from .terms import terms_of
 _HEADINGS = {
     "term": "term",
     "coefficient": "coefficient",
+    "rate_ratio": "rate ratio",
+    "odds_ratio": "odds ratio",
     "std_error": "std. error",
     "hc3_std_error": "HC3 error",
+    "robust_std_error": "robust error",
     "lower": "95% from",
     "upper": "to",
     "p_value": "p",
     "hc3_p_value": "HC3 p",
+    "robust_p_value": "robust p",
 }
 
-_MOST_TERMS_WRITTEN = 12
 
 Term = dict[str, Any]
 
@@ -110,54 +113,20 @@ def _layout(member: Member) -> str:
 def describe_training(model: Model) -> str:
     penalty = f", alpha {figure(model.alpha, 3)}" if model.alpha else ""
     if model.solver == "exact":
-        return f"Solved exactly by least squares{penalty}."
+        by = f"Newton's method (loss: {_loss(model)})" if model.objective.link else "least squares"
+        return f"Solved exactly by {by}{penalty}."
     epochs = len(model.history["cost"]) - 1
     rate = f", learning rate {model.learning_rate:g}" if model.learning_rate else ""
     kept = f"; kept epoch {model.kept_epoch:,}" if model.kept_epoch != epochs else ""
-    parameters = (f"{value:g}" for value in vars(model.objective).values() if value is not None)
-    loss = " ".join([model.objective.name.replace("_", " "), *parameters])
     return (
         f"Trained by {model.solver} for {count(epochs, 'epoch')} (loss: "
-        f"{loss}{rate}{penalty}){kept}."
+        f"{_loss(model)}{rate}{penalty}){kept}."
     )
 
 
-def equations(model: Model) -> list[str]:
-    """A neuron's prediction for each target, written out; a long sum is cut short."""
-    assert model.equation is not None
-    activation, target, lines = model.networks[0].output_activation, model.target, []
-    (names, coefficients, _), logs = terms_of(model), model.members[0].view.transform
-    for k, name in enumerate(target.names):
-        parts = [
-            f"{'-' if coefficients[j, k] < 0 else '+'} {figure(abs(coefficients[j, k]), 6)} × "
-            + (f"[{shortened(names[j], 44)}]" if " " in names[j] else names[j])
-            for j in np.flatnonzero(coefficients[:, k])[: _MOST_TERMS_WRITTEN + 1]
-        ]
-        shown = (
-            parts if len(parts) <= _MOST_TERMS_WRITTEN else [*parts[:_MOST_TERMS_WRITTEN], "+ …"]
-        )
-        total = " ".join([figure(model.equation.intercepts[k], 6), *shown])
-        if logs:
-            total = f"{figure(logs.factor[k], 6)} × exp({total})"
-        centre, unit = figure(target.centre[k], 6), figure(target.unit[k], 6)
-        forms = {"linear": total, "relu": f"max({centre}, {total})", "exp": f"exp({total})"}
-        lines.append(
-            f"{name} = {forms.get(activation, f'{centre} + {unit} × {activation}({total})')}"
-        )
-    return lines
-
-
-def equation_notes(model: Model) -> list[str]:
-    assert model.equation is not None
-    because = model.equation.no_errors_because
-    notes = [f"No standard errors: {because}."] if model.equation.errors is None else []
-    if model.members[0].view.transform:
-        notes.append("The coefficients are for the target's logarithm.")
-    if model.encoder.words:
-        notes.append("A term such as [name: words] is a score, learned from the column's words.")
-    if any(column.kind == DATE for column in model.encoder.columns):
-        notes.append("A date counts in days since 1970-01-01.")
-    return notes
+def _loss(model: Model) -> str:
+    parameters = (f"{value:g}" for value in vars(model.objective).values() if value is not None)
+    return " ".join([model.objective.name.replace("_", " "), *parameters])
 
 
 def coefficient_table(model: Model) -> list[Term]:
@@ -167,11 +136,13 @@ def coefficient_table(model: Model) -> list[Term]:
     terms = terms_of(model)
     names = ["(intercept)", *terms.names][first:]
     values = np.vstack([equation.intercepts, terms.coefficients])[first:]
-    columns = {"coefficient": values} | dict.fromkeys(
-        list(_HEADINGS)[2:], np.full(values.shape, np.nan)
-    )
-    columns |= dict.fromkeys(["hc3_lower", "hc3_upper"], columns["lower"])
-    for prefix, errors in (("", equation.errors), ("hc3_", equation.hc3_errors)):
+    blank, link = np.full(values.shape, np.nan), model.objective.link
+    columns = {"coefficient": values} | dict.fromkeys(list(_HEADINGS)[2:], blank)
+    columns |= dict.fromkeys(["hc3_lower", "hc3_upper", "robust_lower", "robust_upper"], blank)
+    if link:
+        columns["rate_ratio" if link == "exp" else "odds_ratio"] = np.exp(np.minimum(values, 700))
+    robust = "robust_" if link else "hc3_"
+    for prefix, errors in (("", equation.errors), (robust, equation.robust_errors)):
         if errors is not None:
             from scipy.special import stdtr, stdtrit  # Student's t; scipy.stats is slow to import
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from neurofit.data.dataset import Dataset
-from neurofit.tables.column import CATEGORICAL, NUMBER, TEXT, UNSEEN, UNUSED
+from neurofit.tables.column import CATEGORICAL, DATE, NUMBER, TEXT, UNSEEN, UNUSED
 from neurofit.tables.encoding.encoder import Encoder
 from neurofit.tables.labels import level_counts
 from neurofit.tables.splits import sample_rows
@@ -16,6 +16,7 @@ N_QUANTILES = 64
 SHARES = (np.arange(N_QUANTILES) + 0.5) / N_QUANTILES
 _SAMPLE_CELLS, _SAMPLE_ROWS = 100_000, (512, 4096)
 _CORRELATED_ROWS = 512
+_STRETCHES, _ROWS_PER_STRETCH = 64, 8
 _POOLED_ROWS, _POOLED_DRAWS = 1024, 200
 
 
@@ -25,6 +26,7 @@ class TrainingSummary:
     rows_per_draw: float  # above 1 if rows come in groups
     quantiles: np.ndarray  # at `SHARES` × columns, of the `comparable_values` that are not blank
     blank_shares: np.ndarray
+    time_shares: np.ndarray  # of each column's variance, that which lies between stretches of time
     level_counts: tuple[np.ndarray, ...]  # by column
     background: np.ndarray  # invented rows, with the columns' distributions and correlations
 
@@ -40,7 +42,14 @@ class TrainingSummary:
         values = comparable_values(sample.table, encoder)
         background = _background(values, sample.y[:, 0], encoder)
         n_draws = min(len(sample), n_groups)
-        return cls(n_draws, len(data) / n_groups, *_marginals(values), counts, background)
+        return cls(
+            n_draws,
+            len(data) / n_groups,
+            *_marginals(values),
+            _time_shares(values, sample),
+            counts,
+            background,
+        )
 
     def pooled(self, n_rows: int, data: Dataset, encoder: Encoder) -> Self:
         """Of the `n_rows` that it stands for and further ones. Each pooling blurs it a little."""
@@ -81,6 +90,26 @@ def _marginals(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.take_along_axis(np.sort(values, axis=0), places, 0), 1 - n_present / len(values)
 
 
+def _time_shares(values: np.ndarray, data: Dataset) -> np.ndarray:
+    """By the stated time or the first date, or else by the order of the rows."""
+    dates = [data.table.column(one.name) for one in data.table.columns if one.kind == DATE]
+    times = next(one for one in (data.times, *dates, np.arange(len(data))) if one is not None)
+    size = max(_ROWS_PER_STRETCH, len(data) // _STRETCHES)
+    if len(data) < 2 * size or not data.table.named:
+        return np.zeros(values.shape[1])
+    z = _standardised(values[np.argsort(times, kind="stable")[: len(data) // size * size]])
+    within = z.reshape(-1, size, z.shape[1]).var(axis=1, ddof=1).mean(axis=0)
+    return np.clip(1 - within / (z.var(axis=0) + 1e-300), 0, 1)
+
+
+def _standardised(values: np.ndarray) -> np.ndarray:
+    """With 0 for a blank, and outliers drawn in."""
+    is_present = ~np.isnan(values)
+    means = np.where(is_present, values, 0).sum(axis=0) / np.maximum(is_present.sum(axis=0), 1)
+    z = np.where(is_present, values - means, 0)
+    return (z / (np.abs(z).mean(axis=0) + 1e-300)).clip(-3, 3)
+
+
 def _background(values: np.ndarray, y: np.ndarray, encoder: Encoder) -> np.ndarray:
     """Each column's typical values, put together in rows as a Gaussian copula says."""
     size = int(np.clip(len(values) // 2, 1, N_QUANTILES))
@@ -110,11 +139,7 @@ def _ranked_by_target(codes: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.
 
 def _correlated_ranks(values: np.ndarray, size: int) -> np.ndarray:
     """`size` rows of ranks, with the columns' correlations (Iman and Conover, 1982)."""
-    is_present = ~np.isnan(values)
-    means = np.where(is_present, values, 0).sum(axis=0) / np.maximum(is_present.sum(axis=0), 1)
-    z = np.where(is_present, values - means, 0)
-    z = (z / (np.abs(z).mean(axis=0) + 1e-300)).clip(-3, 3)
-    random = np.random.default_rng(0)
+    z, random = _standardised(values), np.random.default_rng(0)
     if z.shape[1] >= size:
         return (random.standard_normal((size, len(z))) @ z).argsort(axis=0).argsort(axis=0)
     noise = random.standard_normal((size, z.shape[1]))  # made exactly uncorrelated first

@@ -146,7 +146,7 @@ def _from_records(records: Sequence[Record], schema: Schema, has_notes: bool) ->
         return FrameReading(table)
     if helper.is_needed:
         return helper.call(_from_records, records, schema, has_notes)
-    cells = cells_by_key(records)
+    cells = cells_by_key(records, set(used_names(schema.columns)))
     if schema.matching != BY_NAME:
         cells = {f"x{key}" if key.isdigit() else key: own for key, own in cells.items()}
     return _from_series(cells, schema.columns, BY_NAME, has_notes)

@@ -1,14 +1,15 @@
 """Records: rows that come as mappings from a column's name to its cell."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from neurofit.errors import NeurofitError
+from neurofit.errors import InputTypeError, NeurofitError
 from neurofit.tables.column import ANY_CATEGORY, CATEGORICAL, NUMBER, TEXT, UNUSED, Column
 from neurofit.tables.table import Table
+from neurofit.wording import quote
 
 from .limits import MAX_CELL_CHARACTERS
 
@@ -19,7 +20,12 @@ Record = Mapping[Any, Any]
 def records_in(data: Any) -> Sequence[Record] | None:
     """Those of a dict, a list of dicts, a dict of lists, or a pandas Series that is one row."""
     if isinstance(data, list | tuple):
-        return data if data and all(isinstance(one, Mapping) for one in data) else None
+        are_records = [isinstance(one, Mapping) for one in data]
+        if not data:
+            raise NeurofitError("There are no rows: the list is empty.")
+        if any(are_records) and not all(are_records):
+            raise NeurofitError(f"Item {are_records.index(False)} of the list is not a record.")
+        return data if any(are_records) else None
     if isinstance(data, Mapping):
         if not (data and all(isinstance(one, list | np.ndarray) for one in data.values())):
             return [data]
@@ -32,9 +38,14 @@ def records_in(data: Any) -> Sequence[Record] | None:
     )
 
 
-def cells_by_key(records: Sequence[Record]) -> dict[str, np.ndarray]:
+def cells_by_key(records: Sequence[Record], used: Collection[str]) -> dict[str, np.ndarray]:
     """A key that only some records have is blank in the others."""
     keys = dict.fromkeys(key for record in records for key in record)
+    for key, cell in (pair for record in records for pair in record.items() if pair[0] in used):
+        if isinstance(cell, dict | list):
+            raise InputTypeError(
+                f"{quote(key)} must be a number, a date or text, not {type(cell).__name__}."
+            )
     return {
         str(key): np.fromiter((_or_none(one.get(key)) for one in records), object, len(records))
         for key in keys

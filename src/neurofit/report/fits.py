@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from neurofit.data.sources.arrays import dataset_of
 from neurofit.errors import NeurofitError
 from neurofit.inspection.evidence import MOST_ROWS
+from neurofit.model.confidence import confidence_band, why_no_band
 from neurofit.tables.column import CATEGORICAL, DATE, Column
 from neurofit.tables.encoding.calendar import as_moments
 
@@ -29,7 +30,7 @@ def fit(
     target: Target = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The data with the fitted curve and its band, or for two features the fitted surface."""
+    """The data with the fitted curve and its bands, or for two features the fitted surface."""
     evidence = evidence_of(model, X, y, target)
     table, places = evidence.data.table, evidence.drawable_inputs
     if not places:
@@ -65,16 +66,17 @@ def fit(
     along = _shown(column, grids[0])
     dots(ax, _shown(column, table.values[:, places[0]]), evidence.truth)
     ax.plot(along, predicted, color=ORANGE, linewidth=2, label="prediction")
-    if level and np.isfinite(upper).all():
-        ax.fill_between(
-            along,
-            lower,
-            upper,
-            color=ORANGE,
-            alpha=0.15,
-            linewidth=0,
-            label=f"{level:.0%} interval",
-        )
+    bands: dict[str, tuple[Any, ...]] = {}
+    if level and not evidence.model.objective.is_probability and np.isfinite(upper).all():
+        bands[f"{level:.0%} interval"] = lower, upper, 0.15
+    if level and not why_no_band(evidence.model):
+        ends = confidence_band(evidence.model, replace(table, values=values), level)[
+            :, evidence.target
+        ]
+        bands[f"{level:.0%} confidence band"] = *ends.T, 0.35
+    for label, (low, high, alpha) in bands.items():
+        ax.fill_between(along, low, high, color=ORANGE, alpha=alpha, linewidth=0, label=label)
+    if bands:
         ax.legend(frameon=False)
     label_axes(ax, names[0], plain(evidence.name))
     shorten_dates(ax, along)

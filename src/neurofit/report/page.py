@@ -15,10 +15,11 @@ from neurofit.inspection.courses import courses, errors_by_distance
 from neurofit.inspection.overview import Overview
 from neurofit.model import summary
 from neurofit.model.amounts import amount, cell_text, cell_texts
+from neurofit.model.equation_text import equation_notes, equations
 from neurofit.tables.column import DATE, NUMBER, TEXT
 from neurofit.wording import count, listing, printable
 
-from .accuracy import coverage, predicted_vs_actual, residuals
+from .accuracy import calibration, coverage, lift, predicted_vs_actual, residuals
 from .canvas import offscreen, rendered
 from .diagram import network
 from .drivers import effect, importance
@@ -29,6 +30,23 @@ from .waterfall import explanation
 
 # These keep the page small, whatever the table.
 _MOST_TABLE_ROWS, _WORST_ROWS, _LONGEST_TEXT = 300, 8, 2000
+_AGAINST_ACTUAL = (
+    predicted_vs_actual,
+    "Predicted against actual",
+    "Perfect predictions would lie on the line.",
+)
+_RESIDUALS = residuals, "Residuals", "Above the line, the prediction was too low."
+_LIFT = lift, "Lift", "The steeper, the better it tells rows apart. Bars are 95% ranges."
+_CALIBRATION = (
+    calibration,
+    "Calibration",
+    "True probabilities would lie on the line. Bars are 95% ranges.",
+)
+_PICTURES_BY_LINK = {
+    None: [_AGAINST_ACTUAL, _RESIDUALS],
+    "exp": [_LIFT, _AGAINST_ACTUAL],
+    "sigmoid": [_CALIBRATION],
+}
 
 
 def report_body(study: Study, overviews: Sequence[Overview], source: str, command: str) -> str:
@@ -47,8 +65,8 @@ def report_body(study: Study, overviews: Sequence[Overview], source: str, comman
         over_time=_over_time(study.backtest) if study.backtest else [],
         targets=[_about_target(study, one) for one in overviews],
         other_targets=listing(data.target_names[len(overviews) :]),
-        equations=summary.equations(model)[: len(overviews)] if terms else [],
-        equation_notes=summary.equation_notes(model) if terms else [],
+        equations=equations(model)[: len(overviews)] if terms else [],
+        equation_notes=equation_notes(model) if terms else [],
         coefficients=summary.coefficient_cells(terms[:_MOST_TABLE_ROWS]) if terms else [],
         n_more_terms=max(0, len(terms) - _MOST_TABLE_ROWS),
         model_in_words=f"{summary.describe(learner)}. {summary.describe_training(learner)}",
@@ -113,9 +131,13 @@ def _about_target(study: Study, seen: Overview) -> dict[str, Any]:
     evidence = seen.evidence
     return {
         "name": evidence.name,
-        "n_rows": count(len(evidence.data), "row"),
-        "predicted": _picture(partial(predicted_vs_actual, evidence)),
-        "residuals": _picture(partial(residuals, evidence)),
+        "n_rows": count(
+            len(((study.model.objective.link and evidence.unthinned) or evidence).data), "row"
+        ),
+        "accuracy": [
+            (title, caption, _picture(partial(draw, evidence)))
+            for draw, title, caption in _PICTURES_BY_LINK[study.model.objective.link]
+        ],
         "covered": f"{seen.coverage:.0%}",
         "coverage": None if np.isnan(seen.coverage) else _picture(partial(coverage, evidence)),
         "worst": _worst_rows(study, evidence.target, seen.drivers[:1]),

@@ -5,7 +5,7 @@ from typing import Any
 
 from neurofit.errors import NeurofitError
 from neurofit.findings import Finding
-from neurofit.fitting.solvers import ignored_setting_findings, unused_settings
+from neurofit.fitting.solvers import choose_solver, ignored_setting_findings, unused_settings
 from neurofit.fronts import option_name, spelled
 from neurofit.options import declared_options
 from neurofit.settings import NetworkSettings, NeuronSettings, Settings
@@ -50,4 +50,7 @@ def candidates_for(request: StudyRequest) -> tuple[list[Settings], list[Finding]
     }
     if not neuron.stated("alpha"):
         defaults["alpha"] = "tuned"
+    if not neuron.stated_terms and choose_solver(replace(neuron, **defaults)) == "exact":
+        defaults["terms"] = "auto"
+    network = replace(network, terms=network.stated_terms)
     return [replace(neuron, **defaults), network], []

@@ -12,7 +12,7 @@ from neurofit.options import as_names, declared_options, is_default, option, sec
 from neurofit.reading.options import ReadOptions
 from neurofit.settings import NetworkSettings
 
-ALIASES = {"epochs": "max_iter", "hidden": "hidden_layer_sizes"}
+ALIASES = {"epochs": "max_iter", "hidden": "hidden_layer_sizes", "term": "terms"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +55,23 @@ class StudyRequest:
     reading: ReadOptions
     streaming: StreamOptions
     settings: NetworkSettings  # a neuron uses those that it shares with a network
-    stated: dict[str, Any]  # the keywords that differ from their defaults
+    stated: dict[str, Any]  # the keywords that differ from their defaults, and any loss
+
+    @property
+    def may_choose_loss(self) -> bool:
+        of_regression = {
+            "loss",
+            "activation",
+            "output_activation",
+            "target_transform",
+            "exposure",
+            "series",
+        }
+        is_network = self.study.model == "network" or "hidden_layer_sizes" in self.stated
+        return (
+            not (of_regression - {"activation"} if is_network else of_regression)
+            & self.stated.keys()
+        )
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Self:
@@ -65,7 +81,7 @@ class StudyRequest:
             require_known("option", name, declared)
             if name != keyword and name in keywords:
                 raise NeurofitError(f"{keyword} is short for {name}. Give only one of them.")
-            if not is_default(declared[name], value):
+            if name == "loss" or not is_default(declared[name], value):
                 stated[name] = value
         study, settings = section_of(StudyOptions, stated), section_of(NetworkSettings, stated)
         settings.check()

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
+from neurofit.evaluation.measurement import Measurement
 from neurofit.evaluation.study import Study
 from neurofit.evaluation.summary import comparison, data_in_words, headlines
 from neurofit.files import as_path, check_outputs, written_atomically
@@ -15,8 +17,9 @@ from neurofit.findings import Finding
 from neurofit.fronts import Front, current_front
 from neurofit.inspection.evidence import Evidence
 from neurofit.inspection.overview import overview
+from neurofit.model.equation_text import equation_notes, equations
 from neurofit.model.metrics import error_figures
-from neurofit.model.summary import coefficient_cells, coefficient_table, equation_notes, equations
+from neurofit.model.summary import coefficient_cells, coefficient_table
 from neurofit.tables.table import used_names
 from neurofit.wording import aligned, printable
 
@@ -52,6 +55,7 @@ class StudyResult:
         means = data.target_means().tolist()
         result: dict[str, Any] = {
             "model": study.kind,
+            "loss": study.model.objective.name,
             "target": data.target_names[0] if data.is_vector else data.target_names,
             "features": used_names(study.model.encoder.columns),
             "rows": study.table.rows_read,
@@ -61,17 +65,18 @@ class StudyResult:
             "test": None,
             "findings": list(map(asdict, self.findings)),
             "assumed": study.table.assumed,
+            "equations": equations(study.model) if study.has_equation else [],
+            "equation_notes": equation_notes(study.model) if study.has_equation else [],
             "coefficients": coefficient_table(study.model),
         }
         if measurement := study.measurement:
             test = measurement.test.data
-            result["test"] = error_figures(test.y, measurement.predicted, test.weights)
+            result["test"] = _figures(measurement, None)
             result["measured"] = {"how": measurement.test.how, "rows": len(test)}
             scores = map(asdict, measurement.scores())
             result["test_by_target"] = dict(zip(data.target_names, scores, strict=True))
             result["candidates"] = {
-                name: error_figures(test.y, predicted, test.weights)
-                for name, predicted in measurement.by_candidate.items()
+                name: _figures(measurement, name) for name in measurement.by_candidate
             }
         if backtest := study.backtest:
             past, names = backtest.past, data.table.names
@@ -110,6 +115,16 @@ class StudyResult:
         pictured = range(min(len(self._study.data.targets), _MOST_TARGETS_PICTURED))
         overviews = [overview(evidence.about(target), self._study) for target in pictured]
         return report_body(self._study, overviews, self._source, self._repeated_by)
+
+
+def _figures(measurement: Measurement, candidate: str | None) -> dict[str, float]:
+    """Means over the targets."""
+    test = measurement.test.data
+    predicted = measurement.predicted if candidate is None else measurement.by_candidate[candidate]
+    own = [measurement.likelihood_figures(k, candidate) for k in range(len(test.targets))]
+    return error_figures(test.y, predicted, test.weights) | {
+        name: fmean(one[name] for one in own) for name in own[0]
+    }
 
 
 def answer_lines(study: Study) -> list[str]:

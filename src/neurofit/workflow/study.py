@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from neurofit.data.dataset import Dataset
+from neurofit.data.domains import require_domains
+from neurofit.data.outcomes import has_two_values
 from neurofit.data.prepared import PreparedTable, prepare_table, read_beside
 from neurofit.data.sources.tables import FrameSource, opened_source, safe_after_fork, table_source
 from neurofit.engine.training.callbacks import Callbacks
@@ -15,13 +17,15 @@ from neurofit.files import as_path
 from neurofit.findings import warn_of
 from neurofit.fitting.checkpoint import Checkpoint
 from neurofit.fitting.solvers import choose_solver
-from neurofit.fronts import Front, entered_through
+from neurofit.fronts import Front, entered_through, spelled
+from neurofit.model.amounts import outcome_name
 from neurofit.options import as_names, with_parameters
 from neurofit.progress import progress_bar, remark
 from neurofit.reading.files.source import files_named
 from neurofit.reading.files.table_files import Streaming
 from neurofit.reading.frames import is_frame
 from neurofit.settings import Settings
+from neurofit.wording import listing
 
 from .candidates import candidates_for
 from .options import SECTIONS, StudyRequest
@@ -84,6 +88,16 @@ def conduct(table: Any, request: StudyRequest) -> tuple[Study, str]:
                 prepare_table, source, request.roles, first, is_exact, on_progress
             )
         others, remarks = _other_tables(request, prepared)
+        if request.may_choose_loss and has_two_values(prepared.data):
+            request = replace(request, settings=replace(request.settings, loss="log_loss"))
+            candidates, findings = candidates_for(request)
+            outcomes = listing(map(outcome_name, prepared.data.targets))
+            remarks.append(
+                f"The target has two values, so the model gives the probability of {outcomes}. "
+                f"For plain regression, add {spelled('loss', 'squared_error')}."
+            )
+        for role, data in others.items():
+            require_domains(data, candidates[0], f"line {{}} of the {role} table".format)
         prepared = replace(
             prepared, assumed=prepared.assumed + remarks, findings=prepared.findings + findings
         )
@@ -100,6 +114,7 @@ def conduct(table: Any, request: StudyRequest) -> tuple[Study, str]:
         done.model,
         settings=replace(done.model.settings, callback=None),
         weight_name=prepared.roles.weight,
+        group_name=prepared.roles.group,
         tested_errors=done.measurement.typical_errors() if done.measurement else None,
     )
     return replace(done, model=model), source.name

@@ -29,6 +29,7 @@ class Design:
     has_intercept: bool
     n_jobs: int | None = 1
     order: Literal["C", "F"] = "C"  # of a block, as `write_inputs` likes it
+    reweigh: Callable[[np.ndarray, slice], None] | None = None  # in place of the weights
 
     @property
     def n_terms(self) -> int:
@@ -40,7 +41,9 @@ class Design:
         self.write_inputs(block, span.start)
         block[:, len(self.centres) : self.n_terms] = 1
         np.subtract(self.y[span], self.y_centres, out=block[:, self.n_terms :])
-        if weighted and self.weights is not None:
+        if weighted and self.reweigh:
+            self.reweigh(block, span)
+        elif weighted and self.weights is not None:
             block *= np.sqrt(self.weights[span, np.newaxis])
         return block
 

@@ -1,6 +1,7 @@
 """Least squares, step four: standard errors and leave-one-out residuals."""
 
 import operator
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -19,17 +20,16 @@ def residual_squares(factor: QRFactor, solution: Solution) -> np.ndarray:
     return ((factor.r[:, factor.n_terms :] - factor.r[:, : factor.n_terms] @ step) ** 2).sum(axis=0)
 
 
-def classical_errors(factor: QRFactor, solution: Solution, squares: np.ndarray) -> np.ndarray:
-    """Standard errors, terms × targets, if the noise is the same for every row."""
-    variance = squares / (factor.n_rows - len(solution.kept))
-    return np.sqrt(np.outer((_uncentred_root(factor, solution) ** 2).sum(axis=1), variance))
+def errors_of(factor: QRFactor, roots: Sequence[np.ndarray]) -> np.ndarray:
+    """Standard errors, terms × targets, from roots of the centred terms' covariances."""
+    return np.column_stack([np.linalg.norm(_uncentred(factor, root), axis=1) for root in roots])
 
 
 def hc3_errors(
     designs: Partitions[Design], factor: QRFactor, solution: Solution
 ) -> np.ndarray | None:
     """Standard errors that allow unequal noise (MacKinnon and White, 1985), where they exist."""
-    to_terms = _uncentred_root(factor, solution)
+    to_terms = _uncentred(factor, solution.root)
     scatter = designs.fold(partial(_scatter_of_scores, _BlockMap(factor, solution)), added)
     variances = ((to_terms @ scatter) * to_terms).sum(axis=2).T
     return np.sqrt(variances) if np.isfinite(variances).all() else None
@@ -75,8 +75,8 @@ def _centred_coefficients(factor: QRFactor, solution: Solution) -> np.ndarray:
     return np.vstack([at_centre, solution.coefficients])
 
 
-def _uncentred_root(factor: QRFactor, solution: Solution) -> np.ndarray:
-    root = solution.root.copy()
+def _uncentred(factor: QRFactor, root: np.ndarray) -> np.ndarray:
+    root = root.copy()
     if factor.has_intercept:
         root[0] -= factor.centres @ root[1:]
     return root

@@ -78,7 +78,9 @@ def value_and_slope(activation: int, z: Vector) -> tuple[Vector, Vector]:
     if activation == RELU:
         return relu(z)
     if activation == SIGMOID:
-        return sigmoid(z)
+        # Just short of 1, since a slope of 0 would stop a sure and wrong output from learning.
+        y = np.minimum(sigmoid(z)[0], 1 - by_precision(z, 2.0**-24, 2.0**-53))
+        return y, y * (1 - y)
     if activation == TANH:
         return tanh(z)
     if activation == SILU:

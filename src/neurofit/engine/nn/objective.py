@@ -19,6 +19,15 @@ class Loss(NamedTuple):
     bends: np.ndarray  # per target: Huber's delta, or the width over which a kink is rounded
 
 
+class Derivatives(NamedTuple):
+    """Of each row's loss, in the neuron's weighted sum. Newton's method needs them."""
+
+    mean: np.ndarray
+    slope: np.ndarray
+    curvature: np.ndarray
+    information: np.ndarray  # the curvature's mean over the targets that the row could have had
+
+
 @dataclass(frozen=True)
 class Objective:
     """Each file in `losses/` has one subclass. Its fields are the settings that it uses."""
@@ -28,8 +37,8 @@ class Objective:
     metric: ClassVar[str]  # what users call `metric_factor` times the mean loss
     metric_factor: ClassVar[float] = 1
     link: ClassVar[str | None] = None  # the output activation that it needs
-    domain: ClassVar[tuple[float, float]] = (-np.inf, np.inf)  # of the target
-    purpose: ClassVar[str] = "any number"  # that domain, in words
+    is_probability: ClassVar[bool] = False  # whether that is what it predicts
+    has_dispersion: ClassVar[bool] = True  # whether the mean leaves the noise's size open
     is_robust: ClassVar[bool] = False  # whether the target's scaling should ignore outliers
     has_kink: ClassVar[bool] = False  # whether its slope jumps at the minimum
 
@@ -39,6 +48,20 @@ class Objective:
     @property
     def name(self) -> str:
         return type(self).__module__.rpartition(".")[2]
+
+    @property
+    def domain(self) -> tuple[float, float, str]:
+        """The lowest and the highest target, and that in words."""
+        return -np.inf, np.inf, "any number"
+
+    @property
+    def degree(self) -> float | None:
+        """Scaling prediction and target by c scales the loss by c to this power, if by any."""
+        return None
+
+    def derivatives(self, y: np.ndarray, sums: np.ndarray) -> Derivatives:
+        """For the squared loss, and those with a `link`."""
+        raise NotImplementedError
 
     @property
     def baseline(self) -> str:

@@ -52,8 +52,7 @@ def _from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
     pairs = zip(saved["members"], saved["shares"].tolist(), strict=True)
     equation, n_targets = saved["equation"], len(saved["target"]["columns"])
     return saved | {
-        "equation": equation
-        and equation | {"degrees_of_freedom": (equation["degrees_of_freedom"],) * n_targets},
+        "equation": equation and _equation_from_format_1(equation, n_targets),
         "columns": tuple(map(_column_from_format_1, saved["columns"])),
         "target": saved["target"]
         | {"columns": tuple(map(_column_from_format_1, saved["target"]["columns"]))},
@@ -62,16 +61,24 @@ def _from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
         "imputer": None,
         "codes": (),
         "words": (),
+        "products": (),
+        "exposure": None,
         "rules": None,
         "forecaster": None,
         "corrector": None,
         "weight_name": None,
+        "group_name": None,
         "summary": None,
         "tested_errors": None,
         "factors": [saved["factor"]] if saved["factor"] else [],
         "matching": BY_NAME if saved["named"] else BY_POSITION,
         "members": [member(number, *pair) for number, pair in enumerate(pairs)],
     }
+
+
+def _equation_from_format_1(old: dict[str, Any], n_targets: int) -> dict[str, Any]:
+    equation = {name.replace("hc3", "robust"): value for name, value in old.items()}
+    return equation | {"degrees_of_freedom": (old["degrees_of_freedom"],) * n_targets}
 
 
 def _intervals_from_format_1(old: dict[str, Any], lowest: np.ndarray) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """The whole model as an ONNX graph: encoding, networks and their weighted mean."""
 
 import os
+from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,7 @@ from neurofit.tables.encoding.calendar import PERIODS, CalendarPart
 from neurofit.tables.encoding.codes import Codes
 from neurofit.tables.encoding.encoder import Encoder
 from neurofit.tables.encoding.imputer import MOST_WEIGHT_ON_BLANKS, Imputer
+from neurofit.tables.encoding.products import Factor
 from neurofit.tables.names import MISSING_MARKERS, distinct
 from neurofit.wording import quoted
 
@@ -101,6 +104,11 @@ def _as_onnx(model: Model) -> onnx.ModelProto:
     n_earlier = len(model.encoder.columns) + len(model.encoder.calendar)
     for number, codes in enumerate(model.encoder.codes, n_earlier):
         sources[number] = _coded(graph, sources[codes.source], codes)
+    for number, product in enumerate(model.encoder.products, n_earlier + len(model.encoder.codes)):
+        factors = (
+            _factor(graph, sources[one.source], one, columns[one.source]) for one in product.factors
+        )
+        sources[number] = reduce(graph.Mul, factors)
     direct, looked_up = _features(graph, model.encoder, sources, precision)
 
     total: Any = model.target.centre
@@ -112,6 +120,9 @@ def _as_onnx(model: Model) -> onnx.ModelProto:
         outputs = _rules(graph, model.rules, direct, looked_up)
         total = graph.Add(total, graph.Mul(outputs, of_rules * unit))
     total = total if model.floor is None else graph.Max(total, model.floor)
+    if exposure := model.exposure:
+        own = sources[exposure.place]
+        total = graph.Mul(total, graph.Where(graph.IsNaN(own), exposure.usual, own))
     shape: list[Any] = ["rows"] if model.target.is_vector else ["rows", len(model.target.names)]
     graph.Reshape(total, [-1, *shape[1:]])
     graph.nodes[-1].output[0] = output
@@ -191,6 +202,14 @@ def _coded(graph: _Graph, numbers: str, codes: Codes) -> str:
     )
     is_known = graph.Equal(graph.Gather(np.r_[codes.known, np.nan, np.nan], place), x)
     return graph.Where(graph.IsNaN(x), missing, graph.Where(is_known, place, missing + 1))
+
+
+def _factor(graph: _Graph, x: str, factor: Factor, column: Column) -> str:
+    if factor.level is not None:
+        codes = np.r_[: len(column.levels), np.nan, UNSEEN][:, np.newaxis]
+        return graph.Gather(replace(factor, source=0).values(codes)[:, np.newaxis], x)
+    x = graph.Where(graph.Less(x, float(factor.floor)), float(factor.floor), x)
+    return graph.Pow(graph.Log(x) if factor.is_log else x, float(factor.power))
 
 
 def _filled(graph: _Graph, imputer: Imputer, sources: dict[int, str]) -> dict[int, str]:

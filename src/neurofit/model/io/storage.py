@@ -23,6 +23,7 @@ from neurofit.tables.encoding.calendar import CalendarPart
 from neurofit.tables.encoding.codes import Codes
 from neurofit.tables.encoding.encoder import FEATURE, Encoder, FeaturePlan
 from neurofit.tables.encoding.imputer import Imputer
+from neurofit.tables.encoding.products import Product
 from neurofit.tables.encoding.words import Words
 
 from .migrations import migrated
@@ -40,8 +41,8 @@ _PLAIN_FIELDS: tuple[str, ...] = (
     "kept_epoch",
     "learning_rate",
 )
-_PLAIN_FIELDS += ("weight_name", "tested_errors")
-_RECORDS = ("target", "rules", "intervals", "equation", "forecaster", "summary")
+_PLAIN_FIELDS += ("weight_name", "group_name", "tested_errors")
+_RECORDS = ("target", "rules", "intervals", "equation", "forecaster", "exposure", "summary")
 
 MODEL_FILE = Format("neurofit", FORMAT_VERSION, "model")
 
@@ -102,6 +103,7 @@ def _describe(model: Model) -> dict[str, Any]:
         "imputer": encoder.imputer and asdict(encoder.imputer),
         "codes": list(map(asdict, encoder.codes)),
         "words": list(map(asdict, encoder.words)),
+        "products": list(map(asdict, encoder.products)),
         "corrector": model.corrector and _describe(model.corrector),
         "features": {name: plan.features[name] for name in FEATURE.names or ()},
         "pool": plan.pool,
@@ -167,6 +169,7 @@ def _rebuild(saved: dict[str, Any]) -> Model:
         _record(Imputer, saved["imputer"]),
         _record(Codes, saved["codes"]),
         _record(Words, saved["words"]),
+        _record(Product, saved["products"]),
     )
     members = [_rebuild_member(member, saved["alpha"]) for member in saved["members"]]
     return Model(

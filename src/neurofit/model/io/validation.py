@@ -63,6 +63,9 @@ def check_consistent(model: Model) -> None:
     require(
         model.stated_errors.shape == (n_targets,) and model.stated_errors.dtype == float, "errors"
     )
+    if exposure := model.exposure:
+        is_number = model.encoder.columns[exposure.place].kind == NUMBER
+        require(is_number and 0 < exposure.usual < np.inf, "exposure and columns")
     if model.summary:
         _check_summary(model.summary, model.encoder.columns)
     if model.intervals:
@@ -73,7 +76,10 @@ def check_consistent(model: Model) -> None:
         require(equation.coefficients.shape == (n_features, n_targets), "coefficients")
         require(equation.intercepts.shape == (n_targets,), "coefficients")
         require(len(equation.degrees_of_freedom) in (0, n_targets), "standard errors")
-        for errors in (equation.errors, equation.hc3_errors):
+        require(len(equation.roots) in (0, len(equation.degrees_of_freedom)), "standard errors")
+        for root in equation.roots:
+            _require_numbers([root], (n_terms, root.shape[-1]), "standard errors")
+        for errors in (equation.errors, equation.robust_errors):
             require(
                 errors is None
                 or (errors.shape == (n_terms, n_targets) and len(equation.degrees_of_freedom)),
@@ -199,7 +205,7 @@ def _check_rules(team: RuleTeam, model: Model) -> None:
 def _check_summary(summary: TrainingSummary, columns: tuple[Column, ...]) -> None:
     what, n_rows = "summary and columns", max(1, len(summary.background))
     require(0 < summary.n_draws < np.inf and 1 <= summary.rows_per_draw < np.inf, what)
-    _require_numbers([summary.blank_shares], (len(columns),), what)
+    _require_numbers([summary.blank_shares, summary.time_shares], (len(columns),), what)
     require((summary.blank_shares >= 0) & (summary.blank_shares <= 1), what)
     for array, size in ((summary.quantiles, N_QUANTILES), (summary.background, n_rows)):
         _require_numbers([np.where(np.isnan(array), 0, array)], (size, len(columns)), what)
@@ -214,6 +220,17 @@ def _check_derived(encoder: Encoder) -> None:
     for codes in encoder.codes:
         _require_numbers([codes.known], (max(1, len(codes.known)),), "codes")
         require(encoder.columns[codes.source].kind == NUMBER, "codes")
+    for product in encoder.products:
+        require(len(product.factors), "terms")
+        for factor in product.factors:
+            column = encoder.columns[factor.source]
+            require(
+                column.kind == NUMBER
+                if factor.level is None
+                else factor.level < len(column.levels),
+                "terms",
+            )
+            require(np.isfinite([factor.power, factor.share]) & (factor.floor < np.inf), "terms")
     for words in encoder.words:
         n_keys, what = len(words.keys), "words"
         require(encoder.columns[words.source].has_words and n_keys, what)

@@ -48,7 +48,7 @@ def read_json(text: str, file_format: str, first_line: int = 1) -> Sheet:
             f"an array of records, or a record on each line. {_BY_COLUMN}"
         )
     cells = pl.DataFrame([_column(key, [record.get(key) for record in records]) for key in keys])
-    return replace(typed_sheet(cells), lines=lines, json_format=file_format)
+    return replace(typed_sheet(cells), lines=lines, json_format=file_format, records=records)
 
 
 def _records(text: str, first_line: int) -> tuple[list[Any], np.ndarray]:
@@ -62,7 +62,8 @@ def _records(text: str, first_line: int) -> tuple[list[Any], np.ndarray]:
             lines.append(line)
     except json.JSONDecodeError as error:
         raise NeurofitError(
-            f"The JSON is broken on line {error.lineno + first_line - 1:,}: {error.msg}."
+            f"The JSON that starts on line {line:,} is broken at line "
+            f"{error.lineno + first_line - 1:,}: {error.msg}."
         ) from error
     except (RecursionError, ValueError) as error:
         raise NeurofitError("The JSON is nested too deeply, or has a huge number.") from error

@@ -42,6 +42,7 @@ class Sheet:
     next_table: int | None = None  # the line on which another table starts
     has_byte_order_mark: bool = False
     json_format: str | None = None  # "JSON" or "JSON Lines", if the file was that
+    records: Sequence[dict[str, object]] = ()  # of such a file, as they were
     file: str = ""  # its name, if the table has several
     is_part: bool = False
     context: pl.DataFrame | None = None  # for a part, text from all over its file

@@ -255,12 +255,15 @@ def _infer_mark(cells: DistinctCells, locale: Locale) -> str | None:
 
 
 def _strays(cells: DistinctCells, column: Column, locale: Locale) -> np.ndarray:
-    """In a file like the training file, the odd cells with the other decimal mark."""
+    """In a frame, or a file like the training file, the odd cells with the other decimal mark."""
     none = np.zeros(len(cells.text), bool)
-    if not column.decimal or locale.options.decimal or locale.sheet.separator != column.separator:
+    is_alike = locale.sheet.is_typed or (
+        column.decimal and locale.sheet.separator == column.separator
+    )
+    if locale.options.decimal or not is_alike:
         return none
     is_number = cells.numbers["point"].fill_null(cells.numbers["comma"]).is_not_null()
-    is_foreign = (is_number & cells.numbers[column.decimal].is_null()).to_numpy()
+    is_foreign = (is_number & cells.numbers[column.decimal or "point"].is_null()).to_numpy()
     return none if shows_another_locale(is_foreign) else is_foreign
 
 
@@ -270,8 +273,8 @@ def _digits(cells: DistinctCells, column: Column, locale: Locale, strays: np.nda
     proven, disputed = proven_marks(numbers.filter(~strays)), _first_in_dispute(cells)
     mark, is_guess = locale.options.decimal or (min(proven) if len(proven) == 1 else None), False
     if mark is None and disputed is not None:
-        if column.decimal and separator in (column.separator, None):
-            mark = column.decimal
+        if strays.any() or (column.decimal and separator in (column.separator, None)):
+            mark = column.decimal or "point"
         elif not (mark := locale.decimal):  # another kind of file than in training, with no clue
             mark, is_guess = (
                 {",": "point", ";": "comma"}.get(separator or "", column.decimal or "point"),

@@ -23,6 +23,7 @@ from .encoder import (
     Encoder,
     FeaturePlan,
 )
+from .formula import Formula
 
 MOST_INDICATORS = 255  # for one label
 _MOST_DENSE_LEVELS = 1000  # of all labels together
@@ -47,6 +48,8 @@ class Style:
     may_be_sparse: bool = False  # give a label with many levels one feature: its effect
     may_shrink: bool = False  # the solver may choose a penalty, which should hold back rare labels
     monotone: tuple[int, ...] = ()  # the places of columns whose features must all rise with them
+    formula: Formula = Formula()  # noqa: RUF009 (it is a tuple)
+    exposure: int | None = None  # the place of a column that scales predictions, and is no input
 
 
 def scaling(statistics: Statistics, scale: str | None, centred: bool) -> tuple[np.ndarray, ...]:
@@ -107,7 +110,7 @@ class FeatureChooser:
             else profile.statistics.take([part.source])
             for part in self.encoder.calendar
         ]
-        if self.encoder.derived:
+        if self.encoder.has_derived:
             own = summarise(self.sample[:, self.n_profiled :], self.sample_weights)
             sampled = len(self.sample) if self.sample_weights is None else self.sample_weights.sum()
             parts.append(replace(own, weight=own.weight * profile.weight / sampled))
@@ -118,8 +121,15 @@ class FeatureChooser:
         filled = imputer.sources[imputer.filled] if imputer else ()
         # In an equation, a code's number would only repeat what its labels say.
         replaced = [one.source for one in encoder.codes] if self.style.has_baseline else []
+        first_product = len(encoder.sources) - len(encoder.products)
         for source, column in enumerate(encoder.sources):
-            if column.kind == CATEGORICAL:
+            if source in self.style.formula.replaced:
+                self._add_missing_flag(source)
+            elif source >= first_product:
+                self.add_number(source, may_stay_blank=False, has_knots=False)
+            elif source == self.style.exposure:
+                continue
+            elif column.kind == CATEGORICAL:
                 self.add_label(source, column)
             elif column.kind not in (TEXT, UNUSED) and source not in replaced:
                 may_stay_blank = source not in filled or np.isnan(self.sample[:, source]).any()

@@ -1,6 +1,5 @@
 """The encoder, which turns a typed table into the matrix that neurons read."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -17,6 +16,7 @@ from neurofit.tables.table import Table
 from .calendar import CalendarPart, with_parts
 from .codes import Codes
 from .imputer import Imputer
+from .products import Product
 from .words import Words
 
 # What a feature makes of its source column's value x, before (· − centre) · factor:
@@ -42,16 +42,6 @@ class FeaturePlan(NamedTuple):
     softened: bool  # whether values far from their mean are drawn in
 
 
-def all_sources(
-    columns: Sequence[Column], calendar: Sequence[CalendarPart], derived: Sequence[Codes | Words]
-) -> list[tuple[Column, int]]:
-    return [
-        *((column, place) for place, column in enumerate(columns)),
-        *((part.column(columns[part.source]), part.source) for part in calendar),
-        *((own, one.source) for one in derived for own in one.columns(columns[one.source])),
-    ]
-
-
 @dataclass(frozen=True)
 class Encoder:
     """Everything about the inputs that was learned from the training rows."""
@@ -63,10 +53,15 @@ class Encoder:
     imputer: Imputer | None = None
     codes: tuple[Codes, ...] = ()
     words: tuple[Words, ...] = ()
+    products: tuple[Product, ...] = ()
 
     @property
-    def derived(self) -> list[Codes | Words]:
+    def _of_one_column(self) -> list[Codes | Words]:
         return [*self.codes, *self.words]
+
+    @property
+    def has_derived(self) -> bool:
+        return bool(self.codes or self.words or self.products)
 
     @property
     def has_effects(self) -> bool:
@@ -78,15 +73,27 @@ class Encoder:
 
     @cached_property
     def sources(self) -> list[Column]:
-        """The table's columns, and after them those derived from its dates, codes and text."""
-        return [column for column, _ in all_sources(self.columns, self.calendar, self.derived)]
+        """The table's columns, and after them those made from dates, codes, text and terms."""
+        return [column for column, _ in self._sources_and_origins]
 
     @cached_property
     def origins(self) -> np.ndarray:
-        """For each source, the place of the table's column that it comes from."""
-        return np.array(
-            [place for _, place in all_sources(self.columns, self.calendar, self.derived)]
-        )
+        """For each source, the place of the table's column that it comes from, or of the first."""
+        return np.array([place for _, place in self._sources_and_origins])
+
+    @cached_property
+    def _sources_and_origins(self) -> list[tuple[Column, int]]:
+        columns = self.columns
+        return [
+            *((column, place) for place, column in enumerate(columns)),
+            *((part.column(columns[part.source]), part.source) for part in self.calendar),
+            *(
+                (own, one.source)
+                for one in self._of_one_column
+                for own in one.columns(columns[one.source])
+            ),
+            *((one.column(columns), one.factors[0].source) for one in self.products),
+        ]
 
     @cached_property
     def plausible(self) -> np.ndarray:
@@ -201,9 +208,10 @@ class Encoder:
     def source_values(self, table: Table, span: slice) -> np.ndarray:
         """Rows × `sources`."""
         rows = with_parts(self.filled(table.values[span]), self.calendar)
-        if not (self.codes or self.words):
+        if not self.has_derived:
             return rows
-        return np.hstack([rows, *(one.values(table, rows[:, one.source]) for one in self.derived)])
+        derived = [one.values(table, rows[:, one.source]) for one in self._of_one_column]
+        return np.column_stack([rows, *derived, *(one.values(rows) for one in self.products)])
 
     def encode(self, table: Table, dtype: Any, n_jobs: int | None = 1) -> np.ndarray:
         out = np.empty((len(table), self.n_features), dtype)

@@ -18,6 +18,7 @@ from .chooser import MOST_INDICATORS, FeatureChooser, Style
 from .codes import Codes
 from .encoder import FEATURE, Encoder, FeaturePlan
 from .imputer import Imputer
+from .products import products_of
 from .word_learning import fitted_words
 from .words import Words
 
@@ -45,13 +46,19 @@ def fit_encoder(
     """The `table` may be a sample. Only the words, knots and projections are taken from it."""
     check_finite(profile.statistics, table.names)
     # A cycle, a code or a filling that is made from a column would not be monotone in it.
-    free = table.ignoring([table.names[place] for place in style.monotone])
+    free = table.ignoring(
+        [table.names[j] for j in (*style.monotone, style.exposure) if j is not None]
+    )
     calendar = tuple(
         part.with_gaps_of(table.values[:, part.source])
         for part in _calendar(profile, with_days=style.embedded)
         if part.source not in style.monotone
     )
-    found = find_codes(free, y[:, 0], only_plain=not style.embedded)
+    found = find_codes(
+        free.ignoring([table.names[j] for j in style.formula.places]),
+        y[:, 0],
+        only_plain=not style.embedded,
+    )
     codes = tuple(Codes.of(table, *one) for one in found.items())
     words = fitted_words(
         table, _places_with_words(profile, style), y, weights, style.embedded, n_jobs
@@ -59,9 +66,19 @@ def fit_encoder(
     ranges = np.array([profile.statistics.low, profile.statistics.high])
     no_plan = FeaturePlan(np.zeros(0, FEATURE), np.zeros(0), False)
     columns = _with_words_of_use(table.columns, words)
-    encoder = Encoder(columns, calendar, no_plan, ranges, Imputer.of(free), codes, words)
+    encoder = Encoder(
+        columns,
+        calendar,
+        no_plan,
+        ranges,
+        Imputer.of(free),
+        codes,
+        words,
+        products_of(style.formula, profile),
+    )
     chooser = FeatureChooser(encoder, profile, table, y, weights, style)
     encoder = replace(encoder, plan=chooser.plan())
+    check_finite(chooser.statistics, [source.name for source in encoder.sources])
     if not encoder.n_features:
         raise NeurofitError(
             f"There is nothing to learn from: {quoted(table.names)} cannot be used."

@@ -23,6 +23,10 @@ class AbsoluteError(Objective):
     is_robust = has_kink = True
 
     @property
+    def degree(self) -> float:
+        return 1
+
+    @property
     def baseline(self) -> str:
         return "median"
 

@@ -28,6 +28,10 @@ class Quantile(Objective):
     quantile: float = 0.5
 
     @property
+    def degree(self) -> float:
+        return 1
+
+    @property
     def baseline(self) -> str:
         return f"{self.quantile:g} quantile"
 

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from neurofit.engine.jit.compile import inline
-from neurofit.engine.nn.objective import Loss, Objective
+from neurofit.engine.nn.objective import Derivatives, Loss, Objective
 
 
 @inline
@@ -19,6 +19,13 @@ def squared_error(
 class SquaredError(Objective):
     formula = staticmethod(squared_error)
     metric, metric_factor = "MSE", 2
+
+    @property
+    def degree(self) -> float:
+        return 2
+
+    def derivatives(self, y: np.ndarray, sums: np.ndarray) -> Derivatives:
+        return Derivatives(sums, sums - y, np.ones_like(y), np.ones_like(y))
 
 
 @cache

@@ -1,0 +1,98 @@
+"""Newton's method for a neuron with a link. Each step is weighted least squares (IRLS).
+
+Near the weighted sums η, a row's loss is a parabola with its lowest point at η − slope / curvature.
+Least squares on those points, with the curvatures as weights, minimises the parabolas' sum.
+"""
+
+import operator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from neurofit.engine.nn.examples import Examples, summed_loss
+from neurofit.engine.nn.objective import Derivatives, Objective
+from neurofit.engine.parallel.threads import spans
+
+from .qr import Design, QRFactor, factorise, merged_factors, term_order
+from .solve import Solution
+
+_BLOCK_ROWS = 4096
+
+
+class Parabolas(NamedTuple):
+    factor: QRFactor
+    loss: float
+    pearson: float  # Σ (y − mean)² / variance
+
+
+def merged_parabolas(parts: list[Parabolas]) -> Parabolas:
+    factors, losses, pearsons = zip(*parts, strict=True)
+    return Parabolas(merged_factors(list(factors)), sum(losses), sum(pearsons))
+
+
+@dataclass(frozen=True)
+class Point:
+    """One target's coefficients, and the loss that is looked at there."""
+
+    objective: Objective
+    coefficients: np.ndarray
+    intercept: float
+
+    def parabolas(self, design: Design, is_expected: bool = False) -> Parabolas:
+        """If it `is_expected`, with Fisher's information in place of the curvature."""
+        totals, loss = {}, self.objective.loss(np.ones(1), np.ones(1))
+
+        def reweigh(block: np.ndarray, span: slice) -> None:
+            y, weights = block[:, -1].copy(), _weights(design, span)
+            sums, at = self._derivatives(design, block)
+            rows = Examples(np.zeros((0, 0)), y[:, np.newaxis], weights)
+            summed = summed_loss(loss, rows, np.arange(len(y)), at.mean[:, np.newaxis])
+            totals[span.start] = summed, weights @ (at.slope**2 / at.information)
+            curvature = np.maximum(at.information if is_expected else at.curvature, 1e-200)
+            block[:, -1] = sums - at.slope / curvature
+            block *= np.sqrt(weights * curvature)[:, np.newaxis]
+
+        factor = factorise(replace(design, reweigh=reweigh))
+        return Parabolas(factor, *np.sum([totals[start] for start in sorted(totals)], axis=0))
+
+    def scatter(self, design: Design) -> np.ndarray:
+        """Σ g·gᵀ over the rows' gradients g, in the factor's order of terms."""
+
+        def of_span(span: slice) -> np.ndarray:
+            gradients = self._gradients(design, span)
+            return gradients.T @ gradients
+
+        order = term_order(design, design.n_terms)
+        return design.fold(of_span, operator.add)[np.ix_(order, order)]
+
+    def gradients_by_group(self, design: Design, groups: np.ndarray, n_groups: int) -> np.ndarray:
+        sums = np.zeros((n_groups, design.n_terms))
+        for span in spans(len(groups), _BLOCK_ROWS):
+            np.add.at(sums, groups[span], self._gradients(design, span))
+        return sums[:, term_order(design, design.n_terms)]
+
+    def left_out_means(self, design: Design, solution: Solution) -> np.ndarray:
+        """Each row's prediction after one Newton step away from it, as if it had been left out."""
+        block = design.block(span := slice(0, len(design.y)), weighted=False)
+        (sums, at), weights = self._derivatives(design, block), _weights(design, span)
+        whitened = block[:, term_order(design, design.n_terms)] @ solution.root
+        reach = weights * np.einsum("ij,ij->i", whitened, whitened)
+        shifts = at.slope * reach / np.maximum(1 - reach * at.curvature, 0.01)
+        return self.objective.derivatives(block[:, -1], sums + shifts.clip(-3, 3)).mean
+
+    def _gradients(self, design: Design, span: slice) -> np.ndarray:
+        block = design.block(span, weighted=False)
+        block *= (_weights(design, span) * self._derivatives(design, block)[1].slope)[:, np.newaxis]
+        return block[:, :-1]
+
+    def _derivatives(self, design: Design, block: np.ndarray) -> tuple[np.ndarray, Derivatives]:
+        at_centre = self.intercept + design.centres @ self.coefficients
+        sums = block[:, : len(self.coefficients)] @ self.coefficients + at_centre
+        return sums, self.objective.derivatives(block[:, -1], sums)
+
+
+def _weights(design: Design, span: slice) -> np.ndarray:
+    return (
+        np.ones(span.stop - span.start) if design.weights is None else design.weights[span].copy()
+    )

@@ -1,0 +1,32 @@
+"""The log loss (cross-entropy), which predicts a probability."""
+
+import math
+
+import numpy as np
+
+from neurofit.engine.jit.compile import routine
+from neurofit.engine.nn.objective import Derivatives, Objective
+
+
+@routine
+def log_loss(p: float, y: float, _parameter: float, _bend: float) -> tuple[float, float]:
+    """The sigmoid's slope is p·(1 − p) and never 0, so the slope in its sum is simply p − y."""
+    p = min(max(p, 1e-305), 1 - 2.0**-53)
+    return -y * math.log(p) - (1 - y) * math.log1p(-p), (p - y) / (p * (1 - p))
+
+
+class LogLoss(Objective):
+    formula = staticmethod(log_loss)
+    metric = "log loss"
+    link = "sigmoid"
+    is_probability = True
+    is_judged_by_mae = has_dispersion = False
+
+    @property
+    def domain(self) -> tuple[float, float, str]:
+        return 0, 1, "targets from 0 to 1"
+
+    def derivatives(self, y: np.ndarray, sums: np.ndarray) -> Derivatives:
+        odds = np.exp(sums.clip(-300, 300))
+        p, q = odds / (1 + odds), 1 / (1 + odds)
+        return Derivatives(p, p * (1 - y) - q * y, p * q, p * q)

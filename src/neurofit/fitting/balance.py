@@ -1,0 +1,23 @@
+"""Making a network's predictions add up to the training targets, as a rate table must."""
+
+from functools import partial
+
+import numpy as np
+
+from neurofit.data.dataset import Dataset
+from neurofit.model.model import Model
+
+
+def with_total_kept(model: Model, data: Dataset) -> Model:
+    """For outputs through exp, whose biases it changes in place. Neither early stopping nor a gamma
+    or Tweedie loss keeps the total by itself."""
+    own = model.for_workers(data.partitioned.parts.jobs_each) if data.partitioned else model
+    actual, expected = np.split(data.means_of(partial(_actual_and_expected, own)), 2)
+    is_known = (actual > 0) & (expected > 0)
+    for network in model.networks:
+        network.biases[-1][is_known] += np.log(actual[is_known] / expected[is_known])
+    return model
+
+
+def _actual_and_expected(model: Model, part: Dataset) -> np.ndarray:
+    return np.hstack([part.y, np.where(np.isnan(part.y), np.nan, model.predict(part.table))])
