@@ -205,3 +205,15 @@ def test_a_sure_and_wrong_sigmoid_still_learns():
         loss="log_loss", solver="bgd", learning_rate=9, max_iter=60, init=[-100.0]
     )
     assert (model.set_params(alpha=1e-3).fit(X, y).predict(X).round() == y).all()
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "tweedie"])
+def test_the_quick_way_with_labels_gives_the_same(policies, loss, monkeypatch):
+    labels = policies.fleet.astype(str).radd("f").mask(policies.fleet == 3)
+    X = pd.DataFrame(
+        {"make": labels, "age": policies.age.mask(policies.age > 78), "fuel": policies.fuel}
+    )
+    plain = NeuronRegressor(loss=loss).fit(X, policies[loss], policies.years)
+    monkeypatch.setattr("neurofit.fitting.designs._FEWEST_ROWS", 1)
+    twice = pd.concat([X, X]), np.tile(policies[loss], 2), np.tile(policies.years, 2)
+    assert_allclose(NeuronRegressor(loss=loss).fit(*twice).coef_, plain.coef_, 1e-7)

@@ -61,10 +61,9 @@ def test_names_with_signs_in_them(runs):
     ],
 )
 def test_mistakes(runs, term, message):
+    X = runs[0].assign(c=np.where(np.arange(90) == 4, -1, 2))
     with pytest.raises(NeurofitError, match=message):
-        NeuronRegressor(terms=[term]).fit(
-            runs[0].assign(c=np.where(np.arange(90) == 4, -1, 2)), runs[1]
-        )
+        NeuronRegressor(terms=[term]).fit(X, runs[1])
 
 
 def test_a_new_value_without_a_logarithm_is_noted(runs):
@@ -75,7 +74,8 @@ def test_a_new_value_without_a_logarithm_is_noted(runs):
 def test_a_network_takes_terms_and_the_command_too(runs, command):
     runs[0].assign(y=runs[1]).to_csv("runs.csv", index=False)
     said = command(
-        "fit runs.csv -t y --term log(a) --term log(b) --target-transform log --model neuron --chunk-rows 40"
+        "fit runs.csv -t y --term log(a) --term log(b) --target-transform log",
+        "--model neuron --chunk-rows 40",
     )
     assert " × a^1." in said.out and "optimistic" not in said.out
     assert NetworkRegressor(terms=["a*b"], effort="fast").fit(*runs).score(*runs) > 0.9

@@ -36,7 +36,10 @@ def assessment_lines(
 
 def _figures(one: TargetAssessment) -> list[tuple[str, str]]:
     column, (low, high) = one.target, one.mae_range
-    mae, bias = amount(one.figures["mae"], column), amount(one.bias, column)
+    mae, bias = (
+        amount(one.figures["mae"], column),
+        amount(one.bias * (abs(one.bias) > 1e-9 * one.figures["mae"]), column),
+    )
     if high > low:
         ends = f"{amount(low, column)} to {amount(high, column)}"
         mae += f" (this average is known to lie within {ends})"

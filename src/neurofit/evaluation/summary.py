@@ -103,9 +103,9 @@ def _headline(study: Study, measurement: Measurement, target: int) -> str:
             f"{figure(own.metric)}, against {figure(baseline.metric)} for {guess}"
         )
         if figures:
-            line += (
+            return line + (
                 f": {figures['deviance_explained']:.1%} is explained. The tested rows total "
-                f"{totals_in_words(figures, column)}"
+                f"{totals_in_words(figures, column)}."
             )
         line += f". It has {error}."
     if not objective.is_probability and np.isfinite(width := measurement.usual_widths[target]):

@@ -1,5 +1,6 @@
 """Making a network's predictions add up to the training targets, as a rate table must."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,9 +15,13 @@ def with_total_kept(model: Model, data: Dataset) -> Model:
     own = model.for_workers(data.partitioned.parts.jobs_each) if data.partitioned else model
     actual, expected = np.split(data.means_of(partial(_actual_and_expected, own)), 2)
     is_known = (actual > 0) & (expected > 0)
+    shifts = np.log(np.where(is_known, actual / np.where(is_known, expected, 1), 1))
     for network in model.networks:
-        network.biases[-1][is_known] += np.log(actual[is_known] / expected[is_known])
-    return model
+        network.biases[-1][:] += shifts
+    if (rules := model.rules) is None:
+        return model
+    members = tuple(replace(one, start=one.start + float(shifts[0])) for one in rules.members)
+    return replace(model, rules=replace(rules, members=members))
 
 
 def _actual_and_expected(model: Model, part: Dataset) -> np.ndarray:

@@ -15,8 +15,9 @@ from neurofit.engine.parallel.threads import serial_blas
 from neurofit.model.equation import Equation
 from neurofit.model.model import Model
 
+from .designs import designs_of
 from .glm import sandwich
-from .least_squares import as_solved, designs_of
+from .least_squares import as_solved
 
 _FEWEST_GROUPS = 5
 _MOST_CLUSTERS = 20_011  # for a table in parts, whose groups are pooled into so many

@@ -40,6 +40,7 @@ class Ensemble:
                 self.splits,
                 plan.encoder,
                 plan.directions,
+                plan.objective,
                 descent.most_trees,
                 descent.seed,
                 callbacks.between(0.5, 1),

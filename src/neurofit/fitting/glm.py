@@ -11,7 +11,7 @@ from neurofit.engine.least_squares.newton import Parabolas, Point, merged_parabo
 from neurofit.engine.least_squares.qr import Design, QRFactor, triangular
 from neurofit.engine.least_squares.solve import Solution, solve
 from neurofit.engine.least_squares.standard_errors import errors_of
-from neurofit.engine.parallel.partitions import Partitions, added
+from neurofit.engine.parallel.partitions import Partitions, added, held
 from neurofit.engine.training.callbacks import Callbacks
 from neurofit.engine.training.trainer import OptimizerState
 from neurofit.findings import Finding
@@ -24,12 +24,12 @@ from neurofit.tables.encoding.encoder import VALUE
 from neurofit.tables.splits import sample_rows
 from neurofit.wording import quoted
 
+from .designs import designs_of
 from .least_squares import (
     as_network,
     as_one_epoch,
     check_size,
     dependence,
-    designs_of,
     held_at_zero,
 )
 from .plan import FitPlan
@@ -92,6 +92,9 @@ class _Newton:
         self.designs = partial(
             designs_of, plan.encoder, plan.has_intercept, plan.n_jobs, np.zeros(1), centres
         )
+        self.whole = self.designs(data)
+        if not data.partitioned:  # made once, and not for each step
+            self.whole = held(next(self.whole.each()), plan.n_jobs)
         self.units, self.precision = 1 / features["factor"], np.finfo(data.table.values.dtype).eps
         spread = np.abs(
             plan.encoder.in_own_units(centres).encode(data.sample(200).table, float)
@@ -114,7 +117,7 @@ class _Newton:
                 self.designs(self.data.sample(_WARM_UP_ROWS)), start, [], _ROUGHLY
             )
             start = start if rough.runaways else rough.point
-        while (best := self._descend(self.designs(self.data), start, shrunk, _SETTLED)).runaways:
+        while (best := self._descend(self.whole, start, shrunk, _SETTLED)).runaways:
             if set(best.runaways) <= set(shrunk):
                 break
             shrunk = sorted({*shrunk, *best.runaways})
@@ -131,7 +134,7 @@ class _Newton:
                 self.units,
                 self.precision,
             )
-            solution, held = within_bounds(factor, solution, self.plan.directions)
+            solution, at_zero = within_bounds(factor, solution, self.plan.directions)
             goal = replace(
                 point, coefficients=solution.coefficients[:, 0], intercept=solution.intercepts[0]
             )
@@ -139,7 +142,7 @@ class _Newton:
             moves, cost = np.abs(step) * self.sizes, self._cost(point, here, shrunk)
             size = max(moves.max(), abs(goal.intercept - point.intercept + factor.centres @ step))
             if size <= tolerance:
-                return _Optimum(goal, here, solution, held, [], True)
+                return _Optimum(goal, here, solution, at_zero, [], True)
             first_cost, share = first_cost or cost, min(1, _LONGEST_STEP / size)
             for _ in range(_MOST_HALVINGS):
                 trial = _between(point, goal, share)
@@ -150,8 +153,8 @@ class _Newton:
             point, here = trial, there
             if gain <= _NO_GAIN * first_cost and (size > _STILL_MOVING or gain <= 0):
                 runaways = np.flatnonzero(moves > max(_STILL_MOVING, 0.05 * moves.max())).tolist()
-                return _Optimum(point, here, solution, held, runaways, True)
-        return _Optimum(point, here, solution, held, [], False)
+                return _Optimum(point, here, solution, at_zero, runaways, True)
+        return _Optimum(point, here, solution, at_zero, [], False)
 
     def _cost(self, point: Point, parabolas: Parabolas, shrunk: list[int]) -> float:
         penalty = (
@@ -189,7 +192,7 @@ class _Newton:
             or (shrunk and point.objective.is_probability and best.parabolas.loss < 1)
         ):
             return equation.without_errors("the fit is perfect, so nothing shows the noise")
-        designs, classical = self.designs(self.data), root
+        designs, classical = self.whole, root
         if point.objective.has_dispersion:
             expected = designs.fold(partial(point.parabolas, is_expected=True), merged_parabolas)
             classical = solve(

@@ -38,6 +38,7 @@ from neurofit.tables.splits import sample_rows
 from neurofit.tables.table import used_names
 from neurofit.wording import count, quote, quoted
 
+from .designs import designs_of
 from .logarithm import with_log_targets
 from .plan import FitPlan
 from .presets import PLAIN_NEURON
@@ -296,28 +297,6 @@ def _scanned_factor(plan: FitPlan, data: Dataset) -> QRFactor | None:
     return partitioned.factor.of_inputs(
         [place_of[encoder.columns[source].name] for source in features["source"]]
     )
-
-
-def designs_of(
-    encoder: Encoder,
-    has_intercept: bool,
-    n_jobs: int | None,
-    y_centres: np.ndarray,
-    centres: np.ndarray,
-    data: Dataset,
-) -> Partitions[Design]:
-    parts, writer = data.parts(n_jobs), encoder.in_own_units(centres)
-    return parts.mapped(partial(_design, writer, y_centres, has_intercept, parts.jobs_each))
-
-
-def _design(
-    writer: Encoder, y_centres: np.ndarray, has_intercept: bool, n_jobs: int | None, part: Dataset
-) -> Design:
-    def write_inputs(block: np.ndarray, start: int) -> None:
-        writer.encode_into(block, part.table, start)
-
-    centres = writer.plan.features["centre"]
-    return Design(write_inputs, centres, part.y, y_centres, part.weights, has_intercept, n_jobs)
 
 
 def as_network(

@@ -209,7 +209,8 @@ def _logarithm(
         logs = stated_logarithm(settings, data, target, settings.objective(), activation)
     if previous:
         return next(filter(None, (member.view.transform for member in previous.members)), None)
-    if settings.target_transform == "auto" and _mixes_kinds(settings, solver) and not one_pass:
+    may_try = settings.target_transform == "auto" and activation == "linear" and not one_pass
+    if may_try and _mixes_kinds(settings, solver):
         return logarithm_to_try(data, target)
     return logs
 
@@ -221,7 +222,8 @@ def _mixes_kinds(settings: Settings, solver: str) -> bool:
         and solver == TUNED
         and not any(map(settings.stated, ("hidden_layer_sizes", "n_members", "activation")))
         and settings.given("early_stopping", True)
-        and (settings.loss_name, settings.output_activation) == (DEFAULT_LOSS, "linear")
+        and (settings.loss_name == DEFAULT_LOSS or bool(settings.objective().link))
+        and settings.output_activation == "linear"
         and isinstance(settings.init, str)
         and settings.fit_intercept
     )
@@ -309,7 +311,9 @@ def _plan_descent(
         early_stopping=early_stopping,
         patience=np.inf if one_pass else settings.given("n_iter_no_change", default_patience),
         team_patience=presets.team_patience(epochs) if is_preset and len(configs) > 1 else np.inf,
-        slack=presets.SLACK if anneals and n_folds > 1 and held_out else 0.0,
+        slack=(presets.SLACK_WITH_LINK if settings.objective().link else presets.SLACK)
+        if anneals and n_folds > 1 and held_out
+        else 0.0,
         most_trees=presets.EFFORTS[getattr(settings, "effort", "fast")].most_trees
         if has_rules
         else 0,

@@ -36,6 +36,7 @@ AVERAGING = 0.05
 # Validation sees one member of a team, but predictions average them all, which cancels a little
 # overfitting. So a later epoch that validates almost as well is the better one.
 SLACK = 0.03
+SLACK_WITH_LINK = 0.001  # all that can be learned of claims may be 3% of their deviance
 CONSTANT_RATE_SHARE = 0.15  # of a member's peak rate, where there is no schedule
 
 
@@ -69,6 +70,14 @@ EFFORTS = {
     "default": Effort((SHARP, SMOOTH, DEEP, WIDE, ROUGH, LINEAR), 1, 1),
     "best": Effort((SHARP, SMOOTH, DEEP, WIDE, ROUGH, LARGE, CALM, LINEAR), 1.5, 2),
 }
+
+
+def rules_recipe(n_rows: int, has_link: bool) -> Recipe:
+    """Counts, claims and outcomes are noisy, so there a rule needs many more rows behind it."""
+    if not has_link:
+        return RULES
+    penalty = max(RULES.penalty, n_rows / 250)
+    return RULES._replace(depth=5, penalty=penalty, fewest_rows=round(penalty / 4) + 1)
 
 
 def with_logarithm(configs: tuple[MemberConfig, ...], for_all: bool) -> tuple[MemberConfig, ...]:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from neurofit.engine.nn.examples import summed_loss
+from neurofit.engine.nn.objective import Objective, through_link
 from neurofit.engine.parallel.threads import in_parallel
 from neurofit.engine.rules.growth import Grower, joined
 from neurofit.engine.training.callbacks import Callbacks
@@ -11,7 +13,8 @@ from neurofit.engine.training.trainer import TrainValidationSplit
 from neurofit.model.rule_team import RuleMember, RuleTeam
 from neurofit.tables.encoding.encoder import PROJECTION, Encoder
 
-from .presets import RULES
+from .initialization import weighted_sum_for
+from .presets import rules_recipe
 
 _TREES_PER_ROUND, _PATIENCE = 20, 2  # in rounds
 _MOST_ROWS = 100_000
@@ -25,14 +28,19 @@ _USUAL_SHARE, _ROWS_BEHIND_THAT, _LEAST_SHARE = 0.4, 8, 0.04
 @dataclass(frozen=True)
 class _Fold:
     grower: Grower
+    objective: Objective
+    y: np.ndarray
+    weights: np.ndarray  # so scaled that a row's curvature starts at about 1
     start: float
     label_means: tuple[np.ndarray, ...]
     held_out: np.ndarray  # the places of the validation rows among the grower's
 
     def grow(self) -> np.ndarray:
+        grower, derivatives = self.grower, self.objective.derivatives
         for _ in range(_TREES_PER_ROUND):
-            self.grower.add_tree()
-        return self.start + self.grower.predicted[self.held_out]
+            at = derivatives(self.y, self.start + grower.predicted)
+            grower.add_tree(-at.slope * self.weights, at.curvature * self.weights)
+        return through_link(self.objective.link, self.start + grower.predicted[self.held_out])
 
 
 @dataclass(frozen=True)
@@ -40,7 +48,7 @@ class GrownRules:
     team: RuleTeam  # with no share yet
     outputs: np.ndarray  # for the validation rows
     y: np.ndarray
-    weights: np.ndarray
+    weights: np.ndarray  # with which squared errors stand for the loss
     useful_features: list[np.ndarray]  # for each fold, by its training rows alone
 
     def blended(self, of_networks: np.ndarray) -> tuple[RuleTeam | None, np.ndarray]:
@@ -56,6 +64,7 @@ def grow_rules(
     splits: list[TrainValidationSplit],
     encoder: Encoder,
     directions: np.ndarray,
+    objective: Objective,
     most_trees: int,
     seed: int,
     callbacks: Callbacks,
@@ -66,7 +75,8 @@ def grow_rules(
     features = np.r_[: embedding.n_direct, labels]
     directions = np.pad(directions[features], (0, len(labels)))
     folds = [
-        _fold(split, features, directions, n_slots, seed + k) for k, split in enumerate(splits)
+        _fold(split, objective, features, directions, n_slots, seed + k)
+        for k, split in enumerate(splits)
     ]
     data, rows = splits[0].data, np.concatenate([split.validation_rows for split in splits])
     y, weights = data.y[rows, 0], data.weights[rows] if len(data.weights) else np.ones(len(rows))
@@ -74,13 +84,18 @@ def grow_rules(
     def grown() -> np.ndarray:
         return np.concatenate(list(in_parallel(_Fold.grow, folds, callbacks.n_jobs)))
 
+    def loss_of(outputs: np.ndarray) -> float:
+        return summed_loss(
+            objective.loss(np.ones(1), np.ones(1)), data, rows, outputs[:, np.newaxis]
+        )
+
     seconds_to_leave = (1 - _SHARE_OF_TIME_LIMIT) * callbacks.seconds_left
     rounds, best = [grown()], 0
     while len(rounds) * _TREES_PER_ROUND < most_trees and len(rounds) - best <= _PATIENCE:
         if callbacks.seconds_left < seconds_to_leave:
             break
         rounds.append(grown())
-        if weights @ (rounds[-1] - y) ** 2 < weights @ (rounds[best] - y) ** 2:
+        if loss_of(rounds[-1]) < loss_of(rounds[best]):
             best = len(rounds) - 1
         callbacks.report(len(rounds) * _TREES_PER_ROUND / most_trees)
     useful = [_useful(encoder, np.r_[features, labels], one.grower.work.gains) for one in folds]
@@ -88,7 +103,8 @@ def grow_rules(
     members = tuple(
         RuleMember(joined(one.grower.trees[:n_trees]), one.start, one.label_means) for one in folds
     )
-    return GrownRules(RuleTeam(0.0, features, labels, members), rounds[best], y, weights, useful)
+    team = RuleTeam(0.0, features, labels, members, objective.link)
+    return GrownRules(team, rounds[best], y, weights / objective.variance(rounds[best]), useful)
 
 
 def _useful(encoder: Encoder, tested: np.ndarray, gains: np.ndarray) -> np.ndarray:
@@ -110,6 +126,7 @@ def faded(rules: RuleTeam | None, n_earlier: int, n_rows: int) -> RuleTeam | Non
 
 def _fold(
     split: TrainValidationSplit,
+    objective: Objective,
     features: np.ndarray,
     directions: np.ndarray,
     n_slots: dict[int, int],
@@ -118,16 +135,22 @@ def _fold(
     data, training = split.data, split.rows[:: 1 + len(split.rows) // _MOST_ROWS]
     rows, n_training = np.r_[training, split.validation_rows], len(training)
     weights = data.weights[rows] if len(data.weights) else np.ones(len(rows))
-    start = float(np.average(data.y[training, 0], weights=weights[:n_training]))
-    y = data.y[rows, 0] - start
+    y = data.y[rows, 0].astype(float)
+    mean = np.average(y[:n_training], weights=weights[:n_training])
+    start = float(weighted_sum_for(objective.link or "linear", mean, 1e-6))
     by_label = [
-        _label_means(data.X[rows, place].astype(int), size, y, weights, n_training)
+        _label_means(data.X[rows, place].astype(int), size, y - mean, weights, n_training)
         for place, size in n_slots.items()
     ]
     X = np.column_stack([data.X[np.ix_(rows, features)], *(own for _, own in by_label)])
-    grower = Grower(X, y, weights, np.arange(n_training), directions, RULES, seed)
+    grower = Grower(
+        X, np.arange(n_training), directions, rules_recipe(n_training, bool(objective.link)), seed
+    )
     label_means = tuple(means for means, _ in by_label)
-    return _Fold(grower, start, label_means, np.arange(n_training, len(rows)))
+    weights = weights / objective.derivatives(np.array(mean), np.array(start)).information
+    return _Fold(
+        grower, objective, y, weights, start, label_means, np.arange(n_training, len(rows))
+    )
 
 
 def _label_means(

@@ -25,7 +25,7 @@ _CHANCE = 0.01  # of a false finding from one kind of test, over all the columns
 _LEAST_SHIFT, _LEAST_TEXT_SHIFT, _LEAST_UNKNOWN, _LEAST_WILD = 0.1, 0.2, 0.05, 0.002
 _COMMON_LABEL = 0.01
 _FURTHEST = 10  # times training's span; a time beyond that is a mistake
-_FOLLOWS_TIME, _IS_TIME = 0.15, 0.85  # shares of a column's variance
+_FOLLOWS_TIME, _IS_TIME = 0.15, 0.97  # shares of a column's variance
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from neurofit.engine.nn.objective import through_link
 from neurofit.engine.parallel.threads import spans
 from neurofit.errors import NeurofitError
 from neurofit.tables.table import Table
@@ -23,7 +24,7 @@ def why_no_band(model: Model) -> str:
 
 def confidence_band(model: Model, table: Table, level: float) -> np.ndarray:
     """Rows × targets × 2. It is symmetric in the weighted sum, and then goes through any link."""
-    from scipy.special import expit, stdtrit  # slow to import
+    from scipy.special import stdtrit  # slow to import
 
     require_level(level)
     if because := why_no_band(model):
@@ -45,5 +46,4 @@ def confidence_band(model: Model, table: Table, level: float) -> np.ndarray:
         sums[span] = np.stack([middle - reach, middle + reach], axis=-1)
     if logs:
         return logs.factor[:, np.newaxis] * np.exp(sums)
-    link = {"exp": np.exp, "sigmoid": expit, None: np.positive}[model.objective.link]
-    return link(sums) * model.exposures(table)[..., np.newaxis]
+    return through_link(model.objective.link, sums) * model.exposures(table)[..., np.newaxis]

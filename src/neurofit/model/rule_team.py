@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from neurofit.engine.nn.objective import through_link
 from neurofit.engine.rules.rules import Rules
 
 
@@ -22,6 +23,7 @@ class RuleTeam:
     features: np.ndarray
     labels: np.ndarray  # the features that are a label's slot
     members: tuple[RuleMember, ...]
+    link: str | None
 
     def outputs(self, X: np.ndarray) -> np.ndarray:
         """For rows of encoded features, in the units of the scaled target."""
@@ -31,5 +33,5 @@ class RuleTeam:
         for member in self.members:
             for k, means in enumerate(member.label_means):
                 inputs[:, len(self.features) + k] = means[slots[k]]
-            total += member.start + member.rules.outputs(inputs)
+            total += through_link(self.link, member.start + member.rules.outputs(inputs))
         return total[:, np.newaxis] / len(self.members)

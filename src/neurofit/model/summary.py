@@ -185,7 +185,7 @@ def coefficient_cells(terms: list[Term]) -> list[list[str]]:
         return (
             f"{value:.3g}"
             if key.endswith("p_value")
-            else figure(value, 6 if key == "coefficient" else 4)
+            else figure(value, 6 if key == "coefficient" else 5 if key.endswith("ratio") else 4)
         )
 
     rows = [list(shown.values())]

@@ -4,7 +4,6 @@ Near the weighted sums η, a row's loss is a parabola with its lowest point at �
 Least squares on those points, with the curvatures as weights, minimises the parabolas' sum.
 """
 
-import operator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -43,15 +42,15 @@ class Point:
         """If it `is_expected`, with Fisher's information in place of the curvature."""
         totals, loss = {}, self.objective.loss(np.ones(1), np.ones(1))
 
-        def reweigh(block: np.ndarray, span: slice) -> None:
+        def reweigh(block: np.ndarray, span: slice, active: np.ndarray | None) -> np.ndarray:
             y, weights = block[:, -1].copy(), _weights(design, span)
-            sums, at = self._derivatives(design, block)
+            sums, at = self._derivatives(design, block, active)
             rows = Examples(np.zeros((0, 0)), y[:, np.newaxis], weights)
             summed = summed_loss(loss, rows, np.arange(len(y)), at.mean[:, np.newaxis])
             totals[span.start] = summed, weights @ (at.slope**2 / at.information)
             curvature = np.maximum(at.information if is_expected else at.curvature, 1e-200)
             block[:, -1] = sums - at.slope / curvature
-            block *= np.sqrt(weights * curvature)[:, np.newaxis]
+            return weights * curvature
 
         factor = factorise(replace(design, reweigh=reweigh))
         return Parabolas(factor, *np.sum([totals[start] for start in sorted(totals)], axis=0))
@@ -59,17 +58,18 @@ class Point:
     def scatter(self, design: Design) -> np.ndarray:
         """Σ g·gᵀ over the rows' gradients g, in the factor's order of terms."""
 
-        def of_span(span: slice) -> np.ndarray:
-            gradients = self._gradients(design, span)
-            return gradients.T @ gradients
+        def reweigh(block: np.ndarray, span: slice, active: np.ndarray | None) -> np.ndarray:
+            return (_weights(design, span) * self._derivatives(design, block, active)[1].slope) ** 2
 
         order = term_order(design, design.n_terms)
-        return design.fold(of_span, operator.add)[np.ix_(order, order)]
+        return replace(design, reweigh=reweigh).gram()[np.ix_(order, order)]
 
     def gradients_by_group(self, design: Design, groups: np.ndarray, n_groups: int) -> np.ndarray:
         sums = np.zeros((n_groups, design.n_terms))
         for span in spans(len(groups), _BLOCK_ROWS):
-            np.add.at(sums, groups[span], self._gradients(design, span))
+            block = design.block(span, weighted=False)
+            slopes = _weights(design, span) * self._derivatives(design, block)[1].slope
+            np.add.at(sums, groups[span], block[:, :-1] * slopes[:, np.newaxis])
         return sums[:, term_order(design, design.n_terms)]
 
     def left_out_means(self, design: Design, solution: Solution) -> np.ndarray:
@@ -81,14 +81,16 @@ class Point:
         shifts = at.slope * reach / np.maximum(1 - reach * at.curvature, 0.01)
         return self.objective.derivatives(block[:, -1], sums + shifts.clip(-3, 3)).mean
 
-    def _gradients(self, design: Design, span: slice) -> np.ndarray:
-        block = design.block(span, weighted=False)
-        block *= (_weights(design, span) * self._derivatives(design, block)[1].slope)[:, np.newaxis]
-        return block[:, :-1]
-
-    def _derivatives(self, design: Design, block: np.ndarray) -> tuple[np.ndarray, Derivatives]:
-        at_centre = self.intercept + design.centres @ self.coefficients
-        sums = block[:, : len(self.coefficients)] @ self.coefficients + at_centre
+    def _derivatives(
+        self, design: Design, block: np.ndarray, active: np.ndarray | None = None
+    ) -> tuple[np.ndarray, Derivatives]:
+        """And the weighted sums."""
+        in_block, sums = np.ones(len(self.coefficients), bool), self.intercept
+        if design.indicators and active is not None:
+            in_block = ~design.indicators.is_indicator
+            sums += np.append(self.coefficients[~in_block], 0)[active] @ np.ones(active.shape[1])
+        own = self.coefficients[in_block]
+        sums = sums + block[:, : len(own)] @ own + design.centres[in_block] @ own
         return sums, self.objective.derivatives(block[:, -1], sums)
 
 

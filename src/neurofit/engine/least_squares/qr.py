@@ -10,6 +10,8 @@ import numpy as np
 
 from neurofit.engine.parallel.threads import in_parallel, spans
 
+from .indicators import Indicators
+
 Result = TypeVar("Result")
 
 _GRAM_CONDITION = 1e3  # the Gram matrix squares this; beyond it, too few digits are left
@@ -29,7 +31,10 @@ class Design:
     has_intercept: bool
     n_jobs: int | None = 1
     order: Literal["C", "F"] = "C"  # of a block, as `write_inputs` likes it
-    reweigh: Callable[[np.ndarray, slice], None] | None = None  # in place of the weights
+    indicators: Indicators | None = None  # a quicker way to the Gram matrix
+    # In place of the weights. It gets a block, its span and its rows' `active` indicators if those
+    # are not in the block. It may change the targets.
+    reweigh: Callable[[np.ndarray, slice, np.ndarray | None], np.ndarray] | None = None
 
     @property
     def n_terms(self) -> int:
@@ -41,11 +46,37 @@ class Design:
         self.write_inputs(block, span.start)
         block[:, len(self.centres) : self.n_terms] = 1
         np.subtract(self.y[span], self.y_centres, out=block[:, self.n_terms :])
-        if weighted and self.reweigh:
-            self.reweigh(block, span)
-        elif weighted and self.weights is not None:
-            block *= np.sqrt(self.weights[span, np.newaxis])
+        if weighted and (weights := self._weights(block, span, None)) is not None:
+            block *= np.sqrt(weights[:, np.newaxis])
         return block
+
+    def gram(self) -> np.ndarray:
+        """The sum of blockᵀ · block over all blocks."""
+
+        def of_dense(span: slice) -> np.ndarray:
+            block = self.block(span)
+            return block.T @ block
+
+        if (indicators := self.indicators) is None:
+            return self.fold(of_dense, operator.add)
+
+        def of_indicators(span: slice) -> np.ndarray:
+            dense, active = indicators.others.block(span, weighted=False), indicators.active(span)
+            weights = self._weights(dense, span, active)
+            return indicators.gram(
+                dense, active, np.ones(len(dense)) if weights is None else weights.copy()
+            )
+
+        return indicators.as_of_blocks(
+            indicators.others.fold(of_indicators, operator.add), self.centres
+        )
+
+    def _weights(
+        self, block: np.ndarray, span: slice, active: np.ndarray | None
+    ) -> np.ndarray | None:
+        if self.reweigh:
+            return self.reweigh(block, span, active)
+        return None if self.weights is None else self.weights[span]
 
     def fold(
         self, of_span: Callable[[slice], Result], merge: Callable[[Result, Result], Result]
@@ -116,16 +147,12 @@ def factorise(design: Design) -> QRFactor:
     n_rows, n_targets = design.y.shape
     order = term_order(design, design.n_terms + n_targets)
 
-    def gram(span: slice) -> np.ndarray:
-        block = design.block(span)
-        return block.T @ block
-
     def triangle(span: slice) -> np.ndarray:
         return triangular(design.block(span)[:, order])
 
     r = None
     if n_rows > max(2000, 2 * len(order)):  # the Gram matrix is several times quicker than QR
-        r = _cholesky_if_safe(design.fold(gram, operator.add)[np.ix_(order, order)])
+        r = _cholesky_if_safe(design.gram()[np.ix_(order, order)])
     if r is None:
         r = design.fold(triangle, _stack)
     weight = n_rows if design.weights is None else design.weights.sum()

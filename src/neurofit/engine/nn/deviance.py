@@ -9,9 +9,7 @@ import numpy as np
 
 from neurofit.engine.jit.compile import routine
 
-from .objective import Derivatives, Loss, Objective
-
-_LARGEST_SUM = 300.0  # so that the square of a mean is finite
+from .objective import LARGEST_SUM, Derivatives, Loss, Objective
 
 
 @routine
@@ -44,8 +42,11 @@ class Deviance(Objective):
     def degree(self) -> float:
         return 2 - self.power
 
+    def variance(self, mean: np.ndarray) -> np.ndarray:
+        return mean**self.power
+
     def derivatives(self, y: np.ndarray, sums: np.ndarray) -> Derivatives:
-        sums = sums.clip(-_LARGEST_SUM, _LARGEST_SUM)
+        sums = sums.clip(-LARGEST_SUM, LARGEST_SUM)
         mean = np.exp(sums)
         information = mean if self.power == 1 else np.exp(self.degree * sums)
         slope = information * (1 - y / mean)

@@ -8,6 +8,7 @@ import numpy as np
 from .blank_targets import weighted_mean
 from .names import LOSSES
 
+LARGEST_SUM = 300.0  # behind a link, so that the square of a mean is finite
 NO_ROUNDING = 1e-12  # a width so small that a kink stays a kink
 
 
@@ -17,6 +18,13 @@ class Loss(NamedTuple):
     kind: int  # its place in LOSSES
     parameter: float  # the loss's own, such as the quantile
     bends: np.ndarray  # per target: Huber's delta, or the width over which a kink is rounded
+
+
+def through_link(link: str | None, sums: np.ndarray) -> np.ndarray:
+    if link is None:
+        return sums
+    grown = np.exp(sums.clip(-LARGEST_SUM, LARGEST_SUM))
+    return grown if link == "exp" else grown / (1 + grown)
 
 
 class Derivatives(NamedTuple):
@@ -58,6 +66,10 @@ class Objective:
     def degree(self) -> float | None:
         """Scaling prediction and target by c scales the loss by c to this power, if by any."""
         return None
+
+    def variance(self, mean: np.ndarray) -> np.ndarray:
+        """Of a target with this mean, but for a common factor."""
+        return np.ones_like(mean)
 
     def derivatives(self, y: np.ndarray, sums: np.ndarray) -> Derivatives:
         """For the squared loss, and those with a `link`."""

@@ -44,21 +44,19 @@ class Grower:
     def __init__(
         self,
         X: np.ndarray,
-        y: np.ndarray,
-        weights: np.ndarray,
         rows: np.ndarray,
         directions: np.ndarray,
         recipe: Recipe,
         seed: int,
     ) -> None:
-        self.y, self.rows, self.recipe = y, rows, recipe
-        self.predicted = np.zeros(len(y))
+        self.rows, self.recipe = rows, recipe
+        self.predicted = np.zeros(len(X))
         width, most_nodes = padded(X.shape[1], np.float32), 2 ** (recipe.depth + 1)
         self.work = _Work(
             np.pad(X.astype(np.float32, order="C", copy=False), [(0, 0), (0, width - X.shape[1])]),
             X.shape[1],
-            weights.astype(np.float32),
-            np.zeros(len(y), np.float32),
+            np.zeros(len(X), np.float32),
+            np.zeros(len(X), np.float32),
             np.zeros(len(rows), np.uint32),
             np.zeros((most_nodes, 3), np.int64),
             directions.astype(float),
@@ -69,9 +67,10 @@ class Grower:
         )
         self.trees: list[Rules] = []
 
-    def add_tree(self) -> None:
+    def add_tree(self, misses: np.ndarray, weights: np.ndarray) -> None:
+        """The misses are the loss's slopes, negated, and the weights its curvatures."""
         work = self.work
-        np.multiply(self.y - self.predicted, work.weights, out=work.misses, casting="same_kind")
+        work.misses[:], work.weights[:] = misses, weights
         nodes = [np.zeros(len(work.spans), kind) for kind in (np.uint32, np.uint32, np.float32)]
         n_nodes = _grow(work, self.recipe, self.rows, *nodes)
         self.trees.append(Rules(np.zeros(1, np.uint32), *(one[:n_nodes] for one in nodes)))

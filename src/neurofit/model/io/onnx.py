@@ -304,7 +304,7 @@ def _rules(graph: _Graph, team: RuleTeam, direct: str | None, looked_up: dict[in
             target_ids=[0] * int(is_leaf.sum()),
             target_weights=rules.values[is_leaf].tolist(),
         )
-        outputs.append(summed)
+        outputs.append(getattr(graph, _ACTIVATIONS[team.link or "linear"])(summed))
     return graph.Cast(graph.Mean(*outputs), to=TensorProto.DOUBLE)
 
 

@@ -181,6 +181,7 @@ def _check_forecaster(forecaster: Forecaster, model: Model) -> None:
 def _check_rules(team: RuleTeam, model: Model) -> None:
     (features, pool, _), what = model.encoder.plan, "rules"
     require(0 <= team.share <= 1 and team.members and len(model.target.names) == 1, what)
+    require(team.link in (None, "exp", "sigmoid"), what)
     _require_places(team.features, len(features), what)
     _require_places(team.labels, len(features), what)
     labels = features[team.labels]

@@ -78,7 +78,10 @@ class ColumnReader:
             replace(column, missing_words=tuple(sorted(words))) if self.missing_words else column
         )
         if column.kind in (CATEGORICAL, ANY_CATEGORY, TEXT):
-            cells = DistinctCells(self._as_text(self.sheet.cells[name]))
+            own = self.sheet.cells[name]
+            is_coded = own.dtype in (pl.Categorical, pl.Enum)
+            cells = DistinctCells(own if is_coded else self._as_text(own))
+            self._as_text(cells.spellings)  # which refuses a category that is too long
             spellings = cells.spellings.to_list()
             if column.kind == ANY_CATEGORY:
                 bare = (

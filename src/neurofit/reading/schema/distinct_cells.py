@@ -29,8 +29,15 @@ class DistinctCells:
 
     def __init__(self, cells: pl.Series, missing_words: Collection[str] = ()) -> None:
         self.name, spellings = cells.name, cells.drop_nulls().unique(maintain_order=True)
-        self.spellings, codes = spellings, cells.cast(pl.Enum(spellings)).to_physical()
-        self.of_row = codes.cast(pl.Int64).fill_null(len(spellings)).to_numpy()
+        if cells.dtype == pl.String:
+            codes = cells.cast(pl.Enum(spellings)).to_physical()
+            self.of_row = codes.cast(pl.Int64).fill_null(len(spellings)).to_numpy()
+        else:  # categories, whose codes spare a look at each cell's text
+            codes = cells.to_physical().cast(pl.Int64).fill_null(-1)
+            places = np.full(codes.to_numpy().max(initial=0) + 2, len(spellings))
+            places[spellings.to_physical().to_numpy()] = np.arange(len(spellings))
+            self.of_row = places[codes.to_numpy()]
+        self.spellings = spellings = spellings.cast(pl.String)
         blanks = [*MISSING_MARKERS, *NO_VALUE_WORDS, *missing_words]
         self._is_filled = ~spellings.str.strip_chars().str.to_lowercase().is_in(blanks).to_numpy()
         self.text = spellings.filter(self._is_filled)

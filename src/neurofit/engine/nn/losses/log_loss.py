@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from neurofit.engine.jit.compile import routine
-from neurofit.engine.nn.objective import Derivatives, Objective
+from neurofit.engine.nn.objective import Derivatives, Objective, through_link
 
 
 @routine
@@ -26,7 +26,9 @@ class LogLoss(Objective):
     def domain(self) -> tuple[float, float, str]:
         return 0, 1, "targets from 0 to 1"
 
+    def variance(self, mean: np.ndarray) -> np.ndarray:
+        return np.maximum(mean * (1 - mean), 1e-6)
+
     def derivatives(self, y: np.ndarray, sums: np.ndarray) -> Derivatives:
-        odds = np.exp(sums.clip(-300, 300))
-        p, q = odds / (1 + odds), 1 / (1 + odds)
+        p, q = through_link(self.link, sums), through_link(self.link, -sums)
         return Derivatives(p, p * (1 - y) - q * y, p * q, p * q)
