@@ -6,7 +6,7 @@ from importlib import import_module
 
 from .timing import HEADING
 
-SPEED = ("mlp", "neuron", "prediction", "process")
+SPEED = ("mlp", "neuron", "prediction", "process", "waits")
 OTHERS = ("growth", "accuracy", "wide", "weak_spots", "dated", "honesty", "other_tables")
 OTHERS += ("monotone", "explanation", "claims", "scale")
 

@@ -94,3 +94,36 @@ def run() -> None:
         )
         ours, relu = (mse(y, lap.result(X)) for lap in laps.values())
         row(f"MLP 8, (64, 64), {activation}", laps, ["our ReLU network"], 0.8, ours < 1.5 * relu)
+
+    random_shapes()
+
+
+def random_shapes() -> None:
+    """Twenty, each with about the same number of multiplications."""
+    random, ratios = np.random.default_rng(19), []
+
+    def drawn(low: int, high: int) -> int:
+        return round(np.exp(random.uniform(np.log(low), np.log(high))))
+
+    for _ in range(20):
+        n_inputs, batch = drawn(5, 1000), drawn(16, 512)
+        hidden = tuple(drawn(8, 200) for _ in range(random.integers(1, 4)))
+        n_weights = sum(a * b for a, b in pairwise([n_inputs, *hidden, 1]))
+        epochs = int(np.clip(3e9 / n_weights / 10_000, 5, 50))
+        X, y = (part.astype(np.float32) for part in simulated(10_000, n_inputs))
+        trainers = {"neurofit": plain_network, "JAX": mlp_peers.jax_scan}
+        laps = race(
+            {name: partial(train, X, y, hidden, batch, epochs) for name, train in trainers.items()},
+            3,
+        )
+        ours, theirs = (mse(y, lap.result(X)) for lap in laps.values())
+        ratios.append(laps["JAX"].seconds / laps["neurofit"].seconds)
+        row(
+            f"MLP {n_inputs}, {hidden}, batch {batch}",
+            laps,
+            ["JAX"],
+            1.5,
+            ours < 1.15 * theirs + 0.01,
+        )
+    mean = np.exp(np.log(ratios).mean())
+    print(f"| those twenty | | JAX | | {mean:.2f}× | 2.5×{' **missed**' * int(mean < 2.5)} | |")

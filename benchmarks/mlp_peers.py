@@ -9,7 +9,6 @@ from itertools import pairwise
 import jax
 import jax.numpy as jnp
 import numpy as np
-import torch
 from sklearn.neural_network import MLPRegressor
 
 RATE = 1e-3
@@ -25,6 +24,8 @@ def scikit_learn(X, y, hidden, batch, epochs):
 
 
 def pytorch(X, y, hidden, batch, epochs):
+    import torch  # which is large, and needed for only some rows
+
     torch.manual_seed(0)
     layers = [torch.nn.Linear(*pair) for pair in pairwise([X.shape[1], *hidden, 1])]
     network = torch.nn.Sequential(

@@ -47,6 +47,16 @@ def sgd() -> None:
         row(work, laps, ["SGDRegressor"], 3, errors["neurofit"] < 1.05 * errors["SGDRegressor"])
 
 
+def unshuffled_sgd() -> None:
+    X, y = simulated(600_000, 37)
+    common = {"max_iter": 10, "shuffle": False}
+    ours = NeuronRegressor(solver="sgd", learning_rate=5e-4, **common)
+    peer = SGDRegressor(penalty=None, learning_rate="constant", eta0=5e-4, tol=None, **common)
+    laps, errors = _fits(X, y, neurofit=ours, SGDRegressor=peer)
+    is_good = errors["neurofit"] < 1.05 * errors["SGDRegressor"]
+    row("SGD neuron 600,000 × 37, 10 epochs, unshuffled", laps, ["SGDRegressor"], 3.5, is_good)
+
+
 def exact() -> None:
     shapes = [
         (10**6, 20, "C"),
@@ -70,7 +80,7 @@ def exact() -> None:
                 work,
                 laps,
                 [peer],
-                target if number < 2 else None,
+                target if number < 2 or n_rows == 100 else None,
                 errors["neurofit"] <= errors[peer] * (1 + 1e-9),
             )
 
@@ -100,5 +110,6 @@ def step() -> None:
 
 def run() -> None:
     sgd()
+    unshuffled_sgd()
     exact()
     step()

@@ -299,13 +299,13 @@ def patients(random, command):
     return pd.read_csv("patients.csv")
 
 
-def test_groups_void_standard_errors_in_time_order_too(patients, command):
+def test_groups_widen_standard_errors_in_time_order_too(patients, command):
     fit = "fit patients.csv -t y --features x --model neuron --no-report --json --time t"
     assert command(fit).json["coefficients"][1]["std_error"]
     patients.assign(t=patients.t + patients.who.str[1:].astype(int) // 20).to_csv(
         "patients.csv", index=False
     )
-    assert command(f"{fit} --group who").json["coefficients"][1]["std_error"] is None
+    assert "cluster-robust" in command(f"{fit} --group who").json["equation_notes"][0]
 
 
 def test_a_test_file_has_weights_and_groups_too(patients, command):

@@ -39,7 +39,7 @@ def test_a_neuron_s_error_and_intervals_hold(name):
     runs = []
     for training, fresh in (made(name, seed) for seed in range(1 if name == "wide" else 6)):
         weight = "count" if "count" in training else None
-        result = study(training, "y", model="neuron", weight=weight)
+        result = study(training, "y", model="neuron", weight=weight, loss="squared_error")
         error = np.average(abs(result.model.predict(fresh) - fresh.y), weights=fresh.get("count"))
         runs.append((result.to_dict()["test"]["mae"], error, coverage(result.model, fresh)))
     stated, error, covered = np.mean(runs, axis=0)

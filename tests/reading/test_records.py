@@ -1,11 +1,18 @@
 import json
+from datetime import date
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from neurofit import NeurofitError, NeuronRegressor, read_table
+from neurofit.reading.frames import read_frame
+from neurofit.reading.records import plain_table
+from neurofit.tables.table import Schema
 
 
 @pytest.fixture
@@ -92,3 +99,33 @@ def test_bad_json(text, message, tmp_path):
 def test_a_stray_record_does_not_change_how_another_is_read(model):
     one, stray = ({"size": size, "town": "Ayr", "age": 5} for size in ("1,200", "12,5"))
     assert model.predict([one, stray])[0] == model.predict(one | {"size": 1200})[0]
+
+
+@pytest.fixture(scope="module")
+def of_text():
+    days = pd.date_range("2019", periods=60, freq="11D")
+    cells = {
+        "km": [f"{n * 1234:,} km" for n in range(60)],
+        "cost": [f"${n * 7.25:.2f}" for n in range(60)],
+        "plain": np.arange(60) % 7,
+        "us": days.strftime("%m/%d/%Y"),
+        "german": days[::-1].strftime("%d.%m.%y"),
+        "iso": days.strftime("%Y-%m-%d")[np.arange(60) * 7 % 60],
+    }
+    model = NeuronRegressor(time=None, series=None).fit(pd.DataFrame(cells), np.arange(60) % 5)
+    return model.model_.encoder.columns
+
+
+NUMBERS = st.from_regex(r"\$?-?[0-9]{1,4}([,.][0-9]{1,3}){0,2} ?(km|mi|k)?", fullmatch=True)
+DATES = st.from_regex(
+    r"([0-3]?[0-9]|20[0-9]{2})[-/.][01]?[0-9][-/.](20)?[0-3][0-9]", fullmatch=True
+)
+
+
+@settings(max_examples=150)
+@given(st.integers(0, 2), NUMBERS, DATES | st.dates(date(1700, 1, 1), date(2200, 1, 1)))
+def test_the_quick_way_reads_a_cell_as_the_reader_does(of_text, place, number, day):
+    for column, cell in ((of_text[place], number), (of_text[3 + place], day)):
+        if (quick := plain_table([{column.name: cell}], [column])) is not None:
+            slow = read_frame([{column.name: cell}] * 20, Schema((column,)))
+            assert quick.values[0, 0] == slow.table.values[0, 0] and not slow.lost

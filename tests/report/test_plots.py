@@ -64,7 +64,7 @@ def test_the_fit_has_a_band_or_is_a_surface(curve, line, ax):
     neuron = NeuronRegressor().fit(X[:, :1], y)
     along, predicted = plot.fit(neuron, X[:, :1], y, ax=ax).lines[1].get_data()
     assert_allclose(predicted, neuron.predict(along[:, np.newaxis]))
-    assert len(ax.collections) == 1
+    assert len(ax.collections) == 2
     assert plot.fit(NeuronRegressor().fit(X, y), X, y).name == "3d"
     with pytest.raises(NeurofitError, match="one or two"):
         plot.fit(NeuronRegressor().fit(*line), *line)

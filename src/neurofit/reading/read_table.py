@@ -14,7 +14,7 @@ from neurofit.tables.column import CATEGORICAL, DATE, Column
 from .files.table_files import TableFiles
 from .options import ReadOptions
 from .read import type_sheets
-from .values.zones import MICROSECONDS_PER_DAY
+from .values.date_spellings import MICROSECONDS_PER_DAY
 
 
 @entered_through(Front.READ_TABLE)

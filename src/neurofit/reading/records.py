@@ -1,19 +1,28 @@
 """Records: rows that come as mappings from a column's name to its cell."""
 
 import math
+import re
 from collections.abc import Collection, Mapping, Sequence
+from datetime import date, datetime, timedelta
 from typing import Any
 
 import numpy as np
 
 from neurofit.errors import InputTypeError, NeurofitError
-from neurofit.tables.column import ANY_CATEGORY, CATEGORICAL, NUMBER, TEXT, UNUSED, Column
+from neurofit.tables.column import ANY_CATEGORY, CATEGORICAL, DATE, NUMBER, TEXT, UNUSED, Column
+from neurofit.tables.statistics import LARGEST_VALUE
 from neurofit.tables.table import Table
 from neurofit.wording import quote
 
 from .limits import MAX_CELL_CHARACTERS
+from .values.date_spellings import MICROSECONDS_PER_DAY, day_of
 
 FEW_ROWS = 16
+_NUMBER = re.compile(
+    r"(?P<currency>[$€£¥])?(?P<digits>-?(0|[1-9]\d*|[1-9]\d{0,2}(,\d{3})+)(\.(?!\d{3}(?!\d))\d+)?)"
+    r" ?(?P<measure>[A-Za-z][A-Za-z/]*)?",
+    re.ASCII,
+)
 Record = Mapping[Any, Any]
 
 
@@ -77,8 +86,36 @@ def _plain_value(cell: Any, column: Column, texts: dict[float, str]) -> float | 
         return None
     if cell is None or (type(cell) is float and math.isnan(cell)):
         return math.nan
-    if column.kind == NUMBER and type(cell) in (float, int, bool):
-        return math.nan if cell in column.missing_codes else cell
+    if column.kind == NUMBER:
+        number = _plain_number(cell, column) if type(cell) is str else cell
+        if (
+            not isinstance(number, float | int | np.integer)
+            or not -LARGEST_VALUE <= number <= LARGEST_VALUE
+        ):
+            return None
+        return math.nan if number in column.missing_codes else float(number)
+    if column.kind == DATE:
+        return _plain_date(cell, column)
     if type(cell) is str and column.kind in (CATEGORICAL, TEXT) and len(cell) < MAX_CELL_CHARACTERS:
         return column.value_of(cell, texts)
     return None
+
+
+def _plain_number(cell: str, column: Column) -> float | None:
+    """Digits that read one way only, with no unit or with just the column's own."""
+    found = _NUMBER.fullmatch(cell)
+    if not found or column.clock or column.suffixes or column.missing_words or column.unit == "%":
+        return None
+    unit = " ".join(filter(None, [found["currency"], found["measure"]]))
+    if unit not in ("", column.unit) or ("," in cell and column.decimal != "point"):
+        return None
+    return float(found["digits"].replace(",", ""))
+
+
+def _plain_date(cell: Any, column: Column) -> float | None:
+    if type(cell) is str:
+        return None if column.missing_words else day_of(cell, column.date_order, column.last_year)
+    if not isinstance(cell, date) or cell != cell or getattr(cell, "tzinfo", None):
+        return None
+    moment = cell if isinstance(cell, datetime) else datetime(cell.year, cell.month, cell.day)
+    return (moment - datetime(1970, 1, 1)) // timedelta(microseconds=1) / MICROSECONDS_PER_DAY

@@ -81,7 +81,7 @@ def lift(
         ax, "band, from the lowest predictions to the highest", plain(evidence.name, 20) + per
     )
     ax.set_xticks(bands)
-    ax.legend(frameon=False)
+    ax.legend(frameon=False, loc="upper left")
     return ax
 
 

@@ -12,9 +12,8 @@ from neurofit.engine.nn.passes import loss_and_gradient
 def test_each_losss_gradient_matches_finite_differences(name, random):
     objective = OBJECTIVES[name](**({"quantile": 0.8} if name == "quantile" else {}))
     net = Network([3, 4, 2], "tanh", objective.link or "linear").net
-    data = Examples(
-        random.normal(size=(30, 3)), random.poisson(1, (30, 2)) * 1.0, random.random(30)
-    )
+    y = (random.poisson(1, (30, 2)) / 3).clip(0.1 * (name == "gamma"), 1)
+    data = Examples(random.normal(size=(30, 3)), y, random.random(30))
     loss, work = objective.loss(np.ones(2), np.array([1.0, 4.0])), new_workspace(net)
 
     def loss_and_slopes():
@@ -36,7 +35,7 @@ def test_each_losss_gradient_matches_finite_differences(name, random):
 
 @pytest.mark.parametrize("name", sorted(OBJECTIVES.keys() - {"huber"}))
 def test_no_constant_near_the_baseline_is_better(name, random):
-    objective, y = OBJECTIVES[name](), random.exponential(2, (201, 1))
+    objective, y = OBJECTIVES[name](), random.beta(1, 3, (201, 1))
     data, loss = Examples(np.zeros((0, 0)), y, np.zeros(0)), objective.loss(np.ones(1), np.ones(1))
     lower, best, higher = (
         summed_loss(

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from neurofit.engine.jit.barrier import barrier_wait
+from neurofit.engine.jit.barrier import barrier_wait, read_atomically
 from neurofit.engine.jit.compile import inline, kernel, routine
 from neurofit.engine.nn.examples import Examples
 from neurofit.engine.nn.layout import Net, Workspace, record_type
@@ -36,6 +36,8 @@ class Training(NamedTuple):
     average: np.ndarray  # empty unless the weights are averaged
     bounds: np.ndarray  # the parameters' lowest and highest values; empty if they are free
     arrivals: np.ndarray
+    # Python sets the first to ask thread 0 to go on alone, and that sets the second as it does.
+    alone: np.ndarray
     stop: np.ndarray  # set from Python, to end the run within a step
 
 
@@ -72,6 +74,8 @@ def run_epochs(
                     net, work, loss, data, part, 1 / len(rows), training.gradients[shard]
                 )
             rate = _rate_now(state, n_steps - state.step)
+            if thread == 0:
+                training.alone[1] = read_atomically(training.alone, 0)
             if not barrier_wait(training.arrivals, n_threads, training.stop):
                 return
 
@@ -85,7 +89,12 @@ def run_epochs(
                 clip(net.parameters, training.bounds, own_groups)
             for shard in range(n_shards):
                 summed += training.shard_losses[shard]
+            is_last_together = training.alone[1]
             barrier_wait(training.arrivals, n_threads, training.stop)
+            if is_last_together and thread > 0:
+                return
+            if is_last_together:
+                n_threads, own_groups = 1, training.groups
             if (
                 thread == 0
                 and state.averaging

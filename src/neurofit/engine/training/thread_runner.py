@@ -1,5 +1,7 @@
 """Running epochs on threads, while Python stays free to handle Ctrl-C."""
 
+import os
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 
@@ -13,6 +15,9 @@ from .runner import EpochResults, Epochs, largest_first
 from .trainer import Snapshot, Trainer
 
 _POLL_SECONDS = 0.1
+_FIRST_POLL_SECONDS = 0.003 if os.name == "posix" else 0.1  # Windows counts CPU time coarsely
+_SHORTFALL = 0.75  # of a core, by which shards must get less than they ask for to be crowded
+_PAUSE = 50  # times as long as it took to notice that
 
 
 class ThreadRunner:
@@ -24,6 +29,7 @@ class ThreadRunner:
         self.trainers, self.callbacks, self.order = trainers, callbacks, largest_first(trainers)
         self.n_threads = thread_count(callbacks.n_jobs)
         self.pool = ThreadPoolExecutor(self.n_threads)
+        self.crowded_until = 0.0
 
     def advance(self, epochs: Epochs, checkpoint: Callable[[], None]) -> EpochResults:
         trainers, queue, outputs = self.trainers, iter(self.order), {}
@@ -47,11 +53,10 @@ class ThreadRunner:
             epoch = sum(trainer.epoch for trainer in trainers) / len(trainers)
             self.callbacks.report((epoch - first_epoch) / epochs.total)
 
-        if trainers[0].n_shards > 1:
-            jobs = trainers[0].jobs(costs[0], self.n_threads)
+        if trainers[0].n_shards > 1 and self.n_threads > 1:
+            stop = self._run_in_shards(costs[0], report_progress)
         else:
-            jobs = [train_members] * min(self.n_threads, len(trainers))
-        stop = self._run(jobs, report_progress)
+            stop = self._run([train_members] * min(self.n_threads, len(trainers)), report_progress)
         return EpochResults(costs, [outputs[index] for index in sorted(outputs)], stop)
 
     def snapshot(self) -> Snapshot:
@@ -64,13 +69,38 @@ class ThreadRunner:
         self._halt()
         self.pool.shutdown()
 
+    def _run_in_shards(self, costs: np.ndarray, report_progress: Callable[[], None]) -> Stop | None:
+        """Shards wait for each other at every step, which takes far longer than the step when other
+        programs have the cores. Then one thread does them all for a while, to the same digits."""
+        (trainer,), done, stop = self.trainers, 0, None
+        while done < len(costs) and not stop:
+            length, first_epoch = min(max(1, 3 * done), len(costs) - done), trainer.epoch
+            is_crowded = time.perf_counter() < self.crowded_until
+            jobs = trainer.jobs(costs[done : done + length], 1 if is_crowded else self.n_threads)
+            stop, done = self._run(jobs, report_progress, len(jobs) > 1), done + length
+            if (
+                trainer.epoch < first_epoch + length
+                or not costs[done - 1] < trainer.state["ceiling"]
+            ):
+                break  # it has blown up
+        return stop
+
     def _run(
-        self, jobs: list[Callable[[], None]], report_progress: Callable[[], None]
+        self,
+        jobs: list[Callable[[], None]],
+        report_progress: Callable[[], None],
+        are_shards: bool = False,
     ) -> Stop | None:
         callbacks, futures, stop = self.callbacks, [], None
         try:
+            started, used = time.perf_counter(), time.process_time()
             futures += [self.pool.submit(job) for job in jobs]
-            while wait(futures, max(1e-3, min(_POLL_SECONDS, callbacks.seconds_left))).not_done:
+            poll = _FIRST_POLL_SECONDS if are_shards else _POLL_SECONDS
+            while wait(futures, max(1e-3, min(poll, callbacks.seconds_left))).not_done:
+                seconds, poll = time.perf_counter() - started, min(4 * poll, _POLL_SECONDS)
+                if are_shards and time.process_time() - used < (len(jobs) - _SHORTFALL) * seconds:
+                    self.trainers[0].go_on_alone()
+                    self.crowded_until, are_shards = time.perf_counter() + _PAUSE * seconds, False
                 report_progress()
                 if callbacks.seconds_left <= 0:
                     stop = Stop(StopReason.TIME_LIMIT)

@@ -135,6 +135,7 @@ class Trainer:
             net.parameters if config.averaging else net.parameters[:0],
             bounds,
             np.zeros(1, np.int64),
+            np.zeros(2, np.int64),
             np.zeros(1, np.int64),
         )
 
@@ -176,6 +177,7 @@ class Trainer:
         while self.n_shards % n_threads:
             n_threads -= 1
         training = self.training
+        training.alone[:] = training.arrivals[:] = 0
         if self.state["shuffle"]:  # allocated for each call, so idle trainers use no memory for it
             training = training._replace(order=np.empty_like(self.rows))
         shared = self.loss, self.data, training
@@ -192,6 +194,10 @@ class Trainer:
     def retire(self) -> None:
         """Further epochs would be wasted, so a runner may report the last results again."""
         self.last_results = self.last_results or (self.cost(), self.validation_outputs())
+
+    def go_on_alone(self) -> None:
+        """On one thread, from the next step to the end of its present jobs."""
+        self.training.alone[0] = 1
 
     def halt(self) -> None:
         self.training.stop[0] = 1

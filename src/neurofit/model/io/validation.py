@@ -14,7 +14,7 @@ from neurofit.model.intervals.intervals import Intervals
 from neurofit.model.model import Model
 from neurofit.model.rule_team import RuleTeam
 from neurofit.model.training_summary import N_QUANTILES, TrainingSummary
-from neurofit.reading.values.dates import DATE_ORDERS
+from neurofit.reading.values.date_spellings import DATE_ORDERS
 from neurofit.reading.values.zones import is_zone
 from neurofit.tables.column import CATEGORICAL, DATE, NUMBER, TEXT, UNUSED, Column
 from neurofit.tables.encoding.calendar import CYCLES, MOST_DAYS

@@ -15,8 +15,9 @@ from neurofit.reading.layout.sheet import Sheet
 from neurofit.reading.limits import MAX_CELL_CHARACTERS, check_cell_length
 from neurofit.reading.options import ReadOptions
 from neurofit.reading.values.cells import NO_VALUE_WORDS
+from neurofit.reading.values.date_spellings import MICROSECONDS_PER_DAY
 from neurofit.reading.values.numbers import are_codes, plain_numbers
-from neurofit.reading.values.zones import MICROSECONDS_PER_DAY, on_clock
+from neurofit.reading.values.zones import on_clock
 from neurofit.tables.column import ANY_CATEGORY, CATEGORICAL, DATE, TEXT, Column
 from neurofit.tables.labels import with_levels
 from neurofit.tables.names import tidy

@@ -6,8 +6,9 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from neurofit.reading.values.dates import DATE_ORDERS, Dates, are_packed_dates, names_a_date
-from neurofit.reading.values.zones import MICROSECONDS_PER_DAY, on_clock, zone_of
+from neurofit.reading.values.date_spellings import DATE_ORDERS, MICROSECONDS_PER_DAY
+from neurofit.reading.values.dates import Dates, are_packed_dates, names_a_date
+from neurofit.reading.values.zones import on_clock, zone_of
 from neurofit.tables.checks.order import is_sorted
 from neurofit.tables.column import DATE, Column
 from neurofit.wording import quote

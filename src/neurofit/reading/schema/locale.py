@@ -10,7 +10,8 @@ from neurofit.errors import NeurofitError
 from neurofit.fronts import spelled, takes_reading_options
 from neurofit.reading.layout.sheet import Sheet
 from neurofit.reading.options import ReadOptions
-from neurofit.reading.values.dates import DATE_ORDERS, Dates
+from neurofit.reading.values.date_spellings import DATE_ORDERS
+from neurofit.reading.values.dates import Dates
 from neurofit.reading.values.numbers import as_numbers
 
 MARKS = ("point", "comma")

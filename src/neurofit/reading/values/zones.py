@@ -6,7 +6,6 @@ from contextlib import suppress
 import numpy as np
 import polars as pl
 
-MICROSECONDS_PER_DAY = 86_400e6
 _OFFSET = re.compile(r"([-+])(\d\d):(\d\d)")
 # One for each common pattern of summer time.
 _SUMMER_TIME_ZONES = (

@@ -53,6 +53,8 @@ def _possible_keys(table: Table, values: np.ndarray, n_rows: int) -> list[tuple[
     is_usable = [column.kind in (NUMBER, CATEGORICAL) for column in table.columns]
     places = np.flatnonzero(is_usable & (n_ties >= _FEWEST_PAIRS) & (n_values >= _MANY_VALUES))
     places = np.sort(places[np.argsort(-n_values[places], kind="stable")[:_MOST_COLUMNS]])
+    if not len(places):
+        return []
     values = values[:, places]
     by_chance = (values[1:] == values[:-1]).mean(axis=0)  # the rows are shuffled
     keys: dict[tuple[int, ...], None] = {}

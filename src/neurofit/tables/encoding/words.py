@@ -13,6 +13,7 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import takewhile
 
 import numpy as np
@@ -53,10 +54,19 @@ class Words:
 
     def values(self, table: Table, codes: np.ndarray) -> np.ndarray:
         """Rows × `columns`. Each different cell is read once. UNSEEN is text that is not known."""
+        if len(codes) == 1 and (remembered := self._of_labels.get(codes[0])) is not None:
+            return remembered
         distinct, of_row = np.unique(codes, return_inverse=True)
         values = self.of_words(list(map(words_of, table.cells(self.source, distinct))))
         values[distinct == UNSEEN] = np.nan
+        if len(codes) == 1 and codes[0] >= 0:
+            self._of_labels[codes[0]] = values
         return values[of_row]
+
+    @cached_property
+    def _of_labels(self) -> dict[float, np.ndarray]:
+        """The known labels that have come in single rows, as they do behind a web endpoint."""
+        return {}
 
     def are_all_new(self, table: Table, codes: np.ndarray) -> np.ndarray:
         """For each row, whether no whole word of its cell is known."""
