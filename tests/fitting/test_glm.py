@@ -193,7 +193,7 @@ def test_the_study_of_a_probability(policies):
 @pytest.mark.parametrize("loss", ["poisson", "log_loss"])
 def test_separation_is_named_and_held_back(policies, loss):
     model, X = ours(policies, loss)
-    with pytest.warns(UserWarning, match="separation: 'fuel = c' marks"):
+    with pytest.warns(UserWarning, match="separation: .* by 'fuel = c',"):
         model.fit(X, policies[loss] * (X.fuel != "c"))
     assert -12 < model.coef_[2] < -4
     assert [error is None for error in column(model, "std_error")] == [False, False, False, True]
@@ -217,3 +217,30 @@ def test_the_quick_way_with_labels_gives_the_same(policies, loss, monkeypatch):
     monkeypatch.setattr("neurofit.fitting.designs._FEWEST_ROWS", 1)
     twice = pd.concat([X, X]), np.tile(policies[loss], 2), np.tile(policies.years, 2)
     assert_allclose(NeuronRegressor(loss=loss).fit(*twice).coef_, plain.coef_, 1e-7)
+
+
+@pytest.mark.parametrize("n_rows", [100, 1000])
+def test_separation_by_a_number_is_named(n_rows, random):
+    X = pd.DataFrame({"age": random.uniform(20, 70, n_rows)})
+    with pytest.warns(UserWarning, match="marked off by 'age'"):
+        NeuronRegressor(loss="log_loss").fit(X, X.age > 45)
+
+
+def test_separation_by_the_first_label_names_that_label(random):
+    X = pd.DataFrame({"region": np.repeat(list("abc"), [12, 200, 200])})
+    with pytest.warns(UserWarning, match="marked off by 'region = a',"):
+        NeuronRegressor(loss="poisson").fit(X, random.poisson(X.region != "a"))
+
+
+def test_a_few_more_rows_move_a_solved_model_little(random):
+    X = pd.DataFrame({"region": random.choice(list("abc"), 1500), "x": random.normal(size=1500)})
+    y = random.poisson(0.4, 1500)
+    model = NeuronRegressor(loss="poisson").fit(X, y)
+    assert_allclose(model.predict(X), model.partial_fit(X[:5], y[:5]).predict(X), rtol=0.02)
+
+
+def test_a_blank_exposure_is_not_filled_in_silently():
+    model = NeuronRegressor(loss="poisson", exposure="years")
+    model.fit(pd.DataFrame({"years": [1, 2, 3, 2] * 5, "x": range(20)}), [1, 2, 2, 3] * 5)
+    with pytest.warns(UserWarning, match="exposure 'years' is blank"):
+        model.predict({"years": None, "x": 3})

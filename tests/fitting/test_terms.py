@@ -46,7 +46,7 @@ def test_they_equal_statsmodels_formulas(runs, terms, formula, tmp_path):
 def test_names_with_signs_in_them(runs):
     X = runs[0].rename(columns={"a": "flow (m^3/s)", "b": "x*y"})
     model = NeuronRegressor(terms=["log(flow (m^3/s))", "x*y*wool", "`x*y`^2"]).fit(X, runs[1])
-    assert model.terms_[-3:] == ["log(flow (m^3/s))", "x*y × [wool = B]", "x*y^2"]
+    assert model.terms_[-3:] == ["log(flow (m^3/s))", "x*y × [wool = B]", "(x*y)^2"]
 
 
 @pytest.mark.parametrize(
@@ -122,3 +122,37 @@ def test_auto_finds_the_power_law_of_the_trees(shared):
         .str.fullmatch(r"Volume = \S+ × Girth\^1.98\d* × Height\^1.11\d*")
         .item()
     )
+
+
+def test_a_sweep_in_even_steps_is_a_curve_and_no_series(random):
+    lab = pd.DataFrame({"T (K)": np.arange(288, 361, 3)})
+    lab["k"] = 1e9 * np.exp(-8000 / lab["T (K)"]) * random.lognormal(0, 0.03, len(lab))
+    (equation,) = study(lab, "k", effort="fast").to_dict()["equations"]
+    assert "exp(" in equation
+
+
+def test_one_outlier_is_no_curve(random):
+    x = pd.DataFrame({"x": np.linspace(1, 10, 25)})
+    for _ in range(5):
+        y = 2 + 3 * x.x + random.normal(0, 0.3, 25) + 30 * (x.x == 10)
+        assert NeuronRegressor(terms="auto").fit(x, y).terms_ == ["x"]
+
+
+def test_terms_that_cancel_are_printed_with_enough_digits(random):
+    table = pd.DataFrame({"year": np.arange(1990, 2020)})
+    table["y"] = 5 + 0.002 * (table.year - 2002) ** 3 + random.normal(0, 0.1, 30)
+    result = study(table, "y", model="neuron", terms=["year^2", "year^3"])
+    right = result.to_dict()["equations"][0].split("=")[1].replace(",", "").replace("- ", "+ -")
+    numbers = [float(term.split("×")[0]) for term in right.split(" + ")]
+    predicted = result.model.predict({"year": 2019})
+    assert_allclose(np.polyval(numbers[::-1], 2019), predicted, rtol=1e-3)
+
+
+@pytest.mark.parametrize("n_rows", [8, 40, 400])
+def test_intervals_of_a_power_law_grow_with_the_prediction(n_rows, random):
+    x = pd.DataFrame({"x": random.uniform(1, 9, n_rows)})
+    y = 3 * x.x**1.5 * random.lognormal(0, 0.2, n_rows)
+    law = NeuronRegressor(terms=["log(x)"], target_transform="log").fit(x, y)
+    ends = pd.DataFrame({"x": [1.5, 8.5]})
+    ratios = law.predict_interval(ends) / law.predict(ends)[:, np.newaxis]
+    assert_allclose(ratios, [[0.7, 1.37]] * 2, atol=0.3)

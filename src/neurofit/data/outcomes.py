@@ -8,12 +8,13 @@ from neurofit.errors import NeurofitError
 from neurofit.reading.frames import is_lazy
 from neurofit.tables.column import CATEGORICAL, Column
 from neurofit.tables.labels import with_levels
-from neurofit.tables.names import MISSING_MARKERS, key
+from neurofit.tables.names import MISSING_MARKERS, key, words_in
 from neurofit.wording import quote, quoted
 
 from .dataset import Dataset
 
 _YES_WORDS = {"yes", "y", "true", "ja", "j", "oui", "si", "sí", "sim", "wahr", "vrai", "pass"}
+_NO_WORDS = {"no", "not", "non", "none", "never"}
 
 
 def as_two_outcomes(column: Column) -> Column | None:
@@ -23,8 +24,13 @@ def as_two_outcomes(column: Column) -> Column | None:
     }
     if column.kind != CATEGORICAL or len(by_key) != 2:
         return None
-    levels = tuple(by_key[one] for one in sorted(by_key, key=lambda one: (one in _YES_WORDS, one)))
+    levels = tuple(sorted(by_key.values(), key=lambda level: (_assent(level), key(level))))
     return Column(column.name, CATEGORICAL, levels=levels, missing_words=column.missing_words)
+
+
+def _assent(label: str) -> int:
+    is_denial = not _NO_WORDS.isdisjoint(words_in(label)[:1])
+    return 1 if key(label) in _YES_WORDS else -1 if is_denial else 0
 
 
 def has_two_values(data: Dataset) -> bool:

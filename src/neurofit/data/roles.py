@@ -134,6 +134,6 @@ def _require_numbers(table: Table, name: str, role: str) -> None:
         )
         raise NeurofitError(
             f"The {role} must be a number{' or have two values' if role == 'target' else ''}, but "
-            f" {quote(name)} holds {held}. Choose another "
+            f"{quote(name)} holds {held}. Choose another "
             f"column{remedy if has_digits else ''}."
         )

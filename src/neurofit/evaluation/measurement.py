@@ -90,7 +90,10 @@ class Measurement:
     def likelihood_figures(self, target: int, candidate: str | None = None) -> dict[str, float]:
         predicted = self.predicted if candidate is None else self.by_candidate[candidate]
         judge, guessed = self.fits[self.kind][0], self.by_candidate[self.baseline]
-        return likelihood_figures(judge, self.test.data, predicted, target, guessed)
+        figures = likelihood_figures(judge, self.test.data, predicted, target, guessed)
+        if candidate == self.baseline and np.isfinite(figures.get("auc", np.nan)):
+            figures["auc"] = 0.5  # a constant ranks nothing, though it differs between folds
+        return figures
 
     def worst_rows(self, target: int) -> np.ndarray:
         """The test rows, from the chosen model's largest miss down."""

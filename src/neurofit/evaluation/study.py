@@ -13,6 +13,7 @@ from neurofit.findings import Finding, ranked
 from neurofit.fitting.calibration import calibrated
 from neurofit.fitting.constant import as_constant
 from neurofit.fitting.least_squares import lacks_hc3, with_hc3
+from neurofit.fitting.term_search import is_curve
 from neurofit.model.forecaster import MODEL
 from neurofit.model.model import Model
 from neurofit.settings import Settings
@@ -72,7 +73,10 @@ def run_study(
     settings = candidates[-1]
     if len(candidates) > 1 and not settings.objective().link:  # a huge claim is no slip
         table = without_gross_targets(table)
-    backtest = run_backtest(table.data, settings, callbacks.between(0, _BACKTEST_SHARE), test_share)
+    backtest = None
+    if not is_curve(table.data, candidates[0]):
+        first = callbacks.between(0, _BACKTEST_SHARE)
+        backtest = run_backtest(table.data, settings, first, test_share)
     if backtest is None:
         return _study_of_rows(table, candidates, callbacks, test_share, test, validation)
     rest = callbacks.between(_BACKTEST_SHARE, 1 - _BACKTEST_SHARE)

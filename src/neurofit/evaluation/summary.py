@@ -79,11 +79,13 @@ def _headline(study: Study, measurement: Measurement, target: int) -> str:
     guess = f"always guessing the {objective.baseline}{' rate' if study.model.exposure else ''}"
     figures = measurement.likelihood_figures(target)
     if objective.is_probability and study.kind != "mean":
+        auc = f"its AUC {figures['auc']:.3f}"
+        if np.isnan(figures["auc"]):
+            auc = "it has no AUC, as the tested rows have one outcome"
         return (
             f"The {study.kind} gives the probability of {outcome_name(column)}{_for_whom(study)} "
             f"with a log loss of {figure(own.metric, 3)}, against {figure(baseline.metric, 3)} for "
-            f"{guess}. Its Brier score is {figure(figures['brier'], 3)}, and its AUC "
-            f"{figures['auc']:.3f}."
+            f"{guess}. Its Brier score is {figure(figures['brier'], 3)}, and {auc}."
         )
     if study.kind == "mean":
         line = f"No model predicts {column.name} better than {guess}, which has {error}."
@@ -104,7 +106,8 @@ def _headline(study: Study, measurement: Measurement, target: int) -> str:
         )
         if figures:
             return line + (
-                f": {figures['deviance_explained']:.1%} is explained. The tested rows total "
+                f": {figures['deviance_explained']:.1%} is explained. The tested rows"
+                f"{'' if test.weights is None else ', weighted,'} total "
                 f"{totals_in_words(figures, column)}."
             )
         line += f". It has {error}."
@@ -209,7 +212,7 @@ def _cells(
 def how_it_learned(model: Model) -> str:
     """A verdict on the learning curve."""
     if model.solver == "exact":
-        return "A linear neuron is solved exactly, in one step, so there is no curve to judge."
+        return "This neuron is solved exactly, so there is no curve to judge."
     faults = ("dead_units", "not_converged", "interrupted", "time_limit")
     if fault := next((found for found in model.findings if found.kind in faults), None):
         return fault.message

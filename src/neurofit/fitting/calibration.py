@@ -85,9 +85,7 @@ def calibrated(
             else by_fold[range(len(rows)), fold_of_row[rows]]
         )
     signals = known.signals(block.X, block.values, disagreement, own_rows=int(is_left_out))
-    inflation = (
-        known.leverage.inflation(block.X, is_left_out) if known.leverage else np.ones(len(rows))
-    )
+    inflation = known.inflation(block.X, block.predicted, is_left_out)
     # A neuron's leave-one-out predictions mirror each row's own target, and its fitted values
     # do not, if there are rows enough.
     shown = predicted
@@ -99,7 +97,7 @@ def calibrated(
             replace(data, y=data.y[:, [k]]),
             shown[:, k],
             signals,
-            residuals[:, k] / inflation,
+            residuals[:, k] / inflation[:, k],
             _domain(model, k, training or data),
             known.holds_prediction,
         )
@@ -124,6 +122,8 @@ def _about_training(
     blank = Intervals(
         (), np.zeros(0), not model.objective.is_one_sided, n_folds=n_folds if has_teams else 0
     )
+    if model.equation and model.members[0].view.transform and model.target.lowest.min() > 0:
+        blank = replace(blank, is_relative=True)
     if training is None:
         before = model.intervals or blank
         return replace(blank, labels=before.labels, leverage=before.leverage)
@@ -135,7 +135,8 @@ def _about_training(
     known = replace(blank, labels=labels, leverage=Leverage.of(block.X, model.n_rows))
     if not equation.degrees_of_freedom or model.objective.link:
         return known
-    squares = weighted_mean((data.y - block.predicted) ** 2, data.weights)
+    errors = (data.y - block.predicted) / blank.inflation(block.X, block.predicted)
+    squares = weighted_mean(errors**2, data.weights)
     freedom = np.array(equation.degrees_of_freedom)
     n_known = model.n_rows * (~np.isnan(data.y)).mean(axis=0)
     noise = np.nan_to_num(np.sqrt(squares * n_known / freedom))

@@ -73,7 +73,11 @@ class Ensemble:
             return float(f"{descent.configs[0].rate * (spread or 1):.2g}")
         batch_rows = descent.batch_size or max(1, plan.data.n_rows // (descent.n_batches or 1))
         network, own = self._start(0, 0)[0], self._view(0, 0).examples(training)
-        return stable_rate(network, plan.objective, own, batch_rows, self.alpha)
+        rate = stable_rate(network, plan.objective, own, batch_rows, self.alpha)
+        if plan.one_pass and plan.previous and plan.previous.solver == "exact":
+            # The weights are the best for all the earlier rows, which a batch must not outweigh.
+            rate *= min(1, min(batch_rows, plan.data.n_rows) / plan.previous.n_rows)
+        return rate
 
     def _view(self, team: int, fold: int) -> MemberView:
         plan, config = self.plan, self.descent.configs[team]

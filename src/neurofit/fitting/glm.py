@@ -40,6 +40,7 @@ _MOST_STEPS, _MOST_HALVINGS = 100, 40
 _SETTLED, _ROUGHLY = 1e-6, 1e-2  # the last step's size, in the weighted sum for a typical input
 _LONGEST_STEP = 8.0
 _NO_GAIN, _STILL_MOVING = 1e-9, 0.02  # together they show coefficients that have no finite best
+_ABSURD = 30.0  # and so does one this large, if the steps ran out
 _PRIOR = 5.0  # the deviation within which such a coefficient is held
 _WARM_UP_ROWS = 30_000
 
@@ -52,6 +53,7 @@ class _Optimum:
     held: list[int]  # at their bounds
     runaways: list[int]  # the inputs whose coefficients were still growing
     has_settled: bool
+    has_finite_intercept: bool = True
 
 
 def fit_glm(plan: FitPlan, callbacks: Callbacks) -> Trained:
@@ -111,7 +113,7 @@ class _Newton:
 
     def best(self) -> tuple[_Optimum, list[int]]:
         """And the inputs whose coefficients had to be held back to be finite."""
-        start, shrunk = self.start, list[int]()
+        start, shrunk, free = self.start, list[int](), None
         if self.data.n_rows > 2 * _WARM_UP_ROWS:  # a sample gets close at a fraction of the cost
             rough = self._descend(
                 self.designs(self.data.sample(_WARM_UP_ROWS)), start, [], _ROUGHLY
@@ -120,8 +122,9 @@ class _Newton:
         while (best := self._descend(self.whole, start, shrunk, _SETTLED)).runaways:
             if set(best.runaways) <= set(shrunk):
                 break
-            shrunk = sorted({*shrunk, *best.runaways})
-        return best, shrunk
+            shrunk, free = sorted({*shrunk, *best.runaways}), free or best
+        is_finite = not free or abs(free.point.intercept - best.point.intercept) < _PRIOR
+        return replace(best, has_finite_intercept=is_finite), shrunk
 
     def _descend(
         self, designs: Partitions[Design], point: Point, shrunk: list[int], tolerance: float
@@ -154,7 +157,8 @@ class _Newton:
             if gain <= _NO_GAIN * first_cost and (size > _STILL_MOVING or gain <= 0):
                 runaways = np.flatnonzero(moves > max(_STILL_MOVING, 0.05 * moves.max())).tolist()
                 return _Optimum(point, here, solution, at_zero, runaways, True)
-        return _Optimum(point, here, solution, at_zero, [], False)
+        runaways = np.flatnonzero(np.abs(point.coefficients) * self.sizes > _ABSURD).tolist()
+        return _Optimum(point, here, solution, at_zero, runaways, False)
 
     def _cost(self, point: Point, parabolas: Parabolas, shrunk: list[int]) -> float:
         penalty = (
@@ -201,6 +205,8 @@ class _Newton:
             classical = classical * np.sqrt(expected.pearson / freedom)
         errors = errors_of(factor, [classical, sandwich(root, designs.fold(point.scatter, added))])
         errors[np.add(shrunk, factor.has_intercept).astype(int)] = 0  # which marks them as unknown
+        if not best.has_finite_intercept:
+            errors[0] = 0
         return replace(
             equation,
             errors=errors[:, :1],
@@ -220,18 +226,28 @@ class _Newton:
             )
             found.append(Finding("not_converged", message))
         if shrunk:
-            names, sources = encoder.feature_names(), encoder.plan.features["source"][shrunk]
-            outcome = (
-                "is always 0 or always 1" if self.plan.objective.is_probability else "is always 0"
-            )
+            sources = encoder.origins[encoder.plan.features["source"][shrunk]].tolist()
+            names = [name for j in dict.fromkeys(sources) for name in self._separating(j)]
+            outcome = "0 or always 1" if self.plan.objective.is_probability else "0"
             message = (
-                f"Perfect separation: {quoted(names[j] for j in shrunk)} marks off rows where "
-                f"{quoted([target])} {outcome}, so no finite coefficient is best. A weak penalty "
-                "holds it back, and it has no standard error."
+                f"Perfect separation: {quoted([target])} is always {outcome} in rows marked off "
+                f"by {quoted(names)}, so no finite coefficients are best. A weak penalty holds "
+                "them back, and they have no standard errors."
             )
-            columns = dict.fromkeys(encoder.columns[j].name for j in encoder.origins[sources])
+            columns = dict.fromkeys(encoder.columns[j].name for j in sources)
             found.append(Finding("separation", message, tuple(columns)))
         return found
+
+    def _separating(self, place: int) -> list[str]:
+        """The column's labels that have one outcome, or else its name. The first label may be
+        among them, though it is the others' coefficients that run away from it."""
+        column, y = self.data.table.columns[place], self.data.y[:, 0]
+        ends = [[0], [1]] if self.plan.objective.is_probability else [[0]]
+        return [
+            f"{column.name} = {level}"
+            for code, level in enumerate(column.levels)
+            if np.unique(y[self.data.table.values[:, place] == code]).tolist() in ends
+        ] or [column.name]
 
     def costs(self, best: _Optimum, sample: Design) -> np.ndarray:
         """Before and after, as gradient solvers count them. The first is from the sample."""

@@ -11,19 +11,22 @@ from itertools import combinations
 import numpy as np
 
 from neurofit.data.dataset import Dataset
+from neurofit.data.series import find_series
 from neurofit.engine.least_squares.qr import triangular
 from neurofit.settings import Settings
+from neurofit.tables.checks.order import are_years
 from neurofit.tables.column import NUMBER
 from neurofit.tables.encoding.encoder import VALUE
 from neurofit.tables.encoding.formula import parse_terms
 from neurofit.tables.encoding.products import products_of
 
-from .plan import FitPlan
+from .plan import FitPlan, plan_fit
 
 _ROWS, _MOST_NUMBERS, _MOST_FEATURES = (8, 3000), 6, 40
 _FEWEST_VALUES, _MOST_LEVELS = 4, 6  # of a number that may bend, and of a label in a product
 _PRICE = 7.0  # in twice the log-likelihood, plus 2·log(choices) for having tried so many
 _PRICE_OF_LOGS = 6.0  # for a whole equation in logarithms, which has no more terms than a line
+_PRICE_WITHOUT_WORST = 2.0
 _ROWS_PER_TERM, _MOST_STEPS = 3, 5
 _LEAST_GAIN, _LEAST_EVIDENCE = 0.02, 1.5  # in predicting left-out rows
 
@@ -64,7 +67,26 @@ def with_found_terms(plan: FitPlan, settings: Settings) -> Settings | None:
     best = min(map(search.improved, forms), key=search.score)
     if best == plain or not search.is_clearly_better(best, plain):
         return None
+    worst = np.abs(search.left_out_errors(plain)).argmax()  # one outlier is no curve
+    others = _Search(replace(plan, data=data.take(np.delete(np.arange(len(data)), worst))), numbers)
+    if others.score(replace(best, price=_PRICE_WITHOUT_WORST)) > others.score(plain):
+        return None
     return replace(settings, terms=best.terms, target_transform="log" if best.is_log else None)
+
+
+def is_curve(data: Dataset, settings: Settings) -> bool:
+    """Whether what could be a lone series is an equation in an evenly stepped number, as when a
+    lab sweeps the temperature. Dates and years are always taken as time."""
+    is_stated = settings.stated("series") or settings.stated("time")
+    if is_stated or not settings.seeks_terms or data.n_rows > _ROWS[1]:
+        return False
+    past = find_series(data, settings)
+    if past is None or len(past.key_places) or len(past.time_places) > 1:
+        return False
+    time = data.table.columns[past.time_places[0]]
+    if time.kind != NUMBER or are_years(time, data.table.column(time.name)):
+        return False
+    return with_found_terms(plan_fit(settings, data), settings) is not None
 
 
 class _Search:
@@ -166,7 +188,7 @@ class _Search:
 
     def is_clearly_better(self, form: _Form, plain: _Form) -> bool:
         """For left-out rows too, and with rows that follow their neighbours counted as fewer."""
-        own, before = self._left_out_errors(form), self._left_out_errors(plain)
+        own, before = self.left_out_errors(form), self.left_out_errors(plain)
         gains = np.abs(before) - np.abs(own)
         likeness = np.clip(own[1:] @ own[:-1] / (own @ own + 1e-300), 0, 1)
         worth = (1 - likeness) / (1 + likeness)
@@ -178,7 +200,7 @@ class _Search:
             and (is_exact or (is_likelier and is_sure))
         )
 
-    def _left_out_errors(self, form: _Form) -> np.ndarray:
+    def left_out_errors(self, form: _Form) -> np.ndarray:
         system, y = self._system(form), self.data.y[:, 0]
         basis, sizes, _ = np.linalg.svd(system[:, :-1], full_matrices=False)
         basis, own = basis[:, sizes > 1e-12 * sizes[0]], system[:, -1]

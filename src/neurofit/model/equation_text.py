@@ -28,6 +28,7 @@ def _right_side(model: Model, k: int) -> str:
     assert model.equation is not None
     activation, logs = model.networks[0].output_activation, model.members[0].view.transform
     terms, intercept = terms_of(model), model.equation.intercepts[k]
+    digits = _digits(intercept / (1 if logs or model.objective.link else model.target.spread[k]))
     pairs = [
         (name, weight)
         for name, weight in zip(terms.names, terms.coefficients[:, k], strict=True)
@@ -43,21 +44,21 @@ def _right_side(model: Model, k: int) -> str:
     }
     if logs or (activation == "exp" and logged):  # exp(b·log(x)) is x^b
         powers = [
-            f"{_bracketed(logged[name])}^{figure(weight, 6)}"
+            f"{_bracketed(logged[name])}^{figure(weight, digits)}"
             for name, weight in pairs
             if name in logged
         ]
-        rest = _sum([(name, weight) for name, weight in pairs if name not in logged]).removeprefix(
-            "+ "
-        )
+        rest = _sum(
+            [(name, weight) for name, weight in pairs if name not in logged], digits
+        ).removeprefix("+ ")
         factor = logs.factor[k] if logs else 1
         if abs(intercept) < 30:
             parts = [figure(factor * np.exp(intercept), 6), *exposure, *powers]
         else:  # as with a year among the terms
-            parts = [f"exp({figure(np.log(factor) + intercept, 8)})", *exposure, *powers]
+            parts = [f"exp({figure(np.log(factor) + intercept, digits)})", *exposure, *powers]
         rest = f"-{rest[2:]}" if rest.startswith("- ") else rest
         return " × ".join([*parts, f"exp({rest})"] if rest else parts)
-    total = f"{figure(intercept, 6)} {_sum(pairs)}".rstrip()
+    total = f"{figure(intercept, digits)} {_sum(pairs, digits)}".rstrip()
     centre, unit = figure(model.target.centre[k], 6), figure(model.target.unit[k], 6)
     forms = {
         "linear": f"({total})" if exposure else total,
@@ -70,9 +71,14 @@ def _right_side(model: Model, k: int) -> str:
     )
 
 
-def _sum(pairs: list[tuple[str, float]]) -> str:
+def _digits(intercept_in_spreads: float) -> int:
+    """A large intercept shows that the terms nearly cancel, so that more digits matter."""
+    return int(np.clip(4 + np.ceil(np.log10(abs(intercept_in_spreads) + 1)), 6, 15))
+
+
+def _sum(pairs: list[tuple[str, float]], digits: int) -> str:
     parts = [
-        f"{'-' if weight < 0 else '+'} {figure(abs(weight), 6)} × {_bracketed(name)}"
+        f"{'-' if weight < 0 else '+'} {figure(abs(weight), digits)} × {_bracketed(name)}"
         for name, weight in pairs[:_MOST_TERMS_WRITTEN]
     ]
     return " ".join([*parts, "+ …"] if len(pairs) > len(parts) else parts)
@@ -99,7 +105,10 @@ def equation_notes(model: Model) -> list[str]:
             f"{'' if equation.errors is None else caveat}."
         )
     if model.members[0].view.transform:
-        notes.append("The coefficients are for the target's logarithm.")
+        notes.append(
+            "The coefficients are for the target's logarithm. The equation's first number is "
+            "scaled so that it predicts the mean."
+        )
     if model.encoder.words:
         notes.append("A term such as [name: words] is a score, learned from the column's words.")
     if any(column.kind == DATE for column in model.encoder.columns):

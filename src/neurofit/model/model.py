@@ -148,9 +148,7 @@ class Model:
                     block.disagreements(known.n_folds).mean(axis=1) if known.n_folds else None
                 )
                 signals = known.signals(block.X, block.values, disagreement)
-                inflation = (
-                    known.leverage.inflation(block.X) if known.leverage else np.ones(len(signals))
-                )
+                inflation = known.inflation(block.X, block.predicted)
                 offsets = known.offsets(block.predicted, signals, inflation, level)
                 values = self.encoder.with_strange_text_blank(table, block.values)
                 variances = known.doubt_variances(self.encoder, values)

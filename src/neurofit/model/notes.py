@@ -8,7 +8,7 @@ import numpy as np
 
 from neurofit.tables.column import CATEGORICAL, UNUSED
 from neurofit.tables.table import Table
-from neurofit.wording import count, quote
+from neurofit.wording import count, figure, quote
 
 from .amounts import cell_text
 from .model import Model
@@ -75,6 +75,9 @@ def grave_doubts(model: Model, table: Table) -> list[str]:
         found, lowest, highest = (cell_text(table.columns[place], value) for value in values)
         name = quote(table.names[place])
         doubts.append(f"{name} is {found}, but ran from {lowest} to {highest} in training.")
+    if model.exposure and np.isnan(table.values[:, model.exposure.place]).any():
+        name, usual = quote(table.names[model.exposure.place]), figure(model.exposure.usual)
+        doubts.append(f"Where the exposure {name} is blank, its mean of {usual} was used.")
     if len(table.columns) > 1 and (n_blank := int(_are_all_blank(model, table).sum())):
         doubts.append(f"Every cell is blank in {count(n_blank, 'row')}, so that is only a guess.")
     return doubts

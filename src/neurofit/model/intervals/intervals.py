@@ -44,6 +44,7 @@ class Intervals:
     leverage: Leverage | None = None
     noise: tuple[float, ...] = ()
     freedom: tuple[int, ...] = ()
+    is_relative: bool = False  # whether errors are in proportion to the prediction
     columns: ColumnDoubts | None = None
     new_group: NewGroup | None = None
     later_time: LaterTime | None = None
@@ -63,6 +64,14 @@ class Intervals:
         more += [] if disagreement is None else [disagreement]
         return np.column_stack([X, *more]) if more else X
 
+    def inflation(
+        self, X: np.ndarray, predicted: np.ndarray, is_left_out: bool = False
+    ) -> np.ndarray:
+        """Rows × targets: the factor on a row's error that a neuron's equation implies."""
+        of_rows = self.leverage.inflation(X, is_left_out) if self.leverage else np.ones(len(X))
+        sizes = np.maximum(predicted, 1e-150) if self.is_relative else np.ones(predicted.shape)
+        return of_rows[:, np.newaxis] * sizes
+
     def offsets(
         self, predicted: np.ndarray, signals: np.ndarray, inflation: np.ndarray, level: float
     ) -> np.ndarray:
@@ -74,9 +83,9 @@ class Intervals:
                 from scipy.special import stdtrit  # slow to import
 
                 half = self.noise[k] * stdtrit(self.freedom[k], (1 + level) / 2)
-                offsets[:, k] = np.outer(inflation, [-half, half])
+                offsets[:, k] = np.outer(inflation[:, k], [-half, half])
             else:
-                spread = target.spread(predicted[:, k], signals) * inflation
+                spread = target.spread(predicted[:, k], signals) * inflation[:, k]
                 offsets[:, k] = multiples * spread[:, np.newaxis]
         return offsets
 

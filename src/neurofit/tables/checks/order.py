@@ -94,10 +94,7 @@ def find_time(table: Table, rows: np.ndarray | None = None) -> TimeColumns | Non
                 else TimeColumns((column.name,))
             )
             found.append((time, is_of_row))
-        elif (
-            words & {"year", "yr"}
-            and 1800 <= np.fmin.reduce(values) <= np.fmax.reduce(values) <= 2200
-        ):
+        elif are_years(column, values):
             found.append((_with_parts_of_year(column, columns), is_of_row))
         elif highest := [
             most
@@ -124,6 +121,11 @@ def find_time(table: Table, rows: np.ndarray | None = None) -> TimeColumns | Non
         if counts and _n_moments(time.times(table)) >= _FEWEST_MOMENTS
     )
     return in_order[0] if in_order else next(in_any_order, None)
+
+
+def are_years(column: Column, values: np.ndarray) -> bool:
+    is_named_so = not {"year", "yr"}.isdisjoint(words_in(column.name))
+    return is_named_so and bool(1800 <= np.fmin.reduce(values) <= np.fmax.reduce(values) <= 2200)
 
 
 def _n_moments(times: np.ndarray) -> int:

@@ -38,7 +38,8 @@ class Factor:
         if self.level is not None:
             return f"[{column.name} = {column.levels[self.level]}]"
         base = f"log({column.name})" if self.is_log else column.name
-        return {1: base, 0.5: f"sqrt({base})"}.get(self.power, f"{base}^{self.power:.4g}")
+        raised = f"({base})" if not self.is_log and set(base) & set("+-*/^") else base
+        return {1: base, 0.5: f"sqrt({base})"}.get(self.power, f"{raised}^{self.power:.4g}")
 
 
 @dataclass(frozen=True)
