@@ -30,7 +30,9 @@ class Fitter:
     done: float = 0.0
     kept: dict[str, Model] = field(default_factory=dict)  # by kind, the models that could be saved
 
-    def __call__(self, data: Dataset, settings: Settings, is_kept: bool = False) -> Model:
+    def __call__(
+        self, data: Dataset, settings: Settings, is_kept: bool = False, is_trial: bool = False
+    ) -> Model:
         size, callbacks = fit_size(settings, data.n_rows), self.callbacks
         if self.deadline is not None:
             share = size / max(size, self.planned - self.done)
@@ -38,7 +40,13 @@ class Fitter:
             callbacks = replace(callbacks, deadline=time.monotonic() + seconds)
         start, stop = (min(1, done / self.planned) for done in (self.done, self.done + size))
         settings = settings if is_kept else replace(settings, callback=None)
-        fit = fit_model(data, settings, self.validation, callbacks=callbacks.between(start, stop))
+        fit = fit_model(
+            data,
+            settings,
+            self.validation,
+            is_trial=is_trial,
+            callbacks=callbacks.between(start, stop),
+        )
         self.done += size
         if is_kept:
             self.kept[settings.kind] = fit.model

@@ -63,7 +63,7 @@ class Contest:
         # both choose and measure, so then the choice is made on part of the training rows.
         kind = None if others and len(self.splits) > 1 else self._choose_on_training_rows()
         for network in others:
-            if kind != first.kind or self.test:
+            if kind == network.kind or self.test or (kind is None and network.callback):
                 self._fit_to_keep(network)
         # On a table in parts, a network that has already lost is too costly to test as well.
         skips_network = self.data.partitioned and kind == first.kind and not self.test
@@ -72,7 +72,8 @@ class Contest:
         tested = [first] if skips_network else self.candidates
         fits = {settings.kind: self._fits_to_test(settings) for settings in tested}
         measurement = measure(test, fits, kind, judge=self.fit.kept[first.kind])
-        return self.fit.kept[measurement.kind], measurement
+        winner = next(one for one in self.candidates if one.kind == measurement.kind)
+        return self.kept(winner), measurement
 
     def kept(self, settings: Settings) -> Model:
         if settings.kind not in self.fit.kept:
@@ -96,7 +97,10 @@ class Contest:
                 self.fit(self._untested(number), settings) for number in range(len(self.splits))
             ]
         # For a neuron the sample is enough, and saves a pass over a table in parts.
-        return [self.fit(self.data.take(rows), settings) for rows, _ in self.splits]
+        is_trial = len(self.splits) > 1
+        return [
+            self.fit(self.data.take(rows), settings, is_trial=is_trial) for rows, _ in self.splits
+        ]
 
     def _untested(self, split: int) -> Dataset:
         if split not in self._training_parts:

@@ -52,14 +52,16 @@ def fit_model(
     *,
     previous: Model | None = None,
     one_pass: bool = False,
+    is_trial: bool = False,
     callbacks: Callbacks = Callbacks(),  # noqa: B008 (it is frozen)
 ) -> Fit:
-    """Train from the start, or onward from `previous`, which is left as it is."""
+    """Train from the start, or onward from `previous`, which is left as it is. If it `is_trial`,
+    the model is one of several that are only tested, and may be smaller."""
     started = time.monotonic()
     with serial_blas(), _overflow_explained():
         rates = as_rates(data, settings), validation and as_rates(validation, settings)
         found = _terms_to_keep(previous, settings)
-        plan = plan_fit(found or settings, *rates, previous, one_pass)
+        plan = plan_fit(found or settings, *rates, previous, one_pass, is_trial)
         if (
             settings.seeks_terms
             and not (previous or one_pass)

@@ -10,6 +10,7 @@ from neurofit.engine.training.early_stopping import EarlyStopping
 from neurofit.engine.training.lbfgs import minimise
 from neurofit.engine.training.loop import Schedule, train
 from neurofit.engine.training.monitor import Monitor, Stop, StopReason
+from neurofit.engine.training.trainer import OptimizerState
 from neurofit.errors import DivergenceError
 from neurofit.fronts import spelled
 from neurofit.model.member import Member
@@ -75,6 +76,8 @@ def fit_by_gradient(plan: FitPlan, descent: DescentPlan, callbacks: Callbacks) -
         target = in_logs(plan.target, plan.logs) if plan.logs else plan.target
         equation = equation_of(leader.network, plan.encoder, target)
     optimizers = tuple(trainer.optimizer for trainer in monitor.trainers)
+    if descent.sheds and not stop.interruption:
+        members, optimizers = _shed(members, optimizers, descent.seed)
     return Trained(
         members=members,
         state=TrainingState(optimizers, descent.n_folds, held_out_from),
@@ -88,6 +91,17 @@ def fit_by_gradient(plan: FitPlan, descent: DescentPlan, callbacks: Callbacks) -
         learning_rate=rate,
         unseen=unseen,
         interruption=stop.interruption,
+    )
+
+
+def _shed(
+    members: tuple[Member, ...], optimizers: tuple[OptimizerState, ...], seed: int
+) -> tuple[tuple[Member, ...], tuple[OptimizerState, ...]]:
+    """Without the members that have no share, and without Adam's moments, which are twice the size
+    of the weights and of no use once the rate has fallen to zero."""
+    kept = [number for number, member in enumerate(members) if member.share]
+    return tuple(members[number] for number in kept), tuple(
+        OptimizerState(seed + place, optimizers[number].epoch) for place, number in enumerate(kept)
     )
 
 

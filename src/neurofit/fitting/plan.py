@@ -73,6 +73,7 @@ class DescentPlan:
     team_patience: float  # after which a team that has got worse stops, while the others go on
     slack: float
     most_trees: int  # of the rules that are grown beside the networks; 0 for none
+    sheds: bool  # whether the model keeps only the members that have a share, and no moments
     smooths: bool  # whether validation may smooth the embeddings at the end
     checks_convergence: bool  # not needed where the presets chose everything
 
@@ -113,6 +114,7 @@ def plan_fit(
     validation: Dataset | None = None,
     previous: Model | None = None,
     one_pass: bool = False,
+    is_trial: bool = False,
 ) -> FitPlan:
     settings.check()
     solver, objective = choose_solver(settings, one_pass), settings.objective()
@@ -143,7 +145,15 @@ def plan_fit(
     descent = None
     if solver != "exact":
         descent = _plan_descent(
-            settings, solver, style, data, validation, previous, one_pass, logs is not None
+            settings,
+            solver,
+            style,
+            data,
+            validation,
+            previous,
+            one_pass,
+            is_trial,
+            logs is not None,
         )
     is_least_squares = solver == "exact" and not objective.link
     if may_penalise and encoder.n_features >= data.n_rows and not (one_pass or is_least_squares):
@@ -253,6 +263,7 @@ def _plan_descent(
     validation: Dataset | None,
     previous: Model | None,
     one_pass: bool,
+    is_trial: bool,
     has_logs: bool,
 ) -> DescentPlan:
     anneals = solver == TUNED and not one_pass
@@ -260,6 +271,11 @@ def _plan_descent(
     configs, n_folds = _teams(settings, solver, wants_early_stopping, data.n_rows, previous)
     if has_logs and not previous:
         configs = presets.with_logarithm(configs, for_all=settings.target_transform == "log")
+    n_columns = len(used_names(data.table.columns))
+    if not previous and not one_pass and _mixes_kinds(settings, solver):
+        configs, n_folds = presets.for_width(configs, n_folds, data.n_rows, n_columns)
+    if is_trial and not (isinstance(settings, NetworkSettings) and settings.stated("n_members")):
+        n_folds = presets.trial_folds(n_folds, data.n_rows)
     seed = previous.state.optimizers[0].seed if previous else seed_of(settings.random_state)
 
     has_periods = data.times is not None and np.fmax.reduce(data.times) > np.fmin.reduce(data.times)
@@ -285,11 +301,7 @@ def _plan_descent(
     is_preset = anneals and not any(map(settings.stated, ("learning_rate", "max_iter", "init")))
     has_rules = is_preset and early_stopping and _mixes_kinds(settings, solver)
     has_rules = has_rules and len(data.targets) == 1 and not needs_float64
-    if (
-        has_rules
-        and not previous
-        and len(used_names(data.table.columns)) >= presets.COLUMNS_WORTH_FOCUS
-    ):
+    if has_rules and not previous and n_columns >= presets.COLUMNS_WORTH_FOCUS:
         configs += (replace(presets.FOCUSED, target_transform=configs[0].target_transform),)
     if style.monotone:
         configs = tuple(replace(one, activation=_rising(one.activation)) for one in configs)
@@ -317,6 +329,7 @@ def _plan_descent(
         most_trees=presets.EFFORTS[getattr(settings, "effort", "fast")].most_trees
         if has_rules
         else 0,
+        sheds=is_preset and early_stopping and _mixes_kinds(settings, solver),
         smooths=is_preset and early_stopping and style.embedded and not previous,
         checks_convergence=not is_preset,
     )

@@ -23,6 +23,8 @@ CALM = MemberConfig((128, 128), "relu", 0.02, 0.1, 0.1, 2.0)
 # Among many columns, this reads only the few that the rules found most useful.
 FOCUSED = replace(SHARP, table_spread=0.5, table_rate=0.3, is_focused=True)
 COLUMNS_WORTH_FOCUS = 20
+_MANY_COLUMNS = 300
+_ROWS_FOR_QUICK_TRIALS, _TRIAL_SHARE = 300, 3 / 8  # of the folds
 
 # For a stated solver:
 PLAIN_NETWORK = MemberConfig((64, 64), "relu", 1e-3, 0.0, table_rate=0.5, table_spread=0.3)
@@ -85,6 +87,26 @@ def with_logarithm(configs: tuple[MemberConfig, ...], for_all: bool) -> tuple[Me
     if for_all:
         return tuple(replace(config, target_transform="log") for config in configs)
     return tuple(replace(DEEP, target_transform="log") if one == WIDE else one for one in configs)
+
+
+def for_width(
+    configs: tuple[MemberConfig, ...], n_folds: int, n_rows: int, n_columns: int
+) -> tuple[tuple[MemberConfig, ...], int]:
+    """Hundreds of columns cannot each have a curve of their own. If they outnumber the rows too,
+    only the members that can switch columns off are worth their time."""
+    if n_columns <= _MANY_COLUMNS:
+        return configs, n_folds
+    if n_columns > n_rows:
+        configs = tuple(one for one in configs if one.gain_decay or not one.hidden)
+        n_folds = min(n_folds, max(3, round(n_folds * (_MANY_COLUMNS / n_columns) ** 0.5)))
+    return tuple(replace(one, table_rate=0.0) for one in configs), n_folds
+
+
+def trial_folds(n_folds: int, n_rows: int) -> int:
+    """For a fit that is only tested. It is a little worse, so the stated error is cautious."""
+    if n_rows < _ROWS_FOR_QUICK_TRIALS:
+        return n_folds
+    return min(n_folds, max(2, round(_TRIAL_SHARE * n_folds)))
 
 
 def team_patience(epochs: int) -> float:

@@ -1,6 +1,7 @@
 """Which columns matter to a model's predictions."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from .evidence import Evidence
 from .related_columns import related_columns
 
 _SHUFFLED_ROWS = 40_000  # predictions that one importance ranking may cost
-_CELLS_AT_ONCE = 5_000_000
+_SHUFFLED_CELLS, _CELLS_AT_ONCE = 2_000_000, 2_000_000
+_MOST_GROUPS, _BUNDLES = 300, 60
 
 
 @dataclass(frozen=True)
@@ -24,11 +26,25 @@ class Importance:
 
 
 def importances(evidence: Evidence) -> list[Importance]:
-    """Permutation importance, greatest first."""
+    """Permutation importance, greatest first. Of very many columns, only the likeliest have one."""
     groups = related_columns(evidence)
-    evidence = evidence.thinned(max(100, _SHUFFLED_ROWS // len(groups)))
+    while len(groups) > _MOST_GROUPS:  # shuffled in bundles, to find those worth a closer look
+        bundles = [groups[first::_BUNDLES] for first in range(_BUNDLES)]
+        rises = _rises(evidence, [list(chain(*bundle)) for bundle in bundles])
+        groups = [one for best in np.argsort(-rises)[: _BUNDLES // 5] for one in bundles[best]]
+    names = evidence.data.table.names
+    found = [
+        Importance(tuple(names[place] for place in group), float(rise))
+        for group, rise in zip(groups, _rises(evidence, groups), strict=True)
+    ]
+    return sorted(found, key=lambda one: -one.rise)
+
+
+def _rises(evidence: Evidence, groups: list[list[int]]) -> np.ndarray:
+    n_predictions = min(_SHUFFLED_ROWS, _SHUFFLED_CELLS // len(evidence.data.table.columns))
+    evidence = evidence.thinned(max(100, n_predictions // len(groups)))
     table, weights = evidence.data.table, evidence.data.weights
-    n_repeats = int(np.clip(_SHUFFLED_ROWS // (len(groups) * len(table)), 1, 5))
+    n_repeats = int(np.clip(n_predictions // (len(groups) * len(table)), 1, 5))
     trials = [group for group in groups for _ in range(n_repeats)]
     random, errors = np.random.default_rng(0), list[float]()
 
@@ -45,10 +61,4 @@ def importances(evidence: Evidence) -> list[Importance]:
         for copy, group in zip(values, trials[span], strict=True):
             copy[:, group] = copy[random.permutation(len(copy))][:, group]
         errors += map(error_of, evidence.predict(values))
-    unshuffled = error_of(evidence.predicted)
-    rises = np.reshape(errors, (len(groups), n_repeats)).mean(axis=1) - unshuffled
-    found = [
-        Importance(tuple(table.names[place] for place in group), float(rise))
-        for group, rise in zip(groups, rises, strict=True)
-    ]
-    return sorted(found, key=lambda one: -one.rise)
+    return np.reshape(errors, (len(groups), n_repeats)).mean(axis=1) - error_of(evidence.predicted)

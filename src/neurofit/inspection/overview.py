@@ -11,7 +11,7 @@ from .explanation import Contributions, explain
 from .importance import Importance, importances
 from .partial_dependence import Effect, effect_of
 
-_MOST_DRIVERS = 5
+_MOST_DRIVERS, _MOST_EXPLAINED_COLUMNS = 5, 300
 _LEAST_IMPORTANCE = 0.03  # as a share of the greatest
 
 
@@ -56,7 +56,10 @@ def overview(evidence: Evidence, study: Study) -> Overview:
 
 
 def _worst_miss(study: Study, target: int) -> Contributions | None:
-    """A backtest's forecasts each have a past of their own, which no one model holds."""
+    """A backtest's forecasts each have a past of their own, which no one model holds. An
+    explanation's time grows with the square of the columns."""
+    if len(study.data.table.columns) > _MOST_EXPLAINED_COLUMNS:
+        return None
     if (measurement := study.measurement) is None or study.backtest or study.kind == "mean":
         return None
     rows, test = measurement.worst_rows(target)[:1], measurement.test

@@ -15,6 +15,9 @@ from .ensemble_selection import select_teams
 from .history import History
 from .trainer import Snapshot, Trainer
 
+_WINDOW = 2 / 3  # of the teams' patience: the epochs over which a team must have earned a share
+_LEAST_SHARE = 0.05
+
 
 class StopReason(Enum):
     FINISHED = 0  # it ran all its epochs
@@ -60,6 +63,7 @@ class Monitor:
         self.team_shares = np.full(len(teams), 1 / len(teams))
         self.validation_outputs = np.empty((0, len(target_units)))
         self._best: list[BestEpoch] = []
+        self._recent_shares, self._window = np.zeros((0, len(teams))), _WINDOW * team_patience
         if early_stopping and keeps_best:
             self._best = [
                 BestEpoch(team, early_stopping.tolerance, team_patience) for team in teams
@@ -137,6 +141,7 @@ class Monitor:
     def snapshot(self) -> Snapshot:
         snapshot = {
             "team_shares": self.team_shares,
+            "recent_shares": self._recent_shares,
             "validation_outputs": self.validation_outputs,
             **{name: np.array(values) for name, values in vars(self.history).items()},
         }
@@ -148,6 +153,7 @@ class Monitor:
 
     def restore(self, snapshot: Snapshot) -> None:
         self.team_shares = snapshot["team_shares"]
+        self._recent_shares = snapshot["recent_shares"]
         self.validation_outputs = snapshot["validation_outputs"]
         self.history = History(snapshot["cost"].tolist(), snapshot["validation_mse"].tolist())
         if self.early_stopping:
@@ -179,6 +185,14 @@ class Monitor:
             own[:] = logs.raised(own, logs.shortfall(own, data.y[rows], weights))
         return own
 
+    def _retire_losers(self, shares: np.ndarray) -> None:
+        """A team that the blend has passed over for a while seldom catches up."""
+        self._recent_shares = np.vstack([self._recent_shares, shares])[-round(self._window) :]
+        if self.history.n_epochs >= 2 * self._window:
+            for loser in np.flatnonzero(self._recent_shares.mean(axis=0) < _LEAST_SHARE).tolist():
+                for trainer in self.teams[loser]:
+                    trainer.retire()
+
     def _validate(self, outputs: Sequence[np.ndarray]) -> None:
         loss, data, rows = self.trainers[0].loss, self.trainers[0].split.data, self.validation_rows
         weights, n_folds = data.weights[rows] if len(data.weights) else None, len(self.teams[0])
@@ -191,6 +205,8 @@ class Monitor:
         shares, predicted = self._blend(by_team)
         for best, own in zip(self._best, by_team, strict=False):
             best.record(own, summed_loss(loss, data, rows, own), self.history.n_epochs)
+        if self._best and self._window < np.inf:
+            self._retire_losers(shares)
 
         with np.errstate(over="ignore", invalid="ignore"):  # a diverging run is reported later
             y = data.y[rows]
