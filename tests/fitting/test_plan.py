@@ -154,3 +154,10 @@ def test_a_member_may_have_its_own_inputs_and_target(chunk_rows, homes, monkeypa
     feeds = {name: frame[name].to_numpy(object if name == "town" else float) for name in frame}
     assert_allclose(session.run(None, feeds)[0], predicted, rtol=1e-4)
     assert model.partial_fit(frame, price).score(frame, price) > 0.95
+
+
+def test_a_very_wide_table_gets_few_small_members(random):
+    X = random.normal(size=(60, 400))
+    model = NetworkRegressor().fit(X, X[:, 0] + random.normal(0, 0.1, 60))
+    assert sum(w.size for one in model.networks_ for w in one.weights) < 600_000
+    assert model.score(fresh := random.normal(size=(99, 400)), fresh[:, 0]) > 0.7

@@ -36,6 +36,7 @@ def simulated_sales(n_rows):
             "size": random.choice(["small", "large"], n_rows),
             "day": [date(2020, 1, 1) + timedelta(int(number)) for number in days],
             "sold": sold.round(),
+            "is_busy": (sold > 55).astype(float),
             "takings": (sold * price).round(2),
         }
     )
@@ -71,6 +72,17 @@ if __name__ == "__main__":
         "mixed_network": (NetworkRegressor(hidden_layer_sizes=6, n_members=2), mixed, "sold"),
         "text_network": (NetworkRegressor(effort="fast"), ["price", "shop", "remark"], "sold"),
         "series_network": (NeuronRegressor(series="size"), ["day", "size", "price"], "sold"),
+        "rated_neuron": (
+            NeuronRegressor(loss="tweedie", exposure="price", terms=["heat^2", "heat*size"]),
+            ["price", "heat", "size"],
+            "sold",
+        ),
+        "probability_neuron": (NeuronRegressor(loss="log_loss"), numbers, "is_busy"),
+        "monotone_network": (
+            NetworkRegressor(effort="fast", monotonic_cst={"price": -1}),
+            numbers,
+            "sold",
+        ),
         "sparse_neuron": (
             NeuronRegressor(alpha="tuned", target_transform="log"),
             ["price", "store", "remark"],
@@ -84,7 +96,7 @@ if __name__ == "__main__":
         model.fit(rows[inputs], rows[targets]).save(folder / f"{name}.neurofit")
         expected[name] = {
             "predictions": model.predict(new).tolist(),
-            "intervals": model.predict_interval(new).tolist(),
+            "intervals": None if model.loss == "log_loss" else model.predict_interval(new).tolist(),
             "epochs": model.n_iter_,
         }
     (folder / "expected.json").write_text(json.dumps(expected) + "\n")

@@ -8,6 +8,7 @@ import numpy as np
 from neurofit.engine.nn.examples import Examples
 from neurofit.engine.nn.limits import check_ensemble_size
 from neurofit.engine.nn.network import Network
+from neurofit.engine.rules.growth import MOST_INPUTS
 from neurofit.engine.training.callbacks import Callbacks
 from neurofit.engine.training.learning_rate import stable_rate
 from neurofit.engine.training.member_view import MemberView
@@ -35,7 +36,7 @@ class Ensemble:
         self.splits = fold_splits(plan, descent, callbacks.between(0, 0.5).on_progress)
         self.examples = self.splits[0].data
         self.rules = None
-        if descent.most_trees:
+        if descent.most_trees and 2 * plan.encoder.n_features <= MOST_INPUTS:
             self.rules = grow_rules(
                 self.splits,
                 plan.encoder,

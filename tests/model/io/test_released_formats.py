@@ -29,8 +29,10 @@ def test_it_predicts_as_it_did(path):
     # Networks and words compute in float32, and processors differ in which products they fuse.
     tolerance = 1e-5 if path.stem.endswith(("network", "sparse_neuron")) else 1e-12
     assert_allclose(model.predict(rows), expected["predictions"], tolerance)
-    assert_allclose(model.predict_interval(rows), expected["intervals"], tolerance)
-    assert model.n_iter_ == expected["epochs"] and "sold" in model.summary()
+    if expected["intervals"]:
+        assert_allclose(model.predict_interval(rows), expected["intervals"], tolerance)
+    target = "is_busy" if model.loss == "log_loss" else "sold"
+    assert model.n_iter_ == expected["epochs"] and target in model.summary()
 
 
 @each_file
@@ -38,6 +40,7 @@ def test_it_trains_further(path):
     model, rows = load(path), read_table(path.with_name("rows.csv"))
     before = model.predict(rows)
     targets = rows[["sold", "takings"]] if before.ndim == 2 else rows["sold"]
+    targets = rows["is_busy"] if model.loss == "log_loss" else targets
     after = model.partial_fit(
         rows.filter(rows["shop"] != "new"), targets.filter(rows["shop"] != "new")
     )

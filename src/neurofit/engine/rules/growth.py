@@ -14,6 +14,8 @@ from neurofit.engine.training.epochs import mix
 
 from .rules import Rules
 
+MOST_INPUTS = 2**16  # as a node names its input in 16 bits
+
 
 class Recipe(NamedTuple):
     depth: int
@@ -33,7 +35,7 @@ class _Work(NamedTuple):
     spans: np.ndarray  # for each node: where its rows start and stop, and its depth
     directions: np.ndarray  # by input: 1 if the sum must rise with it, -1 if fall, or else 0
     limits: np.ndarray  # for each node: the lowest and the highest weight of the rules under it
-    above: np.ndarray  # thresholds, and the misses and the weight above them
+    above: np.ndarray  # thresholds, the misses and the weight above them, and their scores
     gains: np.ndarray  # by input: how far its tests have lowered the squared error
     counter: np.ndarray  # of the random numbers drawn
 
@@ -61,7 +63,7 @@ class Grower:
             np.zeros((most_nodes, 3), np.int64),
             directions.astype(float),
             np.full((most_nodes, 2), [-np.inf, np.inf]),
-            np.zeros((3, width), np.float32),
+            np.zeros((4, width), np.float32),
             np.zeros(X.shape[1]),
             np.array([seed % 2**31 << 32], np.uint64),
         )
@@ -71,7 +73,7 @@ class Grower:
         """The misses are the loss's slopes, negated, and the weights its curvatures."""
         work = self.work
         work.misses[:], work.weights[:] = misses, weights
-        nodes = [np.zeros(len(work.spans), kind) for kind in (np.uint32, np.uint32, np.float32)]
+        nodes = [np.zeros(len(work.spans), kind) for kind in (np.uint16, np.uint16, np.float32)]
         n_nodes = _grow(work, self.recipe, self.rows, *nodes)
         self.trees.append(Rules(np.zeros(1, np.uint32), *(one[:n_nodes] for one in nodes)))
         self.predicted += self.trees[-1].outputs(work.X)
@@ -82,7 +84,7 @@ def joined(parts: list[Rules]) -> Rules:
     return Rules(
         np.concatenate([one.roots + start for one, start in zip(parts, starts, strict=False)]),
         np.concatenate([one.inputs for one in parts]),
-        np.concatenate([one.children + start for one, start in zip(parts, starts, strict=False)]),
+        np.concatenate([one.steps for one in parts]),
         np.concatenate([one.values for one in parts]),
     )
 
@@ -127,6 +129,7 @@ def _best_test(
 ) -> tuple[int, Any]:
     """An input and a threshold; the input is -1 if no test helps."""
     X, thresholds, misses_above, weights_above = work.X, work.above[0], work.above[1], work.above[2]
+    scores = work.above[3]
     one, other = X[_any_row(work, rows)], X[_any_row(work, rows)]
     for j in range(0, len(thresholds), lanes(thresholds)):
         threshold = 0.5 * (load(one, j) + load(other, j))
@@ -138,8 +141,13 @@ def _best_test(
         store(thresholds, j, threshold)
         store(misses_above, j, miss_above)
         store(weights_above, j, above)
-    best, best_gain = -1, 0.0
+        miss_below, below = miss - miss_above, weight - above
+        of_above = miss_above * miss_above / (above + recipe.penalty)
+        store(scores, j, of_above + miss_below * miss_below / (below + recipe.penalty))
+    best, best_gain, unsplit = -1, 0.0, miss**2 / (weight + recipe.penalty)
     for j in range(work.n_inputs):
+        if scores[j] < unsplit + best_gain:  # as most are, which spares them the exact gain
+            continue
         gain = _gain(recipe, work.directions[j], miss, weight, misses_above[j], weights_above[j])
         if gain > best_gain and _uniform(work) < recipe.input_share:
             best, best_gain = j, gain
@@ -210,7 +218,7 @@ def _grow(
     recipe: Recipe,
     training: np.ndarray,
     inputs: np.ndarray,
-    children: np.ndarray,
+    steps: np.ndarray,
     values: np.ndarray,
 ) -> int:
     """Fill in one tree, and return its number of nodes."""
@@ -224,13 +232,12 @@ def _grow(
         start, stop, depth = spans[node, 0], spans[node, 1], spans[node, 2]
         rows = work.rows[start:stop]
         miss, weight = _totals(work, rows)
-        children[node] = node
         values[node] = recipe.rate * _limited_weight(work, recipe, node, miss, weight)
         if depth < recipe.depth and len(rows) >= 2 * recipe.fewest_rows:
             tested, threshold = _best_test(work, recipe, rows, miss, weight)
             n_below, middle = _divide(work.X, rows, max(tested, 0), threshold)
             if tested >= 0 and 0 < n_below < len(rows):
-                inputs[node], children[node], values[node] = tested, n_nodes, middle
+                inputs[node], steps[node], values[node] = tested, n_nodes - node, middle
                 for edges in ((start, start + n_below), (start + n_below, stop)):
                     spans[n_nodes, 0], spans[n_nodes, 1] = edges
                     spans[n_nodes, 2] = depth + 1

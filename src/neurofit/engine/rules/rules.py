@@ -16,17 +16,17 @@ _ROWS_AT_ONCE = 64
 
 @dataclass(frozen=True)
 class Rules:
-    """A row goes from a node to its child, or to the node after that if its input exceeds the
-    threshold. A rule ends at a node that is its own child, and `values` there is its weight."""
+    """A row goes `steps` nodes on to a node's child, or one further if its input exceeds the
+    threshold in `values`. A rule ends at a node with no steps, and `values` there is its weight."""
 
     roots: np.ndarray
     inputs: np.ndarray
-    children: np.ndarray
+    steps: np.ndarray
     values: np.ndarray
 
     def outputs(self, X: np.ndarray) -> np.ndarray:
         out, nodes = np.zeros(len(X)), np.empty(_ROWS_AT_ONCE, np.uint32)
-        _add_outputs(self.roots, self.inputs, self.children, self.values, X, nodes, out)
+        _add_outputs(self.roots, self.inputs, self.steps, self.values, X, nodes, out)
         return out
 
 
@@ -34,7 +34,7 @@ class Rules:
 def _add_outputs(
     roots: np.ndarray,
     inputs: np.ndarray,
-    children: np.ndarray,
+    steps: np.ndarray,
     values: np.ndarray,
     X: np.ndarray,
     nodes: np.ndarray,
@@ -51,8 +51,9 @@ def _add_outputs(
                 has_moved = False
                 for r in range(len(rows)):
                     node = nodes[r]
-                    is_test = children[node] != node
-                    nodes[r] = children[node] + (is_test & (rows[r, inputs[node]] > values[node]))
+                    is_test = steps[node] > 0
+                    is_above = is_test & (rows[r, inputs[node]] > values[node])
+                    nodes[r] = node + steps[node] + is_above
                     has_moved |= is_test
             for r in range(len(rows)):
                 sums[r] += values[nodes[r]]

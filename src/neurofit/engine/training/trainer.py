@@ -20,7 +20,7 @@ from .epochs import STATE, Training, run_epochs
 from .member_view import MemberView
 from .row_steps import run_rows
 
-ROWS_PER_TASK = 16_384
+ROWS_PER_TASK, _PRODUCTS_PER_TASK = 16_384, 50_000_000
 _FLOPS_PER_SHARD = 2e5  # below this, waiting for each other costs threads more than they gain
 _ROWS_PER_SHARD = 16
 _MOST_SHARDS, _ROWS_FOR_MOST_SHARDS = 8, 2048
@@ -222,7 +222,8 @@ class Trainer:
             outputs = outputs.repeat(len(rows), axis=0) if is_constant else outputs
             return summed_loss(self.loss, self.data, rows, outputs)
 
-        loss = sum(in_parallel(summed, spans(len(self.rows), ROWS_PER_TASK), n_jobs))
+        size = int(np.clip(_PRODUCTS_PER_TASK // len(network.net.parameters), 256, ROWS_PER_TASK))
+        loss = sum(in_parallel(summed, spans(len(self.rows), size), n_jobs))
         return loss / len(self.rows) + penalty(network.net.parameters, self.training.groups)
 
 

@@ -285,8 +285,9 @@ def _rules(graph: _Graph, team: RuleTeam, direct: str | None, looked_up: dict[in
     features = [*filter(None, [direct]), *(graph.Cast(one, to=TensorProto.FLOAT) for one in slots)]
     for member in team.members:
         rules, nodes = member.rules, np.arange(len(member.rules.values))
-        trees, is_leaf = rules.roots.searchsorted(nodes, "right") - 1, rules.children == nodes
-        own, children = nodes - rules.roots[trees], rules.children - rules.roots[trees]
+        trees, is_leaf = rules.roots.searchsorted(nodes, "right") - 1, rules.steps == 0
+        own = nodes - rules.roots[trees]
+        children = own + rules.steps
         summed = graph.TreeEnsembleRegressor(
             graph.Concat(*features, *map(graph.Gather, member.label_means, slots), axis=1),
             domain="ai.onnx.ml",

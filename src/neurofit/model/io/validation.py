@@ -194,13 +194,12 @@ def _check_rules(team: RuleTeam, model: Model) -> None:
             require((slots >= 0) & (slots < len(means)), what)
         _require_numbers([rules.values], (n_nodes,), what)
         require(rules.values.dtype == np.float32 and np.isfinite(member.start), what)
-        for places in (rules.roots, rules.inputs, rules.children):
-            require(places.dtype == np.uint32 and places.ndim == 1, what)
-        require(len(rules.inputs) == len(rules.children) == n_nodes, what)
+        for places, kind in ((rules.roots, "I"), (rules.inputs, "H"), (rules.steps, "H")):
+            require(places.dtype == np.dtype(kind) and places.ndim == 1, what)
+        require(len(rules.inputs) == len(rules.steps) == n_nodes, what)
         require(rules.roots < n_nodes, what)
         require(rules.inputs < len(team.features) + len(labels), what)
-        steps = rules.children - np.arange(n_nodes)  # forwards only, so that every walk ends
-        require((steps == 0) | ((steps > 0) & (rules.children < n_nodes - 1)), what)
+        require((rules.steps == 0) | (np.arange(n_nodes) + rules.steps < n_nodes - 1), what)
 
 
 def _check_summary(summary: TrainingSummary, columns: tuple[Column, ...]) -> None:
