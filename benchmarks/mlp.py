@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from importlib.util import find_spec
 from itertools import pairwise
 
 import numpy as np
@@ -29,6 +30,8 @@ PEERS = {
     "PyTorch": mlp_peers.pytorch,
     "MLPRegressor": mlp_peers.scikit_learn,
 }
+if find_spec("torch") is None:
+    del PEERS["PyTorch"]
 
 
 def plain_network(X, y, hidden, batch, epochs, activation="relu"):
@@ -80,7 +83,13 @@ def run() -> None:
         products = 3 * sum(a * b for a, b in pairwise(sizes)) - sizes[0] * sizes[1]
         share = 2 * products * n_rows * epochs / laps["neurofit"].seconds / peak
         note = f" ({share:.0%} of the {peak / 1e9:.0f} GFLOP/s peak)" * (target == 7)
-        row(work + note, laps, ["JAX", "PyTorch"], target and 2, is_good)
+        row(
+            work + note,
+            laps,
+            [one for one in PEERS if one != "MLPRegressor"],
+            target and 2,
+            is_good,
+        )
         row(work, laps, ["MLPRegressor"], target, is_good)
 
     X, y = simulated(12_800, 8)

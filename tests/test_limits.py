@@ -102,7 +102,7 @@ def test_formatting_far_from_the_table_is_no_fault(tmp_path):
 
 
 def test_limits_that_only_much_data_would_reach(homes, monkeypatch, tmp_path, command):
-    monkeypatch.setattr("neurofit.fitting.least_squares.MAX_TERMS", 4)
+    monkeypatch.setattr("neurofit.fitting.equations.MAX_TERMS", 4)
     with pytest.raises(NeurofitError, match="up to 4 terms"):
         NeuronRegressor().fit(*homes)
     assert NetworkRegressor(max_iter=1).fit(*homes).n_iter_ == 1

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from neurofit import NetworkRegressor, NeuronRegressor
+from neurofit import NetworkRegressor, NeuronRegressor, load
 
 
 def test_it_nears_the_noise_on_a_table_with_useless_columns(random):
@@ -64,3 +64,20 @@ def test_stated_members_and_layout_are_honoured(n_members, curve):
 def test_a_handful_of_rows_still_fits(n_rows, line):
     X, y = line
     assert np.isfinite(NetworkRegressor(effort="fast").fit(X[:n_rows], y[:n_rows]).predict(X)).all()
+
+
+def test_a_capped_target_is_predicted_within_its_caps_and_its_interval(random, tmp_path):
+    X = random.normal(size=(600, 2))
+    y = (10 + 4 * X[:, 0] + random.normal(size=600)).clip(7, 13)
+    NetworkRegressor(effort="fast").fit(X, y).save(tmp_path / "model")
+    model = load(tmp_path / "model")
+    predicted, (lower, upper) = model.predict(X), model.predict_interval(X).T
+    assert (predicted.min(), predicted.max()) == (7, 13)
+    assert ((lower <= predicted) & (predicted <= upper)).all()
+
+
+def test_members_with_no_share_and_moments_are_not_kept(random):
+    X = random.uniform(-1, 1, (300, 1))
+    model = NetworkRegressor(effort="fast").fit(X, np.cos(6 * X[:, 0]))
+    assert all(len(network.sizes) > 2 for network in model.networks_)
+    assert not any(one.moments.size for one in model.model_.state.optimizers)

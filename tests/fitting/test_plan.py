@@ -1,11 +1,9 @@
 """Settings are kept to, or named as ignored."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 from neurofit import NetworkRegressor, NeurofitError, NeuronRegressor, load, study
@@ -134,11 +132,10 @@ def test_lbfgs_validates_on_the_stated_loss(random):
 
 
 @pytest.mark.parametrize("chunk_rows", [None, 150])
-def test_a_member_may_have_its_own_inputs_and_target(chunk_rows, homes, monkeypatch, tmp_path):
+def test_a_member_may_have_its_own_target(chunk_rows, homes, monkeypatch, tmp_path):
     import onnxruntime
 
-    own = replace(presets.SMOOTH, skipped_kinds=("label",))
-    monkeypatch.setitem(presets.EFFORTS, "fast", presets.Effort((own,), 0.5, 0.25))
+    monkeypatch.setitem(presets.EFFORTS, "fast", presets.Effort((presets.SMOOTH,), 0.5, 0.25))
     frame, price = homes[0], homes[1] - 50_000 * (homes[0].town == "Bath")
     frame.assign(price=price).to_csv(tmp_path / "homes.csv", index=False)
     options = {"model": "network", "effort": "fast", "test_size": 0, "chunk_rows": chunk_rows}
@@ -149,7 +146,6 @@ def test_a_member_may_have_its_own_inputs_and_target(chunk_rows, homes, monkeypa
     assert model.score(frame, price) > 0.95
     assert min(model.history_["validation_mse"]) < 0.05 * price.var()
     assert model.model_.members[0].view.transform is not None
-    assert_array_equal(model.predict(frame.assign(town="Ayr")), predicted)
     session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
     feeds = {name: frame[name].to_numpy(object if name == "town" else float) for name in frame}
     assert_allclose(session.run(None, feeds)[0], predicted, rtol=1e-4)
@@ -160,4 +156,5 @@ def test_a_very_wide_table_gets_few_small_members(random):
     X = random.normal(size=(60, 400))
     model = NetworkRegressor().fit(X, X[:, 0] + random.normal(0, 0.1, 60))
     assert sum(w.size for one in model.networks_ for w in one.weights) < 600_000
-    assert model.score(fresh := random.normal(size=(99, 400)), fresh[:, 0]) > 0.7
+    fresh = random.normal(size=(99, 400))
+    assert model.score(fresh, fresh[:, 0]) > 0.7

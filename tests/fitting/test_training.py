@@ -289,3 +289,17 @@ def test_a_big_stated_network_on_few_rows_is_said(line):
     assert "too_few_rows" not in kinds(
         NetworkRegressor(solver="adam", max_iter=1, alpha=0.01).fit(*line)
     )
+
+
+def test_shards_that_give_way_to_one_thread_end_the_same(random, monkeypatch):
+    X = random.normal(size=(4000, 20))
+    settings = {
+        "solver": "adam",
+        "hidden_layer_sizes": (128, 128),
+        "batch_size": 128,
+        "max_iter": 8,
+    }
+    alone = NetworkRegressor(n_jobs=1, **settings).fit(X, X[:, 0])
+    monkeypatch.setattr("neurofit.engine.training.thread_runner._SHORTFALL", -100)  # always crowded
+    crowded = NetworkRegressor(n_jobs=2, **settings).fit(X, X[:, 0])
+    assert np.array_equal(crowded.predict(X), alone.predict(X))

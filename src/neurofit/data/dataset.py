@@ -50,6 +50,10 @@ class Dataset:
     partitioned: PartitionedData | None = None
 
     @property
+    def row_weights(self) -> np.ndarray:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
     def target_names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.targets)
 

@@ -27,7 +27,7 @@ from neurofit.evaluation.forecasts.rolling import run_backtest, with_forecaster
 from neurofit.findings import Finding, ranked, warn_of
 from neurofit.fitting.calibration import LEVEL, calibrated
 from neurofit.fitting.fit import fit_model
-from neurofit.fitting.least_squares import lacks_hc3, require_training_rows, with_hc3
+from neurofit.fitting.hc3 import lacks_hc3, require_training_rows, with_hc3
 from neurofit.fitting.solvers import choose_solver, ignored_setting_findings
 from neurofit.inspection.drift import commonest_misfits, find_drift
 from neurofit.inspection.evidence import Evidence

@@ -16,17 +16,17 @@ from neurofit.tables.column import Column
 from neurofit.tables.splits import fingerprints, sample_rows
 from neurofit.wording import quoted
 
+from .holdout import TIME_CLUSTERS
 from .likelihood import likelihood_figures
-from .scores import MOST_CLUSTERS, metric_by_row, range_of_mean
+from .scores import FEWEST_CLUSTERS, MOST_CLUSTERS, metric_by_row, range_of_mean
 from .segments import Segment, worst_segments
 
-_SAMPLE_ROWS, _TIME_CLUSTERS = 100_000, 20
-_FEWEST_CLUSTERS = 5  # to say anything of chance
+_SAMPLE_ROWS = 100_000
 _SUMS = ("weight", "error", "absolute", "squared", "metric", "actual", "judged", "covered")
 
 
 @dataclass(frozen=True)
-class Duel:
+class PairedComparison:
     """The model's error beside another's on the same rows."""
 
     metric: str
@@ -49,7 +49,7 @@ class TargetAssessment:
     stated_mae: float  # by the fit; NaN if it measured none
     coverage: float
     segments: list[Segment]
-    against: Duel | None
+    against: PairedComparison | None
 
     def to_dict(self) -> dict[str, Any]:
         facts: dict[str, Any] = asdict(self)
@@ -132,9 +132,9 @@ def _require_same_targets(one: Model, other: Model) -> None:
         )
 
 
-def _duel(model: Model, own: dict[str, np.ndarray], other: np.ndarray) -> Duel:
+def _duel(model: Model, own: dict[str, np.ndarray], other: np.ndarray) -> PairedComparison:
     weights, objective = own["weight"], model.objective
-    return Duel(
+    return PairedComparison(
         "typical error" if objective.is_judged_by_mae else objective.metric,
         float(own["metric"].sum() / weights.sum()),
         float(other.sum() / weights.sum()),
@@ -153,11 +153,11 @@ def _clusters(model: Model, data: Dataset) -> np.ndarray:
         keys = np.unique(
             values[:, known.later_time.places] @ known.later_time.steps, return_inverse=True
         )[1]
-        keys = keys * _TIME_CLUSTERS // (keys.max() + 1)
+        keys = keys * TIME_CLUSTERS // (keys.max() + 1)
     else:
         return data.row_groups()
     clusters = np.unique(keys, return_inverse=True)[1]
-    return clusters if clusters.max() + 1 >= _FEWEST_CLUSTERS else data.row_groups()
+    return clusters if clusters.max() + 1 >= FEWEST_CLUSTERS else data.row_groups()
 
 
 def _cluster_sums(

@@ -5,7 +5,7 @@ import numpy as np
 from neurofit.model.amounts import amount
 from neurofit.wording import count, figure, quote
 
-from .assessment import Assessment, Duel, TargetAssessment
+from .assessment import Assessment, PairedComparison, TargetAssessment
 from .likelihood import totals_in_words
 
 _CLEARLY_MORE = 1.15  # times the stated error, which has its own uncertainty
@@ -66,7 +66,7 @@ def _figures(one: TargetAssessment) -> list[tuple[str, str]]:
     return figures + ([] if np.isnan(r2 := one.figures["r2"]) else [("R²", f"{r2:z.3f}")])
 
 
-def _verdict(one: TargetAssessment, duel: Duel, rival: str) -> str:
+def _verdict(one: TargetAssessment, duel: PairedComparison, rival: str) -> str:
     is_amount = duel.metric == "typical error"
     own, other = (amount(x, one.target) if is_amount else figure(x) for x in (duel.own, duel.other))
     figures = f"its {duel.metric} is {own}, against {other}"

@@ -45,7 +45,7 @@ class Comparison:
             last = "diverged" if run.diverged else figure(errors[-1])
             rate = f"{run.learning_rate:g}" if run.learning_rate else ""
             rows.append([run.name, rate, last, figure(errors.min()), str(errors.argmin())])
-        return aligned(rows) + [f"{run.name}: {run.remark}" for run in self.runs if run.diverged]
+        return aligned(rows) + [f"{run.name}: {run.remark}" for run in self.runs if run.remark]
 
     def __repr__(self) -> str:
         return "\n".join(self.lines())

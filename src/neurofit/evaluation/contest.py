@@ -136,9 +136,8 @@ class Contest:
     def best_guess(self, rows: np.ndarray) -> np.ndarray:
         known = as_rates(self.data.take(rows), self.candidates[0])
         best = self.candidates[0].objective().best_constant(known.y, known.weights)
-        return best.clip(
-            np.fmin.reduce(known.y), np.fmax.reduce(known.y)
-        )  # exact for a constant target
+        # The limits make it exact for a constant target.
+        return best.clip(np.fmin.reduce(known.y), np.fmax.reduce(known.y))
 
     def _choose_on_training_rows(self) -> str:
         neuron, network = self.candidates[0], self.candidates[-1]

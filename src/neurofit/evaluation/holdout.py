@@ -17,7 +17,7 @@ _SMALL_TABLE_ROWS, _FEW_GROUPS = 3000, 25  # below either, one split is too nois
 _FOLDS = 5
 _TIME_FOLDS, _TIME_SHARE = 4, 0.4
 _TEST_SHARE, _MOST_TEST_ROWS = 0.2, 100_000
-_TIME_CLUSTERS = 20
+TIME_CLUSTERS = 20
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def choose_holdout(
         how = f"on the latest {count(len(tested), 'row')} by {quote(data.time_name or '')}"
         how += f"{of_sample}, each predicted from earlier rows only"
         ranks = np.argsort(np.argsort(data.times[tested], kind="stable"))
-        return Holdout(splits, how, ranks * _TIME_CLUSTERS // len(tested))
+        return Holdout(splits, how, ranks * TIME_CLUSTERS // len(tested))
     if is_cross_validated:
         how = f"by {len(splits)}-fold cross-validation{of_sample}"
     else:

@@ -30,7 +30,7 @@ def likelihood_figures(
         )
     known = ~np.isnan(data.y[:, target])
     y, own, guess = (one[known, target] for one in (data.y, predicted, guessed))
-    weights = np.ones(len(y)) if data.weights is None else data.weights[known]
+    weights = data.row_weights[known]
     loss, of_guess = (
         float(np.average(metric_by_row(model, target, y, one), weights=weights))
         for one in (own, guess)

@@ -12,7 +12,7 @@ from neurofit.model.model import Model
 from neurofit.wording import quote
 
 _RESAMPLES = 1000
-MOST_CLUSTERS, _FEWEST_CLUSTERS = 200, 5
+MOST_CLUSTERS, FEWEST_CLUSTERS = 200, 5
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def score_targets(
 def range_of_mean(sums: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     """The 95% range of Σ sums / Σ weights, by resampling the clusters that these are for."""
     sums, weights = sums[weights > 0], weights[weights > 0]
-    if len(sums) < _FEWEST_CLUSTERS:
+    if len(sums) < FEWEST_CLUSTERS:
         return np.nan, np.nan
     draws = np.random.default_rng(0).integers(len(sums), size=(_RESAMPLES, len(sums)))
     means = np.sort(sums[draws].sum(axis=1) / weights[draws].sum(axis=1))

@@ -31,7 +31,7 @@ def worst_segments(data: Dataset, errors: np.ndarray, clusters: np.ndarray) -> l
     data, errors, clusters = data.take(known), errors[known], clusters[known]
     sizes, weights, found = (
         np.abs(errors),
-        np.ones(len(data)) if data.weights is None else data.weights,
+        data.row_weights,
         [],
     )
     scores = weights * (sizes - (usual := np.average(sizes, weights=weights)))

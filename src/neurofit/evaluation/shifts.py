@@ -81,14 +81,14 @@ def _measure(
     arranged = structure.applied(data)
     if (holdout := choose_holdout(arranged, splitter_for_tests(arranged, settings))) is None:
         return None
-    results, usual, ahead = list[np.ndarray](), [], []
+    results, usual, ahead = list[np.ndarray](), list[np.ndarray](), []
     for rows, test in holdout.splits[::-1]:  # the latest period first
         training = data.take(rows)
         fit = with_shifts(finished_fit(training, settings), training, before)
         if fit.intervals is None:
             return None
         results.insert(0, fit.predict_with_interval(data.table.take(test), LEVEL))
-        usual.append(np.tile(fit.intervals.typical_errors, (len(test), 1)))
+        usual.insert(0, np.tile(fit.intervals.typical_errors, (len(test), 1)))
         if (times := arranged.times) is not None:
             ahead.append(times[test] - np.fmax.reduce(times[rows]))
         result = np.concatenate(results)
@@ -105,9 +105,7 @@ def _measure(
             break
     clusters = holdout.clusters[-len(tested) :]
     noise = _standard_errors(np.nan_to_num(np.abs(residuals) - errors), clusters)
-    is_clear = (
-        errors * (errors - usual_errors) > _STANDARD_ERRORS * noise * usual_errors
-    )  # in proportion
+    is_clear = errors * (errors - usual_errors) > _STANDARD_ERRORS * noise * usual_errors
     is_notable = errors > _NOTABLE_RATIO * usual_errors + 1e-6 * fit.target.spread
     matters = bool((is_clear & is_notable).any())
     n_draws = (

@@ -12,7 +12,7 @@ from neurofit.engine.training.callbacks import Callbacks
 from neurofit.findings import Finding, ranked
 from neurofit.fitting.calibration import calibrated
 from neurofit.fitting.constant import as_constant
-from neurofit.fitting.least_squares import lacks_hc3, with_hc3
+from neurofit.fitting.hc3 import lacks_hc3, with_hc3
 from neurofit.fitting.term_search import is_curve
 from neurofit.model.forecaster import MODEL
 from neurofit.model.model import Model
@@ -134,16 +134,17 @@ def _study_of_rows(
     contest = Contest(data, arranged, candidates, splitter, holdout, test, validation, callbacks)
     try:
         model, measurement = contest.run()
+        tested_under = under if holdout else None
+        study = Study(table, model, measurement, tested_under=tested_under, shifts=shifts)
+        if measurement and len(candidates) > 1:
+            study = _or_constant(_favouring_relatives(study, contest), contest)
+        if study.model.settings.kind != candidates[-1].kind:
+            study = replace(study, shifts=measure_shifts(data, structures, study.model.settings))
     except KeyboardInterrupt:
         if not contest.fit.kept:
             raise
         return Study(table, _best_so_far(table, contest.fit.kept), None, was_interrupted=True)
 
-    study = Study(table, model, measurement, tested_under=under if holdout else None, shifts=shifts)
-    if measurement and len(candidates) > 1:
-        study = _or_constant(_favouring_relatives(study, contest), contest)
-    if study.model.settings.kind != candidates[-1].kind:
-        study = replace(study, shifts=measure_shifts(data, structures, study.model.settings))
     study = _with_final_intervals(study, contest)
     model = with_valid_errors_only(study.model, data, structures)
     if lacks_hc3(model) and not data.partitioned:
@@ -160,13 +161,12 @@ def _favouring_relatives(study: Study, contest: Contest) -> Study:
         return study
     if study.kind != "neuron" or not measurement or "network" not in measurement.fits:
         return study
-    network = contest.kept(contest.candidates[-1])
     is_close = measurement.typical_errors("network") < _NOT_MUCH_MORE * measurement.typical_errors(
         "neuron"
     )
-    if not (
-        is_close.all() and neuron.intervals and _helps(network, neuron.intervals.typical_errors)
-    ):
+    if not (is_close.all() and neuron.intervals):
+        return study
+    if not _helps(network := contest.kept(contest.candidates[-1]), neuron.intervals.typical_errors):
         return study
     measurement = measurement.choosing("network", measurement.fits["network"])
     return replace(study, model=network, measurement=measurement, is_kept_for_known_rows=True)

@@ -209,7 +209,7 @@ def _cells(
     return cells | ({"explained": f"{figures['deviance_explained']:z.1%}"} if figures else {})
 
 
-def how_it_learned(model: Model) -> str:
+def how_it_learned(model: Model, is_corrector: bool) -> str:
     """A verdict on the learning curve."""
     if model.solver == "exact":
         return "This neuron is solved exactly, so there is no curve to judge."
@@ -219,12 +219,17 @@ def how_it_learned(model: Model) -> str:
     last, kept = len(model.history["cost"]) - 1, model.kept_epoch
     if (errors := model.history.get("validation_mse")) is None:
         return f"The cost levelled off within {count(last, 'epoch')}."
+    if kept == 0:
+        start = "the forecaster's line" if is_corrector else "its starting guess"
+        return f"Training did not improve on {start} for the validation rows, so that was kept."
     if errors[-1] > _MEMORISING * min(errors):
         outcome = (
             f"so epoch {kept} was kept"
             if kept < last
             else "yet the last epoch was kept; try early stopping"
         )
+        if len(model.members) > model.state.n_folds:
+            outcome = "so each kind of member was kept as it was at its own best"
         return (
             f"The error on validation rows was lowest at epoch {errors.index(min(errors))} of "
             f"{last}. After that the model began to memorise its training rows, {outcome}."

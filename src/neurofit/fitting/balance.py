@@ -9,9 +9,9 @@ from neurofit.data.dataset import Dataset
 from neurofit.model.model import Model
 
 
-def with_total_kept(model: Model, data: Dataset) -> Model:
+def with_total_kept(model: Model, data: Dataset) -> tuple[Model, np.ndarray]:
     """For outputs through exp, whose biases it changes in place. Neither early stopping nor a gamma
-    or Tweedie loss keeps the total by itself."""
+    or Tweedie loss keeps the total by itself. Returns the model, and the factor on each target."""
     own = model.for_workers(data.partitioned.parts.jobs_each) if data.partitioned else model
     actual, expected = np.split(data.means_of(partial(_actual_and_expected, own)), 2)
     is_known = (actual > 0) & (expected > 0)
@@ -19,9 +19,9 @@ def with_total_kept(model: Model, data: Dataset) -> Model:
     for network in model.networks:
         network.biases[-1][:] += shifts
     if (rules := model.rules) is None:
-        return model
+        return model, np.exp(shifts)
     members = tuple(replace(one, start=one.start + float(shifts[0])) for one in rules.members)
-    return replace(model, rules=replace(rules, members=members))
+    return replace(model, rules=replace(rules, members=members)), np.exp(shifts)
 
 
 def _actual_and_expected(model: Model, part: Dataset) -> np.ndarray:

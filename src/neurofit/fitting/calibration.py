@@ -98,7 +98,7 @@ def calibrated(
             shown[:, k],
             signals,
             residuals[:, k] / inflation[:, k],
-            _domain(model, k, training or data),
+            domain_of((training or data).y[:, k], model.target.lowest[k]),
             known.holds_prediction,
         )
         for k in range(len(data.targets))
@@ -181,7 +181,7 @@ def _conformal(
         earlier.spread if earlier else fit_spread(predicted[apart], signals[apart], sizes[apart])
     )
     spreads = spread(predicted, signals)
-    y, weights = data.y[:, 0], np.ones(len(data)) if data.weights is None else data.weights
+    y, weights = data.y[:, 0], data.row_weights
     columns = [
         predicted,
         residuals / spreads,
@@ -216,8 +216,8 @@ def _is_skewed(scores: np.ndarray) -> bool:
     return bool(abs(np.sign(scores).sum()) > 2.5 * np.sqrt(len(scores)))
 
 
-def _domain(model: Model, target: int, data: Dataset) -> np.ndarray:
-    y, lowest = data.y[:, target], model.target.lowest[target]
+def domain_of(y: np.ndarray, lowest: float) -> np.ndarray:
+    """The lowest and highest value that a target can have. `y` may be a sample of it."""
     often, highest = max(_ATOM_ROWS, _ATOM_SHARE * len(y)), np.fmax.reduce(y)
     low = lowest if (y == lowest).sum() >= often else 0.0 if lowest >= 0 else -np.inf
     return np.array(
@@ -261,8 +261,10 @@ def _column_doubts(
                 (residuals[rows], offsets[rows]),
                 None if data.weights is None else data.weights[rows],
             )
-            is_short = size_that_covers(*own, weights, LEVEL - 0.75 / np.sqrt(n_rows)) > 0
-            sizes[place] = size_that_covers(*own, weights, LEVEL) * is_short
+            # Many columns have blanks, and some of those would fall short by chance.
+            allowance = 0.75 / np.sqrt(n_rows) if sizes is doubts.blank else 0
+            is_short = size_that_covers(*own, weights, LEVEL - allowance) > 0
+            sizes[place] = size_that_covers(*own, weights, LEVEL * (1 + 1 / n_rows)) * is_short
             offsets = widened(offsets, np.outer(rows, sizes[place] ** 2), LEVEL)
     return doubts
 

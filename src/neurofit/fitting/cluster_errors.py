@@ -17,7 +17,7 @@ from neurofit.model.model import Model
 
 from .designs import designs_of
 from .glm import sandwich
-from .least_squares import as_solved
+from .hc3 import as_solved
 
 _FEWEST_GROUPS = 5
 _MOST_CLUSTERS = 20_011  # for a table in parts, whose groups are pooled into so many

@@ -7,8 +7,8 @@ import numpy as np
 from neurofit.engine.training.member_view import MemberView
 from neurofit.model.model import Model, TrainingState
 
+from .equations import equation_of
 from .initialization import weighted_sum_for
-from .least_squares import equation_of
 
 
 def as_constant(neuron: Model, values: np.ndarray) -> Model:

@@ -18,7 +18,8 @@ from neurofit.model.model import Model
 from neurofit.tables.splits import sample_rows
 from neurofit.wording import count, figure
 
-from .plan import DescentPlan, FitPlan
+from .descent_plan import DescentPlan
+from .plan import FitPlan
 
 _GROWTH = 4  # a cost this many times that of no training at all has blown up
 _SMALLEST_START = 0.125  # a lower first cost is too small to measure growth against

@@ -16,9 +16,10 @@ from neurofit.engine.training.trainer import OptimizerConfig, OptimizerState, Tr
 from neurofit.model.member import MemberConfig
 
 from . import presets
+from .descent_plan import DescentPlan
 from .examples import fold_splits
 from .initialization import new_network
-from .plan import DescentPlan, FitPlan
+from .plan import FitPlan
 from .rules import grow_rules
 from .solvers import TUNED
 
@@ -27,7 +28,7 @@ _KNOTS_AT_FULL_RATE = 24  # an embedding with more knots learns each of them mor
 
 class Ensemble:
     def __init__(self, plan: FitPlan, descent: DescentPlan, callbacks: Callbacks) -> None:
-        """The progress follows the shuffling of a table in parts into blocks, and the rules."""
+        """Splits the rows into folds and grows any rules, reporting progress on both."""
         self.plan, self.descent, self.alpha = plan, descent, plan.alpha or 0.0
         if not plan.previous:
             n_inputs, n_outputs = plan.encoder.n_features, len(plan.target.names)
@@ -86,11 +87,7 @@ class Ensemble:
             return plan.previous.members[team * self.descent.n_folds + fold].view
         if config.is_focused and self.rules:
             return MemberView(self.rules.useful_features[fold])
-        features = None
-        if config.skipped_kinds:
-            is_read = ~np.isin(plan.encoder.feature_kinds(), config.skipped_kinds)
-            features = np.flatnonzero(is_read) if is_read.any() and not is_read.all() else None
-        return MemberView(features, plan.logs if config.target_transform else None)
+        return MemberView(None, plan.logs if config.target_transform else None)
 
     def _start(self, team: int, fold: int) -> tuple[Network, OptimizerState]:
         plan, number = self.plan, team * self.descent.n_folds + fold

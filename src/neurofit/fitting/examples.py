@@ -16,7 +16,8 @@ from neurofit.model.target import Target
 from neurofit.tables.encoding.encoder import Encoder
 from neurofit.tables.splits import other_rows
 
-from .plan import DescentPlan, FitPlan
+from .descent_plan import DescentPlan
+from .plan import FitPlan
 
 
 @dataclass(frozen=True)

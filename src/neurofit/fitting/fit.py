@@ -26,7 +26,7 @@ from neurofit.tables.encoding.features import check_finite
 from neurofit.tables.statistics import summarise
 
 from .balance import with_total_kept
-from .calibration import calibrated
+from .calibration import calibrated, domain_of
 from .glm import fit_glm
 from .gradient import fit_by_gradient
 from .label_effects import fit_sparsely
@@ -88,7 +88,9 @@ def fit_model(
             and plan.has_intercept
             and not one_pass
         ):
-            model = with_total_kept(model, data)
+            model, factors = with_total_kept(model, data)
+            if unseen := trained.unseen:
+                trained = replace(trained, unseen=(unseen[0], factors * unseen[1]))
         model = _calibrated(model, trained, plan, data, validation)
     findings = [*plan.findings, *trained.findings, *sampled(data)]
     if not one_pass:
@@ -144,15 +146,15 @@ def _solved(plan: FitPlan, callbacks: Callbacks) -> Trained:
 
 
 def _model_of(trained: Trained, plan: FitPlan, settings: Settings, data: Dataset) -> Model:
-    is_never_negative = plan.target.lowest >= 0
-    has_floor = plan.solver == TUNED and is_never_negative.any()
+    floor, ceiling = _limits(plan) if plan.solver == TUNED else (None, None)
     return Model(
         encoder=trained.encoder or plan.encoder,
         matching=plan.previous.matching if plan.previous else plan.data.table.matching,
         target=plan.target,
         members=trained.members,
         rules=trained.rules,
-        floor=np.where(is_never_negative, plan.target.lowest / 2, -np.inf) if has_floor else None,
+        floor=floor,
+        ceiling=ceiling,
         intervals=None,
         settings=settings,
         solver=plan.solver,
@@ -169,6 +171,18 @@ def _model_of(trained: Trained, plan: FitPlan, settings: Settings, data: Dataset
         else Exposure(place, float(data.table.values[:, place].mean())),
         summary=_summary(plan, data, trained.encoder or plan.encoder),
     )
+
+
+def _limits(plan: FitPlan) -> list[np.ndarray | None]:
+    """The lowest and highest predictions of the default network: the ends of the targets' domains,
+    and half the lowest target if that is not negative."""
+    lowest = plan.target.lowest
+    floor = np.where(lowest >= 0, lowest / 2, -np.inf)
+    ceiling = np.full(len(floor), np.inf)
+    if not plan.one_pass:  # a chunk cannot show the domain
+        low, ceiling = np.transpose(list(map(domain_of, plan.data.y.T, lowest)))
+        floor = np.maximum(floor, low)
+    return [one.copy() if np.isfinite(one).any() else None for one in (floor, ceiling)]
 
 
 def _summary(plan: FitPlan, data: Dataset, encoder: Encoder) -> TrainingSummary | None:
@@ -194,7 +208,7 @@ def _calibrated(
         sizes = [len(one) for one in islice(cycle(plan.descent.held_out), plan.descent.n_folds)]
         folds = np.repeat(np.arange(len(sizes)), sizes)
     unseen = data.take(rows)
-    predicted = model.floored(predicted) * model.exposures(unseen.table)
+    predicted = model.limited(predicted) * model.exposures(unseen.table)
     return calibrated(model, unseen, predicted, data, folds, earlier)
 
 

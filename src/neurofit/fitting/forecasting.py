@@ -27,7 +27,7 @@ _LINEAR_MEMBERS = 6
 def fit_forecaster(
     data: Dataset, past: SeriesPast, horizon: int, settings: Settings, callbacks: Callbacks
 ) -> tuple[Forecaster, Model | None]:
-    """And the model that corrects it. Rows after the end of `past` play no part."""
+    """The forecaster and the model that corrects it. Rows after `past` play no part."""
     forecasts = past_forecasts(
         data, past, horizon, _EXAMPLES[getattr(settings, "effort", "default")]
     )
@@ -85,7 +85,7 @@ def past_forecasts(data: Dataset, past: SeriesPast, horizon: int, most: int) -> 
 
 
 def _corrector_settings(settings: Settings) -> Settings:
-    """A neuron's has no hidden layer. It too stops early, as a few dates are soon memorised."""
+    """For a neuron it has no hidden layer, but still stops early: few dates are soon memorised."""
     return NetworkSettings(
         hidden_layer_sizes="auto" if settings.kind == "network" else (),
         n_members="auto" if settings.kind == "network" else _LINEAR_MEMBERS,

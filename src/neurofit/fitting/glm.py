@@ -25,13 +25,7 @@ from neurofit.tables.splits import sample_rows
 from neurofit.wording import quoted
 
 from .designs import designs_of
-from .least_squares import (
-    as_network,
-    as_one_epoch,
-    check_size,
-    dependence,
-    held_at_zero,
-)
+from .equations import as_network, as_one_epoch, check_size, dependence, held_at_zero
 from .plan import FitPlan
 from .presets import PLAIN_NEURON
 from .trained import Trained
@@ -112,7 +106,7 @@ class _Newton:
         )
 
     def best(self) -> tuple[_Optimum, list[int]]:
-        """And the inputs whose coefficients had to be held back to be finite."""
+        """The optimum, and the inputs whose coefficients had to be held back to be finite."""
         start, shrunk, free = self.start, list[int](), None
         if self.data.n_rows > 2 * _WARM_UP_ROWS:  # a sample gets close at a fraction of the cost
             rough = self._descend(

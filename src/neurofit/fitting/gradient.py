@@ -18,10 +18,11 @@ from neurofit.model.model import TrainingState
 from neurofit.wording import count, figure
 
 from . import convergence
+from .descent_plan import DescentPlan
 from .ensemble import Ensemble
-from .least_squares import equation_of
+from .equations import equation_of
 from .logarithm import in_logs, with_means_kept
-from .plan import DescentPlan, FitPlan
+from .plan import FitPlan
 from .rules import faded
 from .smoothing import smooth_embeddings
 from .solvers import TUNED
@@ -35,7 +36,9 @@ _LEAST_GAIN = 1e-4  # the share by which the training cost must fall to count as
 
 
 def fit_by_gradient(plan: FitPlan, descent: DescentPlan, callbacks: Callbacks) -> Trained:
-    previous = plan.previous
+    previous, held_out_from = plan.previous, _mark_of_unseen_rows(plan, descent)
+    if plan.validation is None and not held_out_from:  # no unseen rows could give rules a share
+        descent = replace(descent, most_trees=0)
     prepared = _PREPARING_SHARE if plan.data.partitioned or descent.most_trees else 0
     ensemble = Ensemble(plan, descent, callbacks.between(0, prepared))
     monitor, stop, rate = _train_until_stable(ensemble, callbacks.between(prepared, 1))
@@ -50,12 +53,11 @@ def fit_by_gradient(plan: FitPlan, descent: DescentPlan, callbacks: Callbacks) -
             line = convergence.probe(leader, plan.has_intercept)
         findings = findings or convergence.shortfall(plan, descent, monitor, stop.reason, line)
 
-    held_out_from, outputs = _mark_of_unseen_rows(plan, descent), monitor.validation_outputs
+    outputs = monitor.validation_outputs
     n_rows = plan.data.n_rows + (previous.n_rows if previous and plan.one_pass else 0)
     rules = faded(previous.rules, previous.n_rows, n_rows) if previous and plan.one_pass else None
     # There are no validation outputs if they all overflowed.
-    can_choose = len(outputs) and (plan.validation is not None or held_out_from)
-    if ensemble.rules and can_choose and stop.reason != StopReason.CALLBACK:
+    if ensemble.rules and len(outputs) and stop.reason != StopReason.CALLBACK:
         rules, outputs = ensemble.rules.blended(outputs)
 
     shares = monitor.shares.tolist()
@@ -76,8 +78,8 @@ def fit_by_gradient(plan: FitPlan, descent: DescentPlan, callbacks: Callbacks) -
         target = in_logs(plan.target, plan.logs) if plan.logs else plan.target
         equation = equation_of(leader.network, plan.encoder, target)
     optimizers = tuple(trainer.optimizer for trainer in monitor.trainers)
-    if descent.sheds and not stop.interruption:
-        members, optimizers = _shed(members, optimizers, descent.seed)
+    if descent.prunes and not (stop.interruption or callbacks.observer):
+        members, optimizers = _pruned(members, optimizers, descent.seed)
     return Trained(
         members=members,
         state=TrainingState(optimizers, descent.n_folds, held_out_from),
@@ -94,7 +96,7 @@ def fit_by_gradient(plan: FitPlan, descent: DescentPlan, callbacks: Callbacks) -
     )
 
 
-def _shed(
+def _pruned(
     members: tuple[Member, ...], optimizers: tuple[OptimizerState, ...], seed: int
 ) -> tuple[tuple[Member, ...], tuple[OptimizerState, ...]]:
     """Without the members that have no share, and without Adam's moments, which are twice the size

@@ -25,7 +25,7 @@ from neurofit.model.model import TrainingState
 from neurofit.tables.encoding.encoder import EFFECT, Encoder
 from neurofit.tables.splits import sample_rows
 
-from .least_squares import as_one_epoch, equation_of, held_at_zero
+from .equations import as_one_epoch, equation_of, held_at_zero
 from .plan import FitPlan
 from .presets import PLAIN_NEURON
 from .trained import Trained
@@ -131,7 +131,7 @@ class _Design:
         return X, csr_array(cells, (len(data), self.n_levels))
 
     def targets(self, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
-        """And their weights, which are 0 for a blank."""
+        """The targets, and their weights, which are 0 for a blank."""
         y = self.scale.scaled(data.y)[:, self.target]
         weights = 1.0 if data.weights is None else data.weights / self.mean_weight
         return np.nan_to_num(y), weights * ~np.isnan(y)

@@ -1,6 +1,5 @@
 """Fitting the linear neuron by least squares."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -18,37 +17,26 @@ from neurofit.engine.least_squares.standard_errors import (
     residual_squares,
 )
 from neurofit.engine.nn.blank_targets import weighted_mean
-from neurofit.engine.nn.network import Network
-from neurofit.engine.parallel.partitions import Partitions
-from neurofit.engine.parallel.threads import serial_blas
-from neurofit.engine.training.callbacks import Callbacks, Epoch
-from neurofit.engine.training.history import History
+from neurofit.engine.training.callbacks import Callbacks
 from neurofit.engine.training.trainer import OptimizerState
-from neurofit.errors import NeurofitError
 from neurofit.findings import Finding
 from neurofit.model.equation import Equation, joined
-from neurofit.model.exposure import as_rates
 from neurofit.model.intervals.intervals import calibration_size
 from neurofit.model.member import Member
-from neurofit.model.metrics import error_figures
-from neurofit.model.model import Model, TrainingState
-from neurofit.model.target import Target
-from neurofit.tables.encoding.encoder import VALUE, Encoder
+from neurofit.model.model import TrainingState
+from neurofit.tables.encoding.encoder import VALUE
 from neurofit.tables.splits import sample_rows
 from neurofit.tables.table import used_names
-from neurofit.wording import count, quote, quoted
 
 from .designs import designs_of
-from .logarithm import with_log_targets
+from .equations import as_network, as_one_epoch, check_size, dependence, held_at_zero
 from .plan import FitPlan
 from .presets import PLAIN_NEURON
 from .sufficiency import more_columns_than_rows
 from .trained import Trained
 
-MAX_TERMS = 20_000
 _FEW_TERMS, _MOST_COPIES = 10, 20  # bounds on the search for rows that repeat in a wide table
 _AMPLE_ROWS_PER_TERM, _CLEAR_GAIN = 100, 0.95
-_SAME_GRAM = 1e-9
 _ROUNDING = 1e-14  # residuals this small beside the target are only rounding error
 _MOST_CELLS_FOR_HC3 = 5_000_000  # HC3 triples a fit's work, so larger fits do it on request
 
@@ -194,97 +182,6 @@ def _tuned(
     )
 
 
-def as_one_epoch(
-    plan: FitPlan, member: Member, costs: list[float], y_centres: np.ndarray, callbacks: Callbacks
-) -> History:
-    """An exact solve counts as one epoch, for the history and for a callback."""
-    history, mse = History(costs), None
-    if (rows := plan.validation) is not None:
-        outputs = member.network.forward(plan.encoder.encode(rows.table, float))
-        before, mse = (
-            error_figures(rows.y, predicted, rows.weights)["mse"]
-            for predicted in (y_centres, plan.target.unscaled(outputs))
-        )
-        history.validation_mse = [before, mse]
-    callbacks.asks_to_stop(Epoch(1, costs[-1], mse, [member.network], np.ones(1)))
-    return history
-
-
-def lacks_hc3(model: Model) -> bool:
-    """Whether HC3 errors would be valid, and the fit left them out."""
-    equation = model.equation
-    is_lacking = equation and equation.errors is not None and equation.robust_errors is None
-    return bool(is_lacking and equation and not equation.n_groups)
-
-
-def require_training_rows(model: Model, data: Dataset) -> None:
-    """Other rows would give another factor, unless least squares cannot tell them apart."""
-    for factor, designs in _designs_by_factor(model, data):
-        with serial_blas():
-            theirs = designs.fold(factorise, merged_factors)
-        gram, their_gram = factor.r.T @ factor.r, theirs.r.T @ theirs.r
-        sizes = np.sqrt(np.outer(np.diag(gram), np.diag(gram)))
-        if (
-            theirs.n_rows != factor.n_rows
-            or not (np.abs(their_gram - gram) <= _SAME_GRAM * sizes).all()
-        ):
-            raise NeurofitError(
-                f"HC3 errors need the {count(model.n_rows, 'row')} and the weights that the "
-                "model was fitted to, and these are others."
-            )
-
-
-def with_hc3(model: Model, data: Dataset) -> Model:
-    """For a model that `lacks_hc3`. `data` is all its training rows."""
-    equation = model.equation
-    assert equation is not None
-    errors, precision = [], np.finfo(data.table.values.dtype).eps
-    for k, (factor, designs) in enumerate(_designs_by_factor(model, data)):
-        own = slice(k, k + len(factor.y_centres))
-        with serial_blas():
-            solution = solve(factor, 0, np.ones(len(factor.centres)), precision)
-            solution = replace(
-                solution,
-                coefficients=equation.coefficients[:, own],
-                intercepts=equation.intercepts[own],
-            )
-            if (own_errors := hc3_errors(designs, factor, solution)) is None:
-                return model
-        errors.append(own_errors)
-    return replace(model, equation=replace(equation, robust_errors=np.hstack(errors)))
-
-
-def as_solved(model: Model, data: Dataset) -> Dataset:
-    """With the targets and weights that the model's equation is for."""
-    return (
-        with_log_targets(data)
-        if model.members[0].view.transform
-        else as_rates(data, model.settings)
-    )
-
-
-def _designs_by_factor(
-    model: Model, data: Dataset
-) -> Iterator[tuple[QRFactor, Partitions[Design]]]:
-    factors, n_jobs, data = model.state.factors, model.settings.n_jobs, as_solved(model, data)
-    for k, factor in enumerate(factors):
-        own = data.of_target(k) if len(factors) > 1 else data
-        yield (
-            factor,
-            designs_of(
-                model.encoder, factor.has_intercept, n_jobs, factor.y_centres, factor.centres, own
-            ),
-        )
-
-
-def check_size(n_rows: int, n_terms: int) -> None:
-    if min(n_rows, n_terms) * n_terms > MAX_TERMS**2:
-        raise NeurofitError(
-            f"The exact solver takes up to {MAX_TERMS:,} terms, or more if the rows are fewer, and "
-            f"these columns and their labels make {n_terms:,}. Use fewer, or the solver 'lbfgs'."
-        )
-
-
 def _scanned_factor(plan: FitPlan, data: Dataset) -> QRFactor | None:
     """The factor that came with a table in parts, if its inputs are the encoder's features."""
     partitioned, encoder = data.partitioned, plan.encoder
@@ -297,58 +194,3 @@ def _scanned_factor(plan: FitPlan, data: Dataset) -> QRFactor | None:
     return partitioned.factor.of_inputs(
         [place_of[encoder.columns[source].name] for source in features["source"]]
     )
-
-
-def as_network(
-    equation: Equation, encoder: Encoder, target: Target, alpha: float, link: str = "linear"
-) -> Network:
-    """The inverse of `equation_of`."""
-    features = encoder.plan.features
-    network = Network([len(features), len(target.names)], output_activation=link, alpha=alpha)
-    weights = equation.coefficients / features["factor"][:, np.newaxis]
-    biases = equation.intercepts + features["centre"] @ equation.coefficients
-    if link == "linear":
-        network.weights[0], network.biases[0] = (weights / target.unit).T, target.scaled(biases)
-    else:
-        network.weights[0], network.biases[0] = weights.T, biases - np.log(target.unit)
-    return network
-
-
-def equation_of(network: Network, encoder: Encoder, target: Target) -> Equation:
-    """A trained neuron's weights on the unscaled inputs.
-
-    The target's unit is included for the activations that allow it: linear, ReLU and exp.
-    """
-    features, activation = encoder.plan.features, network.output_activation
-    coefficients = network.weights[0].T * features["factor"][:, np.newaxis]
-    intercepts = network.biases[0] - features["centre"] @ coefficients
-    if activation in ("linear", "relu"):
-        return Equation(coefficients * target.unit, target.unscaled(intercepts))
-    if activation == "exp":
-        return Equation(coefficients, intercepts + np.log(target.unit))
-    return Equation(coefficients, intercepts)
-
-
-def held_at_zero(encoder: Encoder, features: list[int]) -> list[Finding]:
-    names = tuple(encoder.feature_names()[place] for place in features)
-    message = (
-        f"The rows speak against the direction that was stated for {quoted(names)}, so the "
-        "equation has a coefficient of 0 there."
-    )
-    return [Finding("held_at_zero", message, names)] if names else []
-
-
-def dependence(solution: Solution, encoder: Encoder, is_penalised: bool) -> list[Finding]:
-    if not solution.dependent:
-        return []
-    names, sources = encoder.feature_names(), encoder.plan.features["source"]
-    reasons = [
-        f"{quote(names[j])} "
-        + (f"follows from {quoted((names[i] for i in of), 4)}" if of else "is constant")
-        for j, of in solution.dependent.items()
-    ]
-    outcome = "the penalty shares out their effect" if is_penalised else "their coefficients are 0"
-    columns = dict.fromkeys(encoder.sources[sources[j]].name for j in solution.dependent)
-    more = f"; and {len(reasons) - 3:,} more" if len(reasons) > 3 else ""
-    message = f"Some inputs add nothing, so {outcome}: {'; '.join(reasons[:3])}{more}."
-    return [Finding("dependent_columns", message, tuple(columns))]

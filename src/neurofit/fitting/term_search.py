@@ -94,9 +94,7 @@ class _Search:
         self.data: Dataset = plan.data.as_sample()
         table, self.profile = self.data.table, self.data.profile()
         self.plain, self.features = plan.encoder.encode(table, float), plan.encoder.plan.features
-        self.roots = np.sqrt(
-            np.ones(len(table)) if self.data.weights is None else self.data.weights
-        )
+        self.roots = np.sqrt(self.data.row_weights)
         self.numbers = [table.names[j] for j in numbers]
         self.bendable = [
             table.names[j] for j in numbers if len(np.unique(table.values[:, j])) >= _FEWEST_VALUES
@@ -130,14 +128,14 @@ class _Search:
         def shown(name: str) -> str:
             return f"log({name})" if f"log({name})" in terms else name
 
+        columns = self.data.table.columns
         free = [name for name in self.numbers if f"-{name}" not in terms]
         more = [f"{shown(one)}*{shown(other)}" for one, other in combinations(free, 2)]
         more += [f"{shown(name)}*{label}" for name in free for label in self.labels]
         for name in (name for name in self.bendable if name in free):
             more.append(f"{shown(name)}^{3 if f'{shown(name)}^2' in terms else 2}")
-            if name in self.positive and not any(
-                name in term and term != shown(name) for term in terms
-            ):
+            in_others = parse_terms([one for one in terms if one != shown(name)], columns).places
+            if name in self.positive and self.data.table.names.index(name) not in in_others:
                 others = tuple(term for term in terms if term != shown(name))
                 yield others if shown(name) != name else (*others, f"log({name})")
                 yield from ((*others, form, f"-{name}") for form in (f"sqrt({name})", f"1/{name}"))

@@ -37,7 +37,7 @@ class Change:
     unit: str = ""
 
 
-class Comparison:
+class DriftTests:
     def __init__(self, model: Model, table: Table, misfits: Mapping[str, str]) -> None:
         self.model, self.table, self.misfits = model, table, misfits
         self.summary, self.random = model.training_summary(), np.random.default_rng(0)

@@ -30,7 +30,10 @@ def surface_of_fit(settings: Settings, data: Dataset) -> Surface:
     stills = replay(data, settings, spacing=1.02, unseen=0)
     model, path = stills[-1], [[view[0] for view in _plane(one.networks[0])] for one in stills]
     X = model.encoder.encode(data.table, float)
-    return surface_of_network(model.networks[0], X, model.target.scaled(data.y), path)
+    y = model.target.scaled(data.y)
+    if logs := model.members[0].view.transform:
+        y = logs.apply(y)
+    return surface_of_network(model.networks[0], X, y, path)
 
 
 def surface_of_network(network: Network, X: Any, y: Any, path: Any) -> Surface:

@@ -55,9 +55,10 @@ def errors_by_distance(test: Backtest) -> tuple[np.ndarray, dict[str, np.ndarray
     """Distances ahead, and the typical error at each: of the model, and of the plain rivals."""
     ahead, y = test.ahead, test.data.y[test.rows, 0]
     steps = np.unique((ahead - 1) * _DISTANCE_STEPS // test.horizon, return_inverse=True)[1]
+    weights = test.data.row_weights[test.rows]
 
     def means(values: np.ndarray) -> np.ndarray:
-        return np.bincount(steps, values) / np.bincount(steps)
+        return np.bincount(steps, weights * values) / np.bincount(steps, weights)
 
     return means(ahead), {
         "the model" if one == MODEL else test.name_of(one): means(np.abs(test.by_method[one] - y))

@@ -14,7 +14,7 @@ from neurofit.tables.splits import sample_rows
 from neurofit.tables.table import Table
 from neurofit.wording import figure, quote
 
-from .column_changes import Comparison
+from .column_changes import DriftTests
 
 MOST_ROWS, GLANCE_ROWS, _FEWEST_ROWS = 20_000, 1000, 5
 _TRIAL_ROWS, _MOST_TRIED = 500, 50  # for how far the predictions move
@@ -27,7 +27,7 @@ def find_drift(
 ) -> list[Finding]:
     """A finding for each column that moved; those that move the predictions most come first."""
     table = table.take(sample_rows(len(table), MOST_ROWS))
-    changes = sorted(Comparison(model, table, misfits).changes(), key=lambda one: -one.size)
+    changes = sorted(DriftTests(model, table, misfits).changes(), key=lambda one: -one.size)
     changes = [one for one in changes if one.size >= _GROSS_SHIFT or one.unit or not only_gross]
     if not changes:
         return []

@@ -9,7 +9,7 @@ from .evidence import Evidence
 _MOST_BANDS, _ROWS_PER_BAND = 10, 15
 
 
-class Bands(NamedTuple):
+class LiftTable(NamedTuple):
     """Each has about the same exposure. The figures are for one unit of it."""
 
     predicted: np.ndarray
@@ -17,10 +17,10 @@ class Bands(NamedTuple):
     standard_errors: np.ndarray  # of the actual means
 
 
-def bands_by_prediction(evidence: Evidence) -> Bands:
+def bands_by_prediction(evidence: Evidence) -> LiftTable:
     evidence = (evidence.unthinned or evidence).about(evidence.target)
     data, exposures = evidence.data, evidence.model.exposures(evidence.data.table)[:, 0]
-    weights = np.ones(len(data)) if data.weights is None else data.weights
+    weights = data.row_weights
     ranks = np.unique(evidence.predicted / np.maximum(exposures, 1e-300), return_inverse=True)[1]
     sizes, n_bands = (
         np.bincount(ranks, weights * exposures),
@@ -34,4 +34,4 @@ def bands_by_prediction(evidence: Evidence) -> Bands:
         np.bincount(bands, weights * one) / totals for one in (evidence.predicted, evidence.truth)
     )
     scatter = np.bincount(bands, (weights * (evidence.truth - actual[bands] * exposures)) ** 2)
-    return Bands(predicted, actual, np.sqrt(scatter) / totals)
+    return LiftTable(predicted, actual, np.sqrt(scatter) / totals)

@@ -27,6 +27,8 @@ class Overview:
 
 def overview(evidence: Evidence, study: Study) -> Overview:
     ranking, table = importances(evidence), evidence.data.table
+    if (exposure := evidence.model.exposure) and len(ranking) > 1:
+        ranking = [one for one in ranking if one.columns != (table.names[exposure.place],)]
     least = max(0, _LEAST_IMPORTANCE * ranking[0].rise)
     drivers = [one.columns[0] for one in ranking[:_MOST_DRIVERS] if one.rise > least]
     shown = [] if len(evidence.drawable_inputs) == 1 else drivers

@@ -57,7 +57,8 @@ def effect_of(evidence: Evidence, column: str | int) -> Effect:
 
     # A forecaster's test rows are later rows only to the fits that did not see them.
     fits = few if evidence.model.does_forecast else Evidence.of_model(evidence.model, few.data)
-    means = replace(fits, target=evidence.target).predict(values).mean(axis=1)
+    predicted = replace(fits, target=evidence.target).predict(values)
+    means = np.average(predicted, axis=1, weights=few.data.weights)
     shown = np.array(table.columns[place].levels)[grid.astype(int)] if kind == CATEGORICAL else grid
     if is_code:
         shown = np.array([f"{code:.0f}" for code in grid])

@@ -21,7 +21,6 @@ class MemberConfig:
     batch_factor: float = 1.4  # a batch is this times the root of the rows
     gain_rate: float = 1.0
     gain_decay: float = 0.0
-    skipped_kinds: tuple[str, ...] = ()  # of the columns that it does not read
     is_focused: bool = False  # whether it reads only the most useful columns
     target_transform: str | None = None  # "log" to learn the target's logarithm
 

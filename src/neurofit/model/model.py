@@ -69,6 +69,7 @@ class Model:
     members: tuple[Member, ...]
     rules: RuleTeam | None
     floor: np.ndarray | None  # no prediction is lower
+    ceiling: np.ndarray | None
     intervals: Intervals | None
     # The record of its fit:
     settings: Settings
@@ -208,7 +209,7 @@ class Model:
         return figures_from_means(squared, absolute, data.partitioned.targets.variance)
 
     def by_fold(self) -> list[Self]:
-        """Smaller models whose mean is this one, but for the floor."""
+        """Smaller models whose mean is this one, but for the floor and ceiling."""
         n_folds, rules = self.state.n_folds, self.rules
         if n_folds == 1 or (rules and len(rules.members) != n_folds):
             return [self]
@@ -245,8 +246,9 @@ class Model:
         """Rows × 1."""
         return self.exposure.of_rows(table.values) if self.exposure else np.ones((len(table), 1))
 
-    def floored(self, predicted: np.ndarray) -> np.ndarray:
-        return predicted if self.floor is None else np.maximum(predicted, self.floor)
+    def limited(self, predicted: np.ndarray) -> np.ndarray:
+        predicted = predicted if self.floor is None else np.maximum(predicted, self.floor)
+        return predicted if self.ceiling is None else np.minimum(predicted, self.ceiling)
 
     def predicted_rows(self, table: Table, span: slice) -> PredictedRows:
         X = np.empty((span.stop - span.start, self.encoder.n_features), self.dtype)
@@ -260,7 +262,7 @@ class Model:
                 total += member.share * own
         if rules := self.rules:
             total = (1 - rules.share) * total + rules.share * rules.outputs(X)
-        predicted = self.floored(self.target.unscaled(total))
+        predicted = self.limited(self.target.unscaled(total))
         if self.exposure:
             predicted = predicted * self.exposure.of_rows(table.values[span])
         if not (is_tame and math.isfinite(predicted.sum())):

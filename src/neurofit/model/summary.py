@@ -18,8 +18,6 @@ from .terms import terms_of
 _HEADINGS = {
     "term": "term",
     "coefficient": "coefficient",
-    "rate_ratio": "rate ratio",
-    "odds_ratio": "odds ratio",
     "std_error": "std. error",
     "hc3_std_error": "HC3 error",
     "robust_std_error": "robust error",
@@ -28,6 +26,8 @@ _HEADINGS = {
     "p_value": "p",
     "hc3_p_value": "HC3 p",
     "robust_p_value": "robust p",
+    "rate_ratio": "rate ratio",
+    "odds_ratio": "odds ratio",
 }
 
 

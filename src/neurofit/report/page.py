@@ -70,7 +70,7 @@ def report_body(study: Study, overviews: Sequence[Overview], source: str, comman
         coefficients=summary.coefficient_cells(terms[:_MOST_TABLE_ROWS]) if terms else [],
         n_more_terms=max(0, len(terms) - _MOST_TABLE_ROWS),
         model_in_words=f"{summary.describe(learner)}. {summary.describe_training(learner)}",
-        learning_verdict=verdict.how_it_learned(learner),
+        learning_verdict=verdict.how_it_learned(learner, learner is not model),
         learning_curve=None
         if learner.solver == "exact"
         else _picture(partial(learning_curve, learner)),

@@ -1,6 +1,7 @@
 """`study`: from a table to a tested model."""
 
 import os
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -14,18 +15,20 @@ from neurofit.data.sources.tables import FrameSource, opened_source, safe_after_
 from neurofit.engine.training.callbacks import Callbacks
 from neurofit.evaluation.study import Study, run_study
 from neurofit.files import as_path
-from neurofit.findings import warn_of
+from neurofit.findings import Finding, ranked, warn_of
 from neurofit.fitting.checkpoint import Checkpoint
 from neurofit.fitting.solvers import choose_solver
 from neurofit.fronts import Front, entered_through, spelled
 from neurofit.model.amounts import outcome_name
+from neurofit.model.model import Model
 from neurofit.options import as_names, with_parameters
 from neurofit.progress import progress_bar, remark
 from neurofit.reading.files.source import files_named
 from neurofit.reading.files.table_files import Streaming
 from neurofit.reading.frames import is_frame
 from neurofit.settings import Settings
-from neurofit.wording import listing
+from neurofit.tables.names import Names
+from neurofit.wording import listing, quoted
 
 from .candidates import candidates_for
 from .options import SECTIONS, StudyRequest
@@ -96,6 +99,11 @@ def conduct(table: Any, request: StudyRequest) -> tuple[Study, str]:
                 f"The target has two values, so the model gives the probability of {outcomes}. "
                 f"For plain regression, add {spelled('loss', 'squared_error')}."
             )
+        if "exposure" in request.stated and "loss" not in request.stated:
+            remarks.append(
+                f"The loss is the squared error. For counts, add {spelled('loss', 'poisson')}; "
+                f"for sums of claims, {spelled('loss', 'tweedie')}."
+            )
         for role, data in others.items():
             require_domains(data, candidates[0], f"line {{}} of the {role} table".format)
         prepared = replace(
@@ -113,11 +121,24 @@ def conduct(table: Any, request: StudyRequest) -> tuple[Study, str]:
     model = replace(
         done.model,
         settings=replace(done.model.settings, callback=None),
+        findings=ranked([*done.model.findings, *_unread_text(done.model, reading.text)]),
         weight_name=prepared.roles.weight,
         group_name=prepared.roles.group,
         tested_errors=done.measurement.typical_errors() if done.measurement else None,
     )
     return replace(done, model=model), source.name
+
+
+def _unread_text(model: Model, stated: Sequence[str]) -> list[Finding]:
+    columns = model.encoder.columns
+    asked = set(map(Names([one.name for one in columns]).get, stated))
+    names = tuple(
+        one.name for one in columns if one.name in asked and one.levels and not one.has_words
+    )
+    message = (
+        f"The words in {quoted(names)} add nothing beyond chance, so its cells are plain labels."
+    )
+    return [Finding("text_column", message, names)] if names else []
 
 
 def input_files(table: Any, request: StudyRequest) -> list[Path]:
@@ -162,6 +183,8 @@ def _as_call(table: Any, request: StudyRequest) -> str:
     def written(value: Any) -> str:
         if isinstance(value, list | tuple):
             return f"[{', '.join(map(written, value))}]"
+        if isinstance(value, dict):
+            return f"{{{', '.join(f'{written(k)}: {written(v)}' for k, v in value.items())}}}"
         if isinstance(value, os.PathLike):
             return repr(os.fspath(value))
         if isinstance(value, str | int | float | None):

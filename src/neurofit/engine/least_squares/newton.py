@@ -84,7 +84,7 @@ class Point:
     def _derivatives(
         self, design: Design, block: np.ndarray, active: np.ndarray | None = None
     ) -> tuple[np.ndarray, Derivatives]:
-        """And the weighted sums."""
+        """The rows' weighted sums, and the loss's derivatives there."""
         in_block, sums = np.ones(len(self.coefficients), bool), self.intercept
         if design.indicators and active is not None:
             in_block = ~design.indicators.is_indicator

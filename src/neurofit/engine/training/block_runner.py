@@ -99,12 +99,16 @@ class BlockRunner:
         return np.array_split(order, min(n_blocks // width, n_steps))
 
     def _run_round(self, chosen: np.ndarray, number: int, cycle: int) -> None:
+        active = [index for index in self.order if not self.trainers[index].last_results]
+        for index, trainer in enumerate(self.trainers):
+            if trainer.last_results:
+                self.totals[index] = trainer.last_results[0], 1
         tasks = [
             partial(_train_on_block, self._task_of(self.trainers[index], number, cycle))
-            for index in self.order
+            for index in active
         ]
-        outcomes = self.blocks.parts.take(chosen).fold_each(tasks, _averaged)
-        for index, outcome in zip(self.order, outcomes, strict=True):
+        outcomes = self.blocks.parts.take(chosen).fold_each(tasks, _averaged) if tasks else []
+        for index, outcome in zip(active, outcomes, strict=True):
             trainer, epoch = self.trainers[index], self.trainers[index].epoch
             trainer.restore(outcome.snapshot)
             trainer.state["epoch"] = epoch

@@ -191,7 +191,8 @@ class Monitor:
         if self.history.n_epochs >= 2 * self._window:
             for loser in np.flatnonzero(self._recent_shares.mean(axis=0) < _LEAST_SHARE).tolist():
                 for trainer in self.teams[loser]:
-                    trainer.retire()
+                    if len(trainer.network.sizes) > 2:  # a line starts slowly, and costs little
+                        trainer.retire()
 
     def _validate(self, outputs: Sequence[np.ndarray]) -> None:
         loss, data, rows = self.trainers[0].loss, self.trainers[0].split.data, self.validation_rows

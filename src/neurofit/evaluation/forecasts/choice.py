@@ -23,7 +23,7 @@ _EARLIER_FORECASTS = 5000
 def decided(test: Backtest, scales: np.ndarray, is_surely_series: bool) -> Backtest:
     """With the method that did best, and intervals from its errors."""
     y, own = test.data.y[test.rows, 0], test.by_method
-    weights = np.ones(len(y)) if test.data.weights is None else test.data.weights[test.rows]
+    weights = test.data.row_weights[test.rows]
     is_near = test.ahead <= max(test.ahead.min(), _NEAR * test.horizon)
 
     def errors(predicted: np.ndarray) -> np.ndarray:

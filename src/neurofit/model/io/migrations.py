@@ -58,6 +58,7 @@ def _from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
         | {"columns": tuple(map(_column_from_format_1, saved["target"]["columns"]))},
         "intervals": saved["intervals"]
         and _intervals_from_format_1(saved["intervals"], saved["target"]["lowest"]),
+        "ceiling": None,
         "imputer": None,
         "codes": (),
         "words": (),

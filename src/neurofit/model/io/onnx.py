@@ -120,6 +120,7 @@ def _as_onnx(model: Model) -> onnx.ModelProto:
         outputs = _rules(graph, model.rules, direct, looked_up)
         total = graph.Add(total, graph.Mul(outputs, of_rules * unit))
     total = total if model.floor is None else graph.Max(total, model.floor)
+    total = total if model.ceiling is None else graph.Min(total, model.ceiling)
     if exposure := model.exposure:
         own = sources[exposure.place]
         total = graph.Mul(total, graph.Where(graph.IsNaN(own), exposure.usual, own))

@@ -36,6 +36,7 @@ _PLAIN_FIELDS: tuple[str, ...] = (
     "solver",
     "matching",
     "floor",
+    "ceiling",
     "n_rows",
     "alpha",
     "kept_epoch",

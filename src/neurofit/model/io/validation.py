@@ -54,10 +54,8 @@ def check_consistent(model: Model) -> None:
         [target.centre, target.unit, target.spread, target.lowest], (n_targets,), "targets"
     )
     require((target.unit > 0) & (n_targets == 1 or not target.is_vector), "targets")
-    require(
-        model.floor is None or (model.floor.shape == (n_targets,) and model.floor < np.inf),
-        "targets",
-    )
+    for limit, sign in ((model.floor, 1), (model.ceiling, -1)):
+        require(limit is None or (limit.shape == (n_targets,) and sign * limit < np.inf), "targets")
     require(len(model.history["cost"]) > 0 and model.alpha >= 0, "epochs")
     require([finding.kind in KINDS for finding in model.findings], "findings")
     require(

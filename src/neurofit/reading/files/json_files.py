@@ -52,7 +52,7 @@ def read_json(text: str, file_format: str, first_line: int = 1) -> Sheet:
 
 
 def _records(text: str, first_line: int) -> tuple[list[Any], np.ndarray]:
-    """And the place of each: its line, or its number in an array."""
+    """The records, and the place of each: its line, or its number in an array."""
     decoder, found, lines, line, at = json.JSONDecoder(), [], [], first_line, 0
     try:
         while start := _NEXT.search(text, at):

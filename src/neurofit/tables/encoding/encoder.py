@@ -9,7 +9,7 @@ import numpy as np
 from neurofit.engine.jit.compile import inline, kernel
 from neurofit.engine.nn.layout import Embedding, Lookup, record_type
 from neurofit.engine.parallel.threads import for_each
-from neurofit.tables.column import CATEGORICAL, DATE, NUMBER, TEXT, UNSEEN, Column
+from neurofit.tables.column import CATEGORICAL, DATE, NUMBER, UNSEEN, Column
 from neurofit.tables.statistics import float_rows, tasks
 from neurofit.tables.table import Table
 
@@ -114,14 +114,6 @@ class Encoder:
             if operation in (POSITION, SLOT)
         )
         return Embedding(len(own), len(own) - len(lookups), lookups)
-
-    def feature_kinds(self) -> np.ndarray:
-        """The kind of the column that each feature comes from."""
-        kinds = np.array([column.kind for column in self.columns])[self.origins]
-        is_derived = np.arange(len(kinds)) >= len(self.columns)
-        kinds = np.where(is_derived & (kinds == CATEGORICAL), TEXT, kinds)
-        features = self.plan.features
-        return np.where(features["operation"] == PROJECTION, NUMBER, kinds[features["source"]])
 
     def feature_directions(self, of_columns: np.ndarray) -> np.ndarray:
         """For each feature, the direction of the column that it rises with, or else 0."""
