@@ -15,6 +15,7 @@ from catboost import CatBoostRegressor
 from neurofit import NetworkRegressor, NeuronRegressor
 from neurofit.engine.parallel.threads import thread_count
 
+from .scale import measured
 from .timing import SHARED, duration, race, row, simulated
 
 
@@ -24,10 +25,8 @@ def _for_catboost(X: pd.DataFrame) -> tuple[CatBoostRegressor, pd.DataFrame]:
     return peer, X.fillna(dict.fromkeys(text, "missing"))
 
 
-def _figure(work: str, measured: str, target: str, is_met: bool) -> None:
-    print(
-        f"| {work} | {measured} | | | | {target}{'' if is_met else ' **missed**'} | |", flush=True
-    )
+def _figure(work: str, result: str, target: str, is_met: bool) -> None:
+    print(f"| {work} | {result} | | | | {target}{'' if is_met else ' **missed**'} | |", flush=True)
 
 
 def busy_machine() -> None:
@@ -74,17 +73,11 @@ def one_record() -> None:
 
 def _command(folder: Path, *arguments: str) -> tuple[float, float, float]:
     """CPU seconds, the peak memory in GB, and the model's size in MB."""
-    command = [sys.executable, "-m", "neurofit", "fit", *arguments, "--out", "m", "--report", "r"]
-    process = subprocess.Popen(
-        command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    before = sum(os.times()[2:4])
+    _, peak, _ = measured(
+        folder, "-m", "neurofit", "fit", *arguments, "--out", "m", "--report", "r"
     )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return (
-        usage.ru_utime + usage.ru_stime,
-        usage.ru_maxrss / 1e6,
-        (folder / "m").stat().st_size / 1e6,
-    )
+    return sum(os.times()[2:4]) - before, peak / 1e9, (folder / "m").stat().st_size / 1e6
 
 
 def house_prices(folder: Path) -> None:
@@ -104,11 +97,11 @@ def wide_table(folder: Path) -> None:
     y = y + 2 * np.abs(X[:, 1]) + X[:, 2] * X[:, 3] + 2 * X[:, 4]
     pd.DataFrame(X).add_prefix("x").assign(y=y).round(4).to_csv(folder / "wide.csv", index=False)
     seconds, memory, size = _command(folder, "wide.csv", "--target", "y")
-    measured, is_met = (
+    result, is_met = (
         f"{seconds:.0f} CPU s, {memory:.2f} GB, {size:.1f} MB",
         seconds <= 15 and memory <= 0.6 and size <= 20,
     )
-    _figure("the default command on 500 × 2,000", measured, "15 s, 0.6 GB, 20 MB", is_met)
+    _figure("the default command on 500 × 2,000", result, "15 s, 0.6 GB, 20 MB", is_met)
 
 
 def many_labels() -> None:
@@ -119,10 +112,10 @@ def many_labels() -> None:
         X, start = pd.DataFrame(codes).add_prefix("c").map("level{}".format), time.process_time()
         NeuronRegressor().fit(X, y)
         seconds.append(time.process_time() - start)
-    measured = "{:.2f} CPU s; two labels {:.2f}, ten times the rows {:.2f}".format(
+    result = "{:.2f} CPU s; two labels {:.2f}, ten times the rows {:.2f}".format(
         *np.take(seconds, [2, 1, 3])
     )
-    _figure("neuron, 2,900 rows, 10 labels of 250 levels", measured, "2 s", seconds[2] <= 2)
+    _figure("neuron, 2,900 rows, 10 labels of 250 levels", result, "2 s", seconds[2] <= 2)
 
 
 def run() -> None:

@@ -15,9 +15,10 @@ from .runner import EpochResults, Epochs, largest_first
 from .trainer import Snapshot, Trainer
 
 _POLL_SECONDS = 0.1
-_FIRST_POLL_SECONDS = 0.003 if os.name == "posix" else 0.1  # Windows counts CPU time coarsely
+# Other threads' CPU time is counted at clock ticks, so a shorter look would see too little.
+_FIRST_POLL_SECONDS = 0.012 if os.name == "posix" else 0.1
 _SHORTFALL = 0.75  # of a core, by which shards must get less than they ask for to be crowded
-_PAUSE = 50  # times as long as it took to notice that
+_PAUSE = 20  # times as long as it took to notice that
 
 
 class ThreadRunner:
