@@ -28,7 +28,8 @@ def _right_side(model: Model, k: int) -> str:
     assert model.equation is not None
     activation, logs = model.networks[0].output_activation, model.members[0].view.transform
     terms, intercept = terms_of(model), model.equation.intercepts[k]
-    digits = _digits(intercept / (1 if logs or model.objective.link else model.target.spread[k]))
+    spread = 1 if logs or model.objective.link else model.target.spread[k]
+    digits = _digits(intercept / (spread or 1))
     pairs = [
         (name, weight)
         for name, weight in zip(terms.names, terms.coefficients[:, k], strict=True)
@@ -73,7 +74,8 @@ def _right_side(model: Model, k: int) -> str:
 
 def _digits(intercept_in_spreads: float) -> int:
     """A large intercept shows that the terms nearly cancel, so that more digits matter."""
-    return int(np.clip(4 + np.ceil(np.log10(abs(intercept_in_spreads) + 1)), 6, 15))
+    size = np.nan_to_num(abs(intercept_in_spreads))
+    return int(np.clip(4 + np.ceil(np.log10(size + 1)), 6, 15))
 
 
 def _sum(pairs: list[tuple[str, float]], digits: int) -> str:

@@ -307,6 +307,7 @@ def _check_encoder(encoder: Encoder) -> None:
     for column in columns:
         _check_column(column)
     require(encoder.ranges.shape == (2, len(columns)), "columns and ranges")
+    require(encoder.ranges.dtype.kind == "f", "columns and ranges")
     if imputer := encoder.imputer:
         n_sources, n_filled = len(imputer.sources), len(imputer.filled)
         _require_places(imputer.sources, len(columns), "fillings")
