@@ -18,7 +18,7 @@ from neurofit.wording import quoted
 
 from .holdout import TIME_CLUSTERS
 from .likelihood import likelihood_figures
-from .scores import FEWEST_CLUSTERS, MOST_CLUSTERS, metric_by_row, range_of_mean
+from .scores import FEWEST_CLUSTERS, MOST_CLUSTERS, error_by_row, range_of_mean
 from .segments import Segment, worst_segments
 
 _SAMPLE_ROWS = 100_000
@@ -115,7 +115,9 @@ def assess(
                 float(model.stated_errors[k]),
                 means["covered"] / means["judged"] if means["judged"] else np.nan,
                 worst_segments(sample, (predicted - sample.y)[:, k], clusters[rows]),
-                None if of_rival is None else _duel(model, own, of_rival[_SUMS.index("metric"), k]),
+                None
+                if of_rival is None
+                else _compared(model, own, of_rival[_SUMS.index("metric"), k]),
             )
         )
     return Assessment(data.n_rows, level, targets)
@@ -132,7 +134,7 @@ def _require_same_targets(one: Model, other: Model) -> None:
         )
 
 
-def _duel(model: Model, own: dict[str, np.ndarray], other: np.ndarray) -> PairedComparison:
+def _compared(model: Model, own: dict[str, np.ndarray], other: np.ndarray) -> PairedComparison:
     weights, objective = own["weight"], model.objective
     return PairedComparison(
         "typical error" if objective.is_judged_by_mae else objective.metric,
@@ -184,11 +186,7 @@ def _sums_of_part(
         k = model.target.names.index(name) if name in model.target.names else place
         y, own = part.y[:, k], predicted[:, k]
         errors, is_covered = np.nan_to_num(own - y), (lower[:, k] <= y) & (y <= upper[:, k])
-        metric = (
-            np.abs(errors)
-            if judge.objective.is_judged_by_mae
-            else metric_by_row(judge, place, y, own)
-        )
+        metric = error_by_row(judge, place, y, own)
         is_judged = np.isfinite(upper[:, k])
         figures = (
             1,

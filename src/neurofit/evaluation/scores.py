@@ -70,3 +70,10 @@ def metric_by_row(model: Model, target: int, y: np.ndarray, predicted: np.ndarra
     y, predicted = (np.ascontiguousarray(one.reshape(-1, 1), float) for one in (y, predicted))
     data = Examples(np.zeros((0, 0)), y, np.zeros(0))
     return model.objective.metric_factor * row_losses(loss, data, np.arange(len(y)), predicted)
+
+
+def error_by_row(model: Model, target: int, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """The error that users are shown: the absolute one, or else the loss's own metric."""
+    if model.objective.is_judged_by_mae:
+        return np.abs(np.nan_to_num(predicted - y))
+    return metric_by_row(model, target, y, predicted)

@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 
 from neurofit.engine.parallel.threads import spans
-from neurofit.evaluation.scores import metric_by_row
+from neurofit.evaluation.scores import error_by_row
 
 from .evidence import Evidence
 from .related_columns import related_columns
@@ -49,12 +49,8 @@ def _rises(evidence: Evidence, groups: list[list[int]]) -> np.ndarray:
     random, errors = np.random.default_rng(0), list[float]()
 
     def error_of(predicted: np.ndarray) -> float:
-        model, truth = evidence.model, evidence.truth
-        if model.objective.is_judged_by_mae:
-            return float(np.average(np.abs(predicted - truth), weights=weights))
-        return float(
-            np.average(metric_by_row(model, evidence.target, truth, predicted), weights=weights)
-        )
+        by_row = error_by_row(evidence.model, evidence.target, evidence.truth, predicted)
+        return float(np.average(by_row, weights=weights))
 
     for span in spans(len(trials), max(1, _CELLS_AT_ONCE // table.values.size)):
         values = np.repeat(table.values[np.newaxis], span.stop - span.start, axis=0)
