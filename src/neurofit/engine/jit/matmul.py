@@ -84,16 +84,27 @@ def _fill_sparsely(out: np.ndarray, start: np.ndarray, a: np.ndarray, b: np.ndar
 def _fill_densely(
     out: np.ndarray, start: np.ndarray, a: np.ndarray, b: np.ndarray, column: int
 ) -> None:
+    """Cut `out` into tiles whose running sums fill the processor's registers."""
+    n_rows = len(out)
     while column < out.shape[1]:
         lines_left = (out.shape[1] - column) // lanes(out)
-        if lines_left == 1 or not _has_wide_registers():
-            column += _strip(out, start, a, b, column, 1)
+        if n_rows == 1 and lines_left >= 4:
+            column += _tiles(out, start, a, b, 0, 1, column, 1, 4)
+        elif n_rows == 1:
+            column += _tiles(out, start, a, b, 0, 1, column, 1, 1)
+        elif not _has_wide_registers():
+            even = n_rows + n_rows % 2  # which tiles of six rows and of four cover exactly
+            in_sixes = max(0, even - 4 * (even % 3))
+            _tiles(out, start, a, b, 0, in_sixes, column, 6, 1)
+            column += _tiles(out, start, a, b, in_sixes, n_rows, column, 4, 1)
+        elif lines_left == 1:
+            column += _tiles(out, start, a, b, 0, n_rows, column, 8, 1)
         elif lines_left in (2, 5):
-            column += _strip(out, start, a, b, column, 2)
+            column += _tiles(out, start, a, b, 0, n_rows, column, 8, 2)
         elif lines_left == 3:
-            column += _strip(out, start, a, b, column, 3)
+            column += _tiles(out, start, a, b, 0, n_rows, column, 4, 3)
         else:
-            column += _strip(out, start, a, b, column, 4)
+            column += _tiles(out, start, a, b, 0, n_rows, column, 4, 4)
 
 
 @pasted
@@ -132,36 +143,45 @@ def transpose(out: np.ndarray, source: np.ndarray) -> None:
             _transpose_square(out, source, row, column)
 
 
-def _targets_avx512(context: Any) -> bool:
-    _triple, _cpu, features = context.codegen().magic_tuple()
-    return "+avx512f" in features
-
-
 @intrinsic
 def _has_wide_registers(typing: Any) -> Any:
     def emit(context: Any, *_: Any) -> Any:
-        return context.get_constant(types.boolean, _targets_avx512(context))
+        _triple, _cpu, features = context.codegen().magic_tuple()
+        return context.get_constant(types.boolean, "+avx512f" in features)
 
     return types.boolean(), emit
 
 
-@intrinsic(prefer_literal=True)
-def _strip(typing: Any, out: Any, start: Any, a: Any, b: Any, column: Any, lines: Any) -> Any:
-    """Fill a strip of `out` that is `lines` vectors wide, and return its width.
+def _emit_length(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    return builder.extract_value(context.make_array(kind)(context, builder, value).shape, 0)
 
-    The strip is cut into tiles whose running sums fit in the processor's registers.
-    """
+
+@intrinsic(prefer_literal=True)
+def _tiles(
+    typing: Any,
+    out: Any,
+    start: Any,
+    a: Any,
+    b: Any,
+    first_row: Any,
+    stop_row: Any,
+    column: Any,
+    height: Any,
+    lines: Any,
+) -> Any:
+    """Fill these rows of a strip of `out` that is `lines` vectors wide, `height` rows at a time.
+    Returns the strip's width."""
     vector = VectorType(out.dtype)
-    n_lines = lines.literal_value
+    n_lines, tile_rows = lines.literal_value, height.literal_value
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         arrays = dict(zip("osab", zip((out, start, a, b), values, strict=False), strict=True))
-        index = values[4].type
-        columns = [builder.add(values[4], index(line * vector.lanes)) for line in range(n_lines)]
+        first, stop, left_edge = values[4:7]
+        index = first.type
+        columns = [builder.add(left_edge, index(line * vector.lanes)) for line in range(n_lines)]
 
         def n_rows(name: str) -> Any:
-            kind, value = arrays[name]
-            return builder.extract_value(context.make_array(kind)(context, builder, value).shape, 0)
+            return _emit_length(context, builder, *arrays[name])
 
         def clamp(row: Any, name: str) -> Any:
             last = builder.sub(n_rows(name), index(1))
@@ -170,9 +190,9 @@ def _strip(typing: Any, out: Any, start: Any, a: Any, b: Any, column: Any, lines
         def line(name: str, row: Any, column: Any) -> Any:
             return emit_line_pointer(context, builder, *arrays[name], row, column)
 
-        def tile(top: Any, height: int) -> None:
+        with cgutils.for_range_slice(builder, first, stop, index(tile_rows)) as (top, _):
             # A tile that overhangs the last row repeats it, so edges need no code of their own.
-            rows = [clamp(builder.add(top, index(i)), "o") for i in range(height)]
+            rows = [clamp(builder.add(top, index(i)), "o") for i in range(tile_rows)]
             sums = [[cgutils.alloca_once(builder, vector.llvm) for _ in columns] for _ in rows]
             for row, row_sums in zip(rows, sums, strict=True):
                 for at, slot in zip(columns, row_sums, strict=True):
@@ -188,51 +208,60 @@ def _strip(typing: Any, out: Any, start: Any, a: Any, b: Any, column: Any, lines
             for row, row_sums in zip(rows, sums, strict=True):
                 for at, slot in zip(columns, row_sums, strict=True):
                     builder.store(builder.load(slot), line("o", row, at), align=4)
-
-        height = (8 if n_lines < 3 else 4) if _targets_avx512(context) else 6
-        with builder.if_else(builder.icmp_signed("==", n_rows("o"), index(1))) as (one, many):
-            with one:
-                tile(index(0), 1)
-            with many, cgutils.for_range_slice(builder, index(0), n_rows("o"), index(height)) as at:
-                tile(at[0], height)
         return index(n_lines * vector.lanes)
 
-    return types.intp(out, start, a, b, types.intp, lines), emit
+    return types.intp(out, start, a, b, types.intp, types.intp, types.intp, height, lines), emit
 
 
 @intrinsic
 def _transpose_square(typing: Any, out: Any, source: Any, row: Any, column: Any) -> Any:
-    """Transpose one square of vectors in registers, by interleaving its halves log2(n) times."""
-    n = VectorType(out.dtype).lanes
-    interleaved = [lane + side for lane in range(n) for side in (0, n)]
+    """Transpose one square of vectors. Rows past the source's last count as zeros.
+
+    Shuffles are cheap only within a quarter of a vector, so the loads put the quarters in place.
+    """
+    vector = VectorType(out.dtype)
+    n, quarter = vector.lanes, vector.lanes // 4
+    low_halves = [
+        first + lane + side
+        for first in range(0, n, quarter)
+        for lane in range(quarter // 2)
+        for side in (0, n)
+    ]
+    high_halves = [pick + quarter // 2 for pick in low_halves]
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         target, origin, top, left = values
+        index, height = top.type, _emit_length(context, builder, source, origin)
+        zeros = cgutils.global_constant(builder.module, f"zeros.{n}", vector.llvm(None))
 
-        height = builder.extract_value(
-            context.make_array(source)(context, builder, origin).shape, 0
-        )
-
-        def source_line(offset: int) -> Any:
-            """Zeros for a row past the last."""
-            row = builder.add(top, top.type(offset))
+        def source_quarters(offset: int) -> Any:
+            row = builder.add(top, index(offset))
             exists = builder.icmp_signed("<", row, height)
             at = emit_line_pointer(
                 context, builder, source, origin, builder.select(exists, row, top), left
             )
-            return builder.select(exists, builder.load(at, align=4), at.type.pointee(None))
+            pointer = VectorType(out.dtype, quarter).llvm.as_pointer()
+            return builder.bitcast(builder.select(exists, at, zeros), pointer)
 
-        square = [source_line(i) for i in range(n)]
-        for _ in range(n.bit_length() - 1):
-            square = [
-                emit_shuffle(builder, square[i], square[i + n // 2], picks)
-                for i in range(n // 2)
-                for picks in (interleaved[:n], interleaved[n:])
-            ]
-        for i, vector in enumerate(square):
-            at = emit_line_pointer(
-                context, builder, out, target, builder.add(left, left.type(i)), top
-            )
-            builder.store(vector, at, align=4)
+        def joined(parts: list[Any]) -> Any:
+            if len(parts) == 1:
+                return parts[0]
+            low, high = joined(parts[: len(parts) // 2]), joined(parts[len(parts) // 2 :])
+            return emit_shuffle(builder, low, high, list(range(2 * low.type.count)))
+
+        rows = [source_quarters(offset) for offset in range(n)]
+        for part in range(4):
+            loaded = [builder.load(builder.gep(one, [index(part)]), align=4) for one in rows]
+            lines = [joined(loaded[i::quarter]) for i in range(quarter)]
+            for _ in range(quarter.bit_length() - 1):
+                lines = [
+                    emit_shuffle(builder, lines[i], lines[i + quarter // 2], picks)
+                    for i in range(quarter // 2)
+                    for picks in (low_halves, high_halves)
+                ]
+            for i, line in enumerate(lines):
+                out_row = builder.add(left, index(part * quarter + i))
+                at = emit_line_pointer(context, builder, out, target, out_row, top)
+                builder.store(line, at, align=4)
 
     return types.void(out, source, types.intp, types.intp), emit

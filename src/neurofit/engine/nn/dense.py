@@ -17,11 +17,13 @@ from neurofit.engine.jit.matmul import (
     multiply_skipping,
     transpose,
 )
-from neurofit.engine.jit.simd import lanes, load, load_padded, splat, store
+from neurofit.engine.jit.simd import lanes, load, load_padded, prefetch, splat, store
 
 from .activations import NONZERO_AT_ZERO, RELU, activate
 from .embedding import embed, has_embedding, unfold_tables
 from .layout import Net, Workspace
+
+_ROWS_AHEAD = 4  # shuffled rows are fetched from memory this long before their turn
 
 
 @view
@@ -84,7 +86,9 @@ def read_inputs(net: Net, work: Workspace, X: np.ndarray, rows: np.ndarray) -> N
     else:
         for r in range(len(rows)):
             row, j = X[np.uint64(rows[r])], 0
+            later = X[np.uint64(rows[min(r + _ROWS_AHEAD, len(rows) - 1)])]
             while j < len(row):
+                prefetch(later, j)
                 store(inputs[r], j, load_padded(row, j))
                 j += lanes(row)
 

@@ -41,10 +41,13 @@ def _n_direct(net: Net) -> int:
 
 
 @inline
-def _locate(position: Any, slots: int) -> tuple[int, Any]:
-    """The slot at or before a position, and how far it is towards the next."""
-    slot = int(min(position, slots - 2)) if position > 0 else 0
-    return slot, position - np.float32(slot)
+def _locate(position: Any, slots: int) -> tuple[Any, Any, Any]:
+    """The slots on both sides of a position, and how far it is from the first to the second.
+
+    They are unsigned, so that Numba skips its test for a negative index.
+    """
+    slot = np.int32(min(position if position > 0 else np.float32(0), np.float32(slots - 2)))
+    return np.uint32(slot), np.uint32(slot + 1), position - np.float32(slot)
 
 
 @kernel
@@ -85,12 +88,12 @@ def embed(net: Net, tables: np.ndarray, X: np.ndarray, rows: np.ndarray, out: np
             inputs[j] = gains[j] * row[j]
     for i in range(len(net.lookups)):
         lookup = net.lookups[i]
-        table, column = _unfolded(net, tables, lookup), lookup.column
+        table, column = _unfolded(net, tables, lookup), np.uint64(lookup.column)
         first = n_direct + i * EMBEDDING_WIDTH
         for r in range(len(rows)):
-            slot, fraction = _locate(X[rows[r], column], len(table))
-            step = _row(table, slot + 1) - _row(table, slot)
-            store(out[r], first, _row(table, slot) + fraction * step)
+            below, above, fraction = _locate(X[np.uint64(rows[r]), column], len(table))
+            step = _row(table, above) - _row(table, below)
+            store(out[r], first, _row(table, below) + fraction * step)
 
 
 @routine
@@ -104,13 +107,13 @@ def embed_backward(
             gains[j] += delta[j] * row[j]
     for i in range(len(net.lookups)):
         lookup = net.lookups[i]
-        table, column = _table(gradient, lookup), lookup.column
+        table, column = _table(gradient, lookup), np.uint64(lookup.column)
         first = n_direct + i * EMBEDDING_WIDTH
         for r in range(len(rows)):
-            slot, fraction = _locate(X[rows[r], column], len(table))
+            below, above, fraction = _locate(X[np.uint64(rows[r]), column], len(table))
             delta = load_short(deltas[r], first)
-            store(table[slot], 0, _row(table, slot) + (1 - fraction) * delta)
-            store(table[slot + 1], 0, _row(table, slot + 1) + fraction * delta)
+            store(table[below], 0, _row(table, below) + delta - fraction * delta)
+            store(table[above], 0, _row(table, above) + fraction * delta)
 
 
 def knot_vectors(net: Net) -> list[np.ndarray]:
