@@ -61,7 +61,7 @@ def test_a_skewed_target_with_thresholds_gets_both_kinds(random, tmp_path):
 def test_rules_find_a_threshold_and_do_not_depend_on_other_rows(random):
     X = random.uniform(size=(1000, 20)).astype(np.float32)
     y = ((X[:, 3] > 0.4) & (X[:, 17] <= 0.7)) - 0.42
-    grower = Grower(X, np.arange(800), np.zeros(X.shape[1]), RULES, seed=0)
+    grower = Grower(X, 800, np.zeros(X.shape[1]), RULES, seed=0)
     for _ in range(100):
         grower.add_tree(y - grower.predicted, np.ones(1000))
     rules = joined(grower.trees)

@@ -31,7 +31,7 @@ def test_a_network_is_near_the_exact_values_over_the_real_rows(random, tmp_path)
     own = model.explain(X[:6]).contributions.to_numpy()
     exact = [exact_shapley(model.predict, row, X) for row in X[:6]]
     assert np.sqrt(np.mean((own - exact) ** 2)) < 0.05 * model.predict(X).std()
-    assert not np.isin(model.model_.summary.background, X).any()
+    assert not np.isin(model.model_.training_summary().background, X).any()
 
 
 def test_a_linear_neuron_is_exact(homes):

@@ -19,7 +19,7 @@ from neurofit.fronts import spelled
 from neurofit.model.exposure import Exposure, as_rates
 from neurofit.model.member import Member
 from neurofit.model.model import Model
-from neurofit.model.training_summary import TrainingSummary
+from neurofit.model.training_summary import PendingSummary, TrainingSummary
 from neurofit.settings import Settings
 from neurofit.tables.encoding.encoder import Encoder
 from neurofit.tables.encoding.features import check_finite
@@ -185,10 +185,12 @@ def _limits(plan: FitPlan) -> list[np.ndarray | None]:
     return [one.copy() if np.isfinite(one).any() else None for one in (floor, ceiling)]
 
 
-def _summary(plan: FitPlan, data: Dataset, encoder: Encoder) -> TrainingSummary | None:
+def _summary(
+    plan: FitPlan, data: Dataset, encoder: Encoder
+) -> TrainingSummary | PendingSummary | None:
     if not (previous := plan.previous) or not plan.one_pass:
-        return TrainingSummary.of(data, encoder)
-    return previous.summary and previous.summary.pooled(previous.n_rows, data, encoder)
+        return PendingSummary(data, encoder)
+    return previous.summary and previous.training_summary().pooled(previous.n_rows, data, encoder)
 
 
 def _calibrated(

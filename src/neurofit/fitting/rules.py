@@ -143,9 +143,7 @@ def _fold(
         for place, size in n_slots.items()
     ]
     X = np.column_stack([data.X[np.ix_(rows, features)], *(own for _, own in by_label)])
-    grower = Grower(
-        X, np.arange(n_training), directions, rules_recipe(n_training, bool(objective.link)), seed
-    )
+    grower = Grower(X, n_training, directions, rules_recipe(n_training, bool(objective.link)), seed)
     label_means = tuple(means for means, _ in by_label)
     weights = weights / objective.derivatives(np.array(mean), np.array(start)).information
     return _Fold(

@@ -32,7 +32,7 @@ from .member import Member
 from .metrics import error_figures, figures_from_means
 from .rule_team import RuleTeam
 from .target import Target
-from .training_summary import TrainingSummary
+from .training_summary import PendingSummary, TrainingSummary
 
 _CELLS_PER_BLOCK, _FEWEST_BLOCK_ROWS = 1 << 18, 128
 _FORECASTS_AT_ONCE, _FEWEST_FORECASTS = 50_000, 20
@@ -86,7 +86,7 @@ class Model:
     weight_name: str | None = None  # the column that weighted the rows
     group_name: str | None = None  # and the one that grouped them
     exposure: Exposure | None = None  # with one, the members and the target's scale are of rates
-    summary: TrainingSummary | None = None  # which a file of format 1 lacks
+    summary: TrainingSummary | PendingSummary | None = None  # which a file of format 1 lacks
     tested_errors: np.ndarray | None = None  # each target's MAE in a study or a backtest
     # For rows after the end of a series; all the others are left to the members.
     forecaster: Forecaster | None = None
@@ -118,7 +118,7 @@ class Model:
                 "This model was saved by neurofit 0.2 or earlier, without the summary of its "
                 "training rows that explanations and drift need. Fit it again."
             )
-        return self.summary
+        return self.summary.result if isinstance(self.summary, PendingSummary) else self.summary
 
     def table_of(self, X: Any) -> Table:
         """Read an array or frame as the columns that the model was trained on."""
@@ -228,8 +228,8 @@ class Model:
         return replace(self, settings=replace(self.settings, n_jobs=n_jobs))
 
     def for_workers(self, n_jobs: int | None) -> Self:
-        """Without the training state, which is twice the size of the weights."""
-        return replace(self.on_threads(n_jobs), state=TrainingState(()))
+        """With only what predicting needs."""
+        return replace(self.on_threads(n_jobs), state=TrainingState(()), summary=None)
 
     @cached_property
     def dtype(self) -> np.dtype:

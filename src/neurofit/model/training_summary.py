@@ -1,11 +1,13 @@
 """What the training rows were like, for explanations and drift. It holds none of those rows."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 
 from neurofit.data.dataset import Dataset
+from neurofit.engine.parallel.threads import serial_blas
 from neurofit.tables.column import CATEGORICAL, DATE, NUMBER, TEXT, UNSEEN, UNUSED
 from neurofit.tables.encoding.encoder import Encoder
 from neurofit.tables.labels import level_counts
@@ -30,30 +32,9 @@ class TrainingSummary:
     level_counts: tuple[np.ndarray, ...]  # by column
     background: np.ndarray  # invented rows, with the columns' distributions and correlations
 
-    @classmethod
-    def of(cls, data: Dataset, encoder: Encoder) -> Self:
-        size = int(np.clip(_SAMPLE_CELLS / len(encoder.columns), *_SAMPLE_ROWS))
-        sample = data.sample(size)
-        n_groups = len(data) if data.groups is None else len(np.unique(data.groups))
-        counts = tuple(
-            level_counts(column, codes) if column.levels else np.zeros(0, int)
-            for column, codes in zip(encoder.columns, data.table.values.T, strict=True)
-        )
-        values = comparable_values(sample.table, encoder)
-        background = _background(values, sample.y[:, 0], encoder)
-        n_draws = min(len(sample), n_groups)
-        return cls(
-            n_draws,
-            len(data) / n_groups,
-            *_marginals(values),
-            _time_shares(values, sample),
-            counts,
-            background,
-        )
-
     def pooled(self, n_rows: int, data: Dataset, encoder: Encoder) -> Self:
         """Of the `n_rows` that it stands for and further ones. Each pooling blurs it a little."""
-        new, random = self.of(data, encoder), np.random.default_rng(n_rows)
+        new, random = PendingSummary(data, encoder).result, np.random.default_rng(n_rows)
         share = data.n_rows / (n_rows + data.n_rows)
         n_new = int(share * _POOLED_ROWS + random.random())
 
@@ -71,6 +52,46 @@ class TrainingSummary:
                 random.choice(_POOLED_ROWS, N_QUANTILES, replace=False)
             ],
         )
+
+
+class PendingSummary:
+    """Most fits are never asked for a summary, so a sample of rows waits here until one is."""
+
+    def __init__(self, data: Dataset, encoder: Encoder) -> None:
+        size = int(np.clip(_SAMPLE_CELLS / len(encoder.columns), *_SAMPLE_ROWS))
+        sample = data.take(sample_rows(len(data), size))  # a copy, as the caller's rows may change
+        sample = replace(sample, table=sample.table.with_own_texts())
+        n_groups = len(data) if data.groups is None else len(np.unique(data.groups))
+        counts = tuple(
+            level_counts(column, codes) if column.levels else np.zeros(0, int)
+            for column, codes in zip(encoder.columns, data.table.values.T, strict=True)
+        )
+        self._summarise = partial(_summary_of, sample, encoder, len(data), n_groups, counts)
+
+    @cached_property
+    def result(self) -> TrainingSummary:
+        with serial_blas(), np.errstate(all="ignore"):
+            return self._summarise()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickled model holds the summary, and never the rows."""
+        return TrainingSummary, astuple(self.result)
+
+
+def _summary_of(
+    sample: Dataset, encoder: Encoder, n_rows: int, n_groups: int, counts: tuple[np.ndarray, ...]
+) -> TrainingSummary:
+    values = comparable_values(sample.table, encoder)
+    quantiles, blank_shares = _marginals(values)
+    return TrainingSummary(
+        n_draws=min(len(sample), n_groups),
+        rows_per_draw=n_rows / n_groups,
+        quantiles=quantiles,
+        blank_shares=blank_shares,
+        time_shares=_time_shares(values, sample),
+        level_counts=counts,
+        background=_background(values, sample.y[:, 0], encoder),
+    )
 
 
 def comparable_values(table: Table, encoder: Encoder) -> np.ndarray:

@@ -125,10 +125,12 @@ def knot_vectors(net: Net) -> list[np.ndarray]:
 
 def smooth_table(net: Net, lookup: int, smoother: np.ndarray) -> None:
     """Replace an ordered lookup's vectors by `smoother` times them."""
-    gains, *tables = embedding_views(net, net.parameters)
-    learned, vectors = tables[lookup], smoother @ knot_vectors(net)[lookup]
+    alone = net._replace(lookups=net.lookups[lookup : lookup + 1])
+    learned = embedding_views(alone, net.parameters)[1]
+    vectors = smoother @ knot_vectors(alone)[0]
     middle, steps = len(learned) // 2, np.diff(vectors, axis=0)
     learned[:middle], learned[middle + 1 :] = -steps[:middle], steps[middle:]
     # The middle vector is 0 by definition, so the first layer's biases take up its change.
-    weights = weight_views(net, net.parameters)[0][:, len(gains) + lookup * EMBEDDING_WIDTH :]
-    bias_views(net, net.parameters)[0] += weights[:, :EMBEDDING_WIDTH] @ vectors[middle]
+    first = -EMBEDDING_WIDTH * (len(net.lookups) - lookup)
+    weights = weight_views(net, net.parameters)[0][:, first:][:, :EMBEDDING_WIDTH]
+    bias_views(net, net.parameters)[0] += weights @ vectors[middle]

@@ -22,7 +22,8 @@ _EPSILON = 1e-8
 @inline
 def _flushed(x: Vector) -> Vector:
     """Zero in place of numbers so small that their squares are denormal, and 50 times slower."""
-    return x * (abs(x) > by_precision(x, 1e-15, 1e-150))  # NaN stays NaN
+    rounder = by_precision(x, 1e-8, 1e-134)  # a sum with it has no digits that small
+    return (x + rounder) - rounder
 
 
 @inline

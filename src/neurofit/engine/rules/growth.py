@@ -7,14 +7,16 @@ A node tries a few random thresholds for every input at once, as extremely rando
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from neurofit.engine.jit.compile import inline, kernel, routine
-from neurofit.engine.jit.simd import lanes, load, padded, splat, store
+from neurofit.engine.jit.simd import lanes, load, nonzero_lanes, padded, splat, store
 from neurofit.engine.training.epochs import mix
 
-from .rules import Rules
+from .rules import WALKS_AT_ONCE, Rules, add_outputs
 
 MOST_INPUTS = 2**16  # as a node names its input in 16 bits
+_ONE_ROOT = np.zeros(1, np.uint32)
 
 
 class Recipe(NamedTuple):
@@ -31,27 +33,31 @@ class _Work(NamedTuple):
     n_inputs: int
     weights: np.ndarray
     misses: np.ndarray  # each row's residual times its weight
-    rows: np.ndarray  # each node's rows stand together here
+    predicted: np.ndarray
+    rows: (
+        np.ndarray
+    )  # each node's rows stand together here, and those that the tree leaves out last
+    walks: np.ndarray  # for `add_outputs`
     spans: np.ndarray  # for each node: where its rows start and stop, and its depth
     directions: np.ndarray  # by input: 1 if the sum must rise with it, -1 if fall, or else 0
     limits: np.ndarray  # for each node: the lowest and the highest weight of the rules under it
-    above: np.ndarray  # thresholds, the misses and the weight above them, and their scores
+    above: np.ndarray  # thresholds, and the misses and the weight above them
     gains: np.ndarray  # by input: how far its tests have lowered the squared error
     counter: np.ndarray  # of the random numbers drawn
 
 
 class Grower:
-    """Adds trees for the training `rows` of X, and keeps every row's prediction."""
+    """Adds trees for the first `n_training` rows of X, and keeps every row's prediction."""
 
     def __init__(
         self,
         X: np.ndarray,
-        rows: np.ndarray,
+        n_training: int,
         directions: np.ndarray,
         recipe: Recipe,
         seed: int,
     ) -> None:
-        self.rows, self.recipe = rows, recipe
+        self.n_training, self.recipe = n_training, recipe
         self.predicted = np.zeros(len(X))
         width, most_nodes = padded(X.shape[1], np.float32), 2 ** (recipe.depth + 1)
         self.work = _Work(
@@ -59,11 +65,13 @@ class Grower:
             X.shape[1],
             np.zeros(len(X), np.float32),
             np.zeros(len(X), np.float32),
-            np.zeros(len(rows), np.uint32),
+            self.predicted,
+            np.zeros(len(X), np.uint32),
+            np.zeros(WALKS_AT_ONCE, np.uint32),
             np.zeros((most_nodes, 3), np.int64),
             directions.astype(float),
             np.full((most_nodes, 2), [-np.inf, np.inf]),
-            np.zeros((4, width), np.float32),
+            np.zeros((3, width), np.float32),
             np.zeros(X.shape[1]),
             np.array([seed % 2**31 << 32], np.uint64),
         )
@@ -74,9 +82,8 @@ class Grower:
         work = self.work
         work.misses[:], work.weights[:] = misses, weights
         nodes = [np.zeros(len(work.spans), kind) for kind in (np.uint16, np.uint16, np.float32)]
-        n_nodes = _grow(work, self.recipe, self.rows, *nodes)
-        self.trees.append(Rules(np.zeros(1, np.uint32), *(one[:n_nodes] for one in nodes)))
-        self.predicted += self.trees[-1].outputs(work.X)
+        n_nodes = _grow(work, self.recipe, self.n_training, _ONE_ROOT, *nodes)
+        self.trees.append(Rules(_ONE_ROOT, *(one[:n_nodes] for one in nodes)))
 
 
 def joined(parts: list[Rules]) -> Rules:
@@ -129,28 +136,36 @@ def _best_test(
 ) -> tuple[int, Any]:
     """An input and a threshold; the input is -1 if no test helps."""
     X, thresholds, misses_above, weights_above = work.X, work.above[0], work.above[1], work.above[2]
-    scores = work.above[3]
     one, other = X[_any_row(work, rows)], X[_any_row(work, rows)]
-    for j in range(0, len(thresholds), lanes(thresholds)):
-        threshold = 0.5 * (load(one, j) + load(other, j))
+    # Of many inputs, those that the node may test are a run of vectors, and the rest go unread.
+    n_lines = len(thresholds) // lanes(thresholds)
+    n_read = min(n_lines, max(2, int(np.ceil(recipe.input_share * n_lines))))
+    first_line, share_of_read = int(_uniform(work) * n_lines), recipe.input_share * n_lines / n_read
+    best, best_gain, unsplit = -1, 0.0, miss**2 / (weight + recipe.penalty)
+    for line in range(first_line, first_line + n_read):
+        first = line % n_lines * lanes(thresholds)
+        threshold = 0.5 * (load(one, first) + load(other, first))
         miss_above, above = splat(thresholds, 0), splat(thresholds, 0)
         for row in rows:
-            is_above = load(X[row], j) > threshold
+            is_above = load(X[row], first) > threshold
             miss_above = miss_above + is_above * work.misses[row]
             above = above + is_above * work.weights[row]
-        store(thresholds, j, threshold)
-        store(misses_above, j, miss_above)
-        store(weights_above, j, above)
+        store(thresholds, first, threshold)
+        store(misses_above, first, miss_above)
+        store(weights_above, first, above)
         miss_below, below = miss - miss_above, weight - above
         of_above = miss_above * miss_above / (above + recipe.penalty)
-        store(scores, j, of_above + miss_below * miss_below / (below + recipe.penalty))
-    best, best_gain, unsplit = -1, 0.0, miss**2 / (weight + recipe.penalty)
-    for j in range(work.n_inputs):
-        if scores[j] < unsplit + best_gain:  # as most are, which spares them the exact gain
-            continue
-        gain = _gain(recipe, work.directions[j], miss, weight, misses_above[j], weights_above[j])
-        if gain > best_gain and _uniform(work) < recipe.input_share:
-            best, best_gain = j, gain
+        scores = of_above + miss_below * miss_below / (below + recipe.penalty)
+        # Most inputs cannot beat the best so far, which spares them the exact gain.
+        promising = nonzero_lanes(scores >= unsplit + best_gain)
+        while promising:
+            j = first + trailing_zeros(promising)
+            promising &= promising - 1
+            if j < work.n_inputs:
+                direction = work.directions[j]
+                gain = _gain(recipe, direction, miss, weight, misses_above[j], weights_above[j])
+                if gain > best_gain and _uniform(work) < share_of_read:
+                    best, best_gain = j, gain
     best_threshold = thresholds[best]
     if best < 0:
         return best, best_threshold
@@ -174,17 +189,18 @@ def _best_test(
 
 
 @routine
-def _divide(X: np.ndarray, rows: np.ndarray, tested: int, threshold: Any) -> tuple[int, Any]:
+def _divide(column: np.ndarray, rows: np.ndarray, threshold: Any) -> tuple[int, Any]:
     """Move the rows up to the threshold to the front. Returns their number, and the middle of the
     gap to the others, where rounding cannot change which side a value is on."""
     n_below, low, high = 0, np.float32(-np.inf), np.float32(np.inf)
     for at in range(len(rows)):
         row = rows[at]
-        x = X[row, tested]
-        is_below = x <= threshold
         rows[at], rows[n_below] = rows[n_below], row
-        n_below += is_below
-        low, high = max(low, x if is_below else low), min(high, high if is_below else x)
+        n_below += column[row] <= threshold
+    for row in rows[:n_below]:
+        low = max(low, column[row])
+    for row in rows[n_below:]:
+        high = min(high, column[row])
     return n_below, (low + high) / 2
 
 
@@ -216,16 +232,17 @@ def _order_children(work: _Work, recipe: Recipe, node: int, child: int, directio
 def _grow(
     work: _Work,
     recipe: Recipe,
-    training: np.ndarray,
+    n_training: int,
+    root: np.ndarray,
     inputs: np.ndarray,
     steps: np.ndarray,
     values: np.ndarray,
 ) -> int:
-    """Fill in one tree, and return its number of nodes."""
+    """Fill in one tree, add it to the predictions, and return its number of nodes."""
     spans, limits, n_rows = work.spans, work.limits, 0
-    for row in training:
-        work.rows[n_rows] = row
-        n_rows += _uniform(work) < recipe.row_share
+    for row in range(len(work.rows)):
+        work.rows[n_rows] = work.rows[len(work.rows) - 1 - (row - n_rows)] = row
+        n_rows += (row < n_training) & (_uniform(work) < recipe.row_share)
     spans[0, 0], spans[0, 1], spans[0, 2] = 0, n_rows, 0
     node, n_nodes = 0, 1
     while node < n_nodes:
@@ -235,7 +252,7 @@ def _grow(
         values[node] = recipe.rate * _limited_weight(work, recipe, node, miss, weight)
         if depth < recipe.depth and len(rows) >= 2 * recipe.fewest_rows:
             tested, threshold = _best_test(work, recipe, rows, miss, weight)
-            n_below, middle = _divide(work.X, rows, max(tested, 0), threshold)
+            n_below, middle = _divide(work.X[:, max(tested, 0)], rows, threshold)
             if tested >= 0 and 0 < n_below < len(rows):
                 inputs[node], steps[node], values[node] = tested, n_nodes - node, middle
                 for edges in ((start, start + n_below), (start + n_below, stop)):
@@ -245,5 +262,9 @@ def _grow(
                     n_nodes += 1
                 if work.directions[tested] != 0:
                     _order_children(work, recipe, node, n_nodes - 2, work.directions[tested])
+        if not steps[node]:
+            for row in rows:
+                work.predicted[row] += values[node]
         node += 1
+    add_outputs(root, inputs, steps, values, work.X, work.rows[n_rows:], work.walks, work.predicted)
     return n_nodes

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neurofit.engine.jit.compile import kernel
+from neurofit.engine.jit.compile import inline, kernel
 
-_ROWS_AT_ONCE = 64
+WALKS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -25,35 +25,60 @@ class Rules:
     values: np.ndarray
 
     def outputs(self, X: np.ndarray) -> np.ndarray:
-        out, nodes = np.zeros(len(X)), np.empty(_ROWS_AT_ONCE, np.uint32)
-        _add_outputs(self.roots, self.inputs, self.steps, self.values, X, nodes, out)
+        out, nodes = np.zeros(len(X)), np.empty(WALKS_AT_ONCE, np.uint32)
+        rows = np.arange(len(X), dtype=np.uint32)
+        add_outputs(self.roots, self.inputs, self.steps, self.values, X, rows, nodes, out)
         return out
 
 
 @kernel
-def _add_outputs(
+def add_outputs(
     roots: np.ndarray,
     inputs: np.ndarray,
     steps: np.ndarray,
     values: np.ndarray,
     X: np.ndarray,
+    rows: np.ndarray,
     nodes: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Several rows take each step together, so that the processor need not wait on any one."""
-    for start in range(0, len(X), len(nodes)):
-        rows, sums = X[start : start + len(nodes)], out[start:]
+    """Many walks down the trees take each step together, so that the processor need not wait on
+    any one: many rows down one tree, or a lone row down many."""
+    if len(rows) == 1:
+        for start in range(0, len(roots), len(nodes)):
+            trees = roots[start : start + len(nodes)]
+            for walk in range(len(trees)):
+                nodes[walk] = trees[walk]
+            _walk_down(inputs, steps, values, X, rows, 0, nodes[: len(trees)])
+            for walk in range(len(trees)):
+                out[rows[0]] += values[nodes[walk]]
+        return
+    for start in range(0, len(rows), len(nodes)):
+        block = rows[start : start + len(nodes)]
         for root in roots:
-            for r in range(len(rows)):
-                nodes[r] = root
-            has_moved = True
-            while has_moved:
-                has_moved = False
-                for r in range(len(rows)):
-                    node = nodes[r]
-                    is_test = steps[node] > 0
-                    is_above = is_test & (rows[r, inputs[node]] > values[node])
-                    nodes[r] = node + steps[node] + is_above
-                    has_moved |= is_test
-            for r in range(len(rows)):
-                sums[r] += values[nodes[r]]
+            for walk in range(len(block)):
+                nodes[walk] = root
+            _walk_down(inputs, steps, values, X, block, 1, nodes[: len(block)])
+            for walk in range(len(block)):
+                out[block[walk]] += values[nodes[walk]]
+
+
+@inline
+def _walk_down(
+    inputs: np.ndarray,
+    steps: np.ndarray,
+    values: np.ndarray,
+    X: np.ndarray,
+    rows: np.ndarray,
+    rows_per_walk: int,
+    nodes: np.ndarray,
+) -> None:
+    has_moved = True
+    while has_moved:
+        has_moved = False
+        for walk in range(len(nodes)):
+            node = nodes[walk]
+            is_test = steps[node] > 0
+            is_above = is_test & (X[rows[walk * rows_per_walk], inputs[node]] > values[node])
+            nodes[walk] = node + steps[node] + is_above
+            has_moved |= is_test

@@ -26,7 +26,7 @@ class BestEpoch:
             self.parameters = [one.network.net.parameters.copy() for one in self.team]
         elif stopping.is_out_of_patience(epoch) and loss > _CLEARLY_WORSE * stopping.best_loss:
             for trainer in self.team:
-                trainer.retire()
+                trainer.is_retired = True
 
     def put_back(self) -> None:
         for trainer, parameters in zip(self.team, self.parameters, strict=False):
@@ -37,12 +37,11 @@ class BestEpoch:
             "stopping": self.stopping.snapshot(),
             "outputs": self.outputs,
             "parameters": np.array(self.parameters),
-            "is_retired": np.array([float(self.team[0].last_results is not None)]),
+            "is_retired": np.array([float(self.team[0].is_retired)]),
         }
 
     def restore(self, snapshot: Snapshot) -> None:
-        """After the trainers have been restored."""
         self.stopping.restore(snapshot["stopping"])
         self.outputs, self.parameters = snapshot["outputs"], list(snapshot["parameters"])
-        for trainer in self.team if snapshot["is_retired"][0] else ():
-            trainer.retire()
+        for trainer in self.team:
+            trainer.is_retired = bool(snapshot["is_retired"][0])

@@ -99,9 +99,9 @@ class BlockRunner:
         return np.array_split(order, min(n_blocks // width, n_steps))
 
     def _run_round(self, chosen: np.ndarray, number: int, cycle: int) -> None:
-        active = [index for index in self.order if not self.trainers[index].last_results]
+        active = [index for index in self.order if not self.trainers[index].is_retired]
         for index, trainer in enumerate(self.trainers):
-            if trainer.last_results:
+            if trainer.is_retired:
                 self.totals[index] = trainer.last_results[0], 1
         tasks = [
             partial(_train_on_block, self._task_of(self.trainers[index], number, cycle))

@@ -7,6 +7,7 @@ from enum import Enum
 import numpy as np
 
 from neurofit.engine.nn.examples import summed_loss
+from neurofit.engine.parallel.threads import in_parallel
 
 from .best_epochs import BestEpoch
 from .callbacks import Callbacks, Epoch
@@ -99,7 +100,14 @@ class Monitor:
         return bool(self.validates or self.early_stopping or self.callbacks.are_listening)
 
     def exact_cost(self) -> float:
-        return float(np.mean([trainer.cost(self.callbacks.n_jobs) for trainer in self.trainers]))
+        n_jobs = self.callbacks.n_jobs
+        if len(self.trainers) == 1:
+            return self.trainers[0].cost(n_jobs)
+
+        def cost_of(trainer: Trainer) -> float:
+            return trainer.last_results[0] if trainer.is_retired else trainer.cost()
+
+        return float(np.mean(list(in_parallel(cost_of, self.trainers, n_jobs))))
 
     def record(
         self, costs: Sequence[float], outputs: Sequence[np.ndarray] = (), stop: Stop | None = None
@@ -131,12 +139,14 @@ class Monitor:
 
     def present_outputs(self) -> np.ndarray:
         """The ensemble's validation outputs, from the weights as they are now."""
-        by_team = [
-            share * self._on_one_scale(team, [trainer.validation_outputs() for trainer in team])
-            for team, share in zip(self.teams, self.team_shares, strict=True)
-            if share
-        ]
-        return np.sum(by_team, axis=0)
+
+        def weighted(number: int) -> np.ndarray:
+            team = self.teams[number]
+            outputs = [trainer.validation_outputs() for trainer in team]
+            return self.team_shares[number] * self._on_one_scale(team, outputs)
+
+        with_a_share = np.flatnonzero(self.team_shares).tolist()
+        return np.sum(list(in_parallel(weighted, with_a_share, self.callbacks.n_jobs)), axis=0)
 
     def snapshot(self) -> Snapshot:
         snapshot = {
@@ -192,7 +202,7 @@ class Monitor:
             for loser in np.flatnonzero(self._recent_shares.mean(axis=0) < _LEAST_SHARE).tolist():
                 for trainer in self.teams[loser]:
                     if len(trainer.network.sizes) > 2:  # a line starts slowly, and costs little
-                        trainer.retire()
+                        trainer.is_retired = True
 
     def _validate(self, outputs: Sequence[np.ndarray]) -> None:
         loss, data, rows = self.trainers[0].loss, self.trainers[0].split.data, self.validation_rows

@@ -41,8 +41,8 @@ class ThreadRunner:
 
         def train_members() -> None:
             for index in queue:
-                if last_results := trainers[index].last_results:
-                    costs[index], outputs[index] = last_results
+                if trainers[index].is_retired:
+                    costs[index], outputs[index] = trainers[index].last_results
                     trainers[index].state["epoch"] += epochs.length
                     continue
                 (job,) = trainers[index].jobs(costs[index], 1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -110,7 +110,7 @@ class Trainer:
             np.clip(net.parameters, *bounds, out=net.parameters)
         self._by_rows &= network.embedding is None and dtype == np.float64 and not bounds.size
         self._workspaces: list[Workspace] = []
-        self.last_results: tuple[float, np.ndarray] | None = None  # cost and validation outputs
+        self.is_retired = False  # once further epochs would be wasted
 
         moments = vectors(2, size if config.use_adam else 0)
         if optimizer.moments.shape == moments.shape:
@@ -191,9 +191,10 @@ class Trainer:
             for i, groups in enumerate(parts)
         ]
 
-    def retire(self) -> None:
-        """Further epochs would be wasted, so a runner may report the last results again."""
-        self.last_results = self.last_results or (self.cost(), self.validation_outputs())
+    @cached_property
+    def last_results(self) -> tuple[float, np.ndarray]:
+        """The cost and the validation outputs that are reported for it once it is retired."""
+        return self.cost(), self.validation_outputs()
 
     def go_on_alone(self) -> None:
         """On one thread, from the next step to the end of its present jobs."""

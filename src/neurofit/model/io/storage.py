@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import asdict, is_dataclass
+from dataclasses import asdict, is_dataclass, replace
 from typing import Any, get_args
 
 import numpy as np
@@ -93,6 +93,7 @@ def _with_arrays(value: Any, tensors: Tensors) -> Any:
 
 
 def _describe(model: Model) -> dict[str, Any]:
+    model = replace(model, summary=model.summary and model.training_summary())
     encoder, plan = model.encoder, model.encoder.plan
     return {
         "kind": model.settings.kind,

@@ -65,7 +65,7 @@ def check_consistent(model: Model) -> None:
         is_number = model.encoder.columns[exposure.place].kind == NUMBER
         require(is_number and 0 < exposure.usual < np.inf, "exposure and columns")
     if model.summary:
-        _check_summary(model.summary, model.encoder.columns)
+        _check_summary(model.training_summary(), model.encoder.columns)
     if model.intervals:
         _check_intervals(model.intervals, model.encoder, n_targets)
     require((model.equation is None) == (model.settings.kind == "network"), "kind and coefficients")
