@@ -129,7 +129,7 @@ def _solve(
     solution = solve(factor, alpha, units, precision)
     (design,) = designs(centres, sample).each()
     if plan.style.may_shrink and not alpha and factor.n_terms > _FEW_TERMS:
-        alpha, solution = _tuned(design, factor, solution, units, precision)
+        alpha, solution = _tuned(design, factor, solution, units)
     findings += dependence(solution, encoder, is_penalised=alpha > 0)
 
     solution, held = within_bounds(factor, solution, plan.directions)
@@ -164,22 +164,22 @@ def _solve(
 
 
 def _tuned(
-    design: Design, factor: QRFactor, plain: Solution, units: np.ndarray, precision: float
+    design: Design, factor: QRFactor, plain: Solution, units: np.ndarray
 ) -> tuple[float, Solution]:
     """A penalty costs the standard errors, so it must predict left-out rows clearly better."""
     if factor.n_rows > _AMPLE_ROWS_PER_TERM * factor.n_terms:
         return 0.0, plain
     alphas = choose_alpha(factor, units, factor.n_rows) * np.array([1 / 3, 1, 3])
-    solutions = [plain, *(solve(factor, alpha, units, precision) for alpha in alphas)]
+    solutions = [plain, *(solve(factor, alpha, units, None) for alpha in alphas)]
     residuals = np.array([left_out_residuals(design, factor, one) for one in solutions])
     # A row that only its own weight explains cannot be predicted without a penalty.
     residuals = np.where(np.isnan(residuals), design.y - design.y_centres, residuals)
     errors = np.array([weighted_mean(own**2, design.weights) for own in residuals])
     ratios = (errors[1:] / np.maximum(errors[0], 1e-300)).mean(axis=1)
     best = int(np.argmin(ratios))
-    return (
-        (float(alphas[best]), solutions[1 + best]) if ratios[best] < _CLEAR_GAIN else (0.0, plain)
-    )
+    if ratios[best] < _CLEAR_GAIN:
+        return float(alphas[best]), replace(solutions[1 + best], dependent=plain.dependent)
+    return 0.0, plain
 
 
 def _scanned_factor(plan: FitPlan, data: Dataset) -> QRFactor | None:

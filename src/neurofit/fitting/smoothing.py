@@ -21,9 +21,11 @@ def smooth_embeddings(monitor: Monitor, encoder: Encoder, directions: np.ndarray
     """Changes the networks in place, and the monitor's validation outputs with them."""
     features, pool, _ = encoder.plan
     is_ordered = (features["operation"] == POSITION) & (features["length"] >= _FEWEST_KNOTS)
-    if not len(places := np.flatnonzero(is_ordered & (directions == 0))):
-        return
     trainers = [one for one, share in zip(monitor.trainers, monitor.shares, strict=True) if share]
+    looked_up = np.concatenate(list(map(_looked_up, trainers)))
+    places = np.intersect1d(looked_up, np.flatnonzero(is_ordered & (directions == 0)))
+    if not len(places):
+        return
     first, rows = monitor.trainers[0], monitor.validation_rows
     losses = row_losses(first.loss, first.split.data, rows, monitor.validation_outputs)
     lowest = losses.sum()
@@ -42,12 +44,16 @@ def smooth_embeddings(monitor: Monitor, encoder: Encoder, directions: np.ndarray
                 trainer.network.net.parameters[:] = parameters
 
 
+def _looked_up(trainer: Trainer) -> np.ndarray:
+    """The feature that each of its lookups reads."""
+    columns, read = trainer.network.net.lookups["column"], trainer.view.features
+    return columns if read is None else read[columns]
+
+
 def _smooth(trainers: list[Trainer], feature: int, smoother: np.ndarray) -> None:
     for trainer in trainers:
-        net, read = trainer.network.net, trainer.view.features
-        columns = net.lookups["column"] if read is None else read[net.lookups["column"]]
-        for lookup in np.flatnonzero(columns == feature).tolist():
-            smooth_table(net, lookup, smoother)
+        for lookup in np.flatnonzero(_looked_up(trainer) == feature).tolist():
+            smooth_table(trainer.network.net, lookup, smoother)
 
 
 def _local_lines(knots: np.ndarray, width: float) -> np.ndarray:

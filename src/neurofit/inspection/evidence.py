@@ -13,6 +13,7 @@ from neurofit.tables.column import DATE, NUMBER, UNUSED
 from neurofit.tables.splits import sample_rows
 
 MOST_ROWS, _MOST_UNTHINNED = 1500, 200_000
+_ROWS_PER_FOLD = 16
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,14 @@ class Evidence:
         return replace(
             self, data=self.data.take(rows), fit_of_row=self.fit_of_row[rows], target=place
         )
+
+    def shared_among_folds(self) -> Self:
+        """With each row left to one fold of the final model. The mean over many rows is much the
+        same as the whole model's, for a fraction of the work."""
+        folds = self.model.by_fold()
+        if len(self.data) < _ROWS_PER_FOLD * len(folds):
+            folds = [self.model]
+        return replace(self, fits=folds, fit_of_row=np.arange(len(self.data)) % len(folds))
 
     def thinned(self, most: int) -> Self:
         rows = sample_rows(len(self.data), most)

@@ -1,6 +1,6 @@
 """How the mean prediction changes with one column."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -56,8 +56,8 @@ def effect_of(evidence: Evidence, column: str | int) -> Effect:
     values[..., place] = grid[:, np.newaxis]
 
     # A forecaster's test rows are later rows only to the fits that did not see them.
-    fits = few if evidence.model.does_forecast else Evidence.of_model(evidence.model, few.data)
-    predicted = replace(fits, target=evidence.target).predict(values)
+    fits = few if evidence.model.does_forecast else few.shared_among_folds()
+    predicted = fits.predict(values)
     means = np.average(predicted, axis=1, weights=few.data.weights)
     shown = np.array(table.columns[place].levels)[grid.astype(int)] if kind == CATEGORICAL else grid
     if is_code:

@@ -28,15 +28,18 @@ class Solution:
         return Solution(coefficients, intercepts, self.kept, self.root, self.dependent)
 
 
-def solve(factor: QRFactor, alpha: float, units: np.ndarray, precision: float) -> Solution:
+def solve(factor: QRFactor, alpha: float, units: np.ndarray, precision: float | None) -> Solution:
     """Minimise the mean of half the squared error, plus alpha / 2 · Σ(unit · coefficient)².
 
-    `precision` is the relative rounding of the inputs, which bounds what can be told apart.
+    `precision` is the relative rounding of the inputs, which bounds what can be told apart. With
+    a penalty it may be None, and then dependent inputs are not looked for.
     """
     n_terms, first = factor.n_terms, int(factor.has_intercept)
     terms, targets = factor.r[:, :n_terms], factor.r[:, n_terms:]
     is_wide = len(terms) < n_terms
-    dependent = {} if alpha and is_wide else _dependent_terms(factor, precision)
+    dependent = (
+        {} if precision is None or (alpha and is_wide) else _dependent_terms(factor, precision)
+    )
     kept = np.arange(n_terms) if alpha else np.delete(np.arange(n_terms), list(dependent))
     if alpha and is_wide:
         root, step = _wide_ridge(factor, alpha, units)
@@ -59,11 +62,12 @@ def solve(factor: QRFactor, alpha: float, units: np.ndarray, precision: float) -
 def choose_alpha(factor: QRFactor, units: np.ndarray, n_rows: float) -> float:
     """The penalty with the least generalised cross-validation error."""
     first = int(factor.has_intercept)
-    left, singular, _ = _inputs_svd(factor, units)
+    inputs = _scaled_inputs(factor, units)
+    squares, left = np.linalg.eigh(inputs @ inputs.T)  # as exact as so coarse a search needs
     targets = factor.r[first:, factor.n_terms :]
     targets = targets / np.maximum(np.linalg.norm(targets, axis=0), 1e-300)
     explained = ((left.T @ targets) ** 2).sum(axis=1)
-    curvatures = singular**2 / factor.weight
+    curvatures = np.maximum(squares, 0) / factor.weight
     alphas = max(curvatures.sum() / n_rows, 1e-12) * np.logspace(-4, 2, 25)
     fitted = curvatures / (curvatures + alphas[:, np.newaxis])
     residual = (targets**2).sum() - explained.sum() + (1 - fitted) ** 2 @ explained
@@ -73,15 +77,15 @@ def choose_alpha(factor: QRFactor, units: np.ndarray, n_rows: float) -> float:
     return float(alphas[::-1][np.argmin(scores[::-1])])
 
 
-def _inputs_svd(factor: QRFactor, units: np.ndarray) -> tuple[np.ndarray, ...]:
+def _scaled_inputs(factor: QRFactor, units: np.ndarray) -> np.ndarray:
     first = int(factor.has_intercept)
-    return np.linalg.svd(factor.r[first:, first : factor.n_terms] / units, full_matrices=False)
+    return factor.r[first:, first : factor.n_terms] / units
 
 
 def _wide_ridge(factor: QRFactor, alpha: float, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Ridge in the space that the rows span, at a cost that grows with columns only linearly."""
     first, r, n_terms = int(factor.has_intercept), factor.r, factor.n_terms
-    left, singular, right = _inputs_svd(factor, units)
+    left, singular, right = np.linalg.svd(_scaled_inputs(factor, units), full_matrices=False)
     stiffness = np.sqrt(singular**2 + alpha * factor.weight)
     root = right.T / units[:, np.newaxis] / stiffness
     step = root @ ((left * (singular / stiffness)).T @ r[first:, n_terms:])

@@ -17,7 +17,7 @@ from .delimited import read_delimited
 from .source import Source
 
 LARGE_BYTES = 1 << 21
-_SAMPLE_BYTES = 1 << 14
+_SAMPLE_BYTES, _SAMPLE_LINES = 1 << 14, 32
 
 
 def read_plain(source: Source) -> Sheet | None:
@@ -25,11 +25,17 @@ def read_plain(source: Source) -> Sheet | None:
     if source.size < LARGE_BYTES:
         return None
     try:
-        if (sample := _plain_sample(source)) is None or sample.separator is None:
-            return None
+        sample = _plain_sample(source)
     except (NeurofitError, UnicodeError):
         return None
+    if sample is None or sample.separator is None:
+        return None
     schema = {c.name: pl.String if plain_numbers(c) is None else pl.Float64 for c in sample.cells}
+    numbers = [j for j, kind in enumerate(schema.values()) if kind == pl.Float64]
+    # A word over a column of numbers makes a repeated header fail to parse.
+    names = sample.cells.columns
+    if not any(names[j][:1].isalpha() for j in numbers) or may_be_bare_total(sample.cells, numbers):
+        return None
     content = source.content if isinstance(source.content, Path) else source.read()
     cells = read_typed(content, source.blocks(), schema, sample.separator)
     return (
@@ -56,19 +62,15 @@ def read_typed(
 
 def _plain_sample(source: Source) -> Sheet | None:
     """The file's two ends as a sheet, if they are one header line and nothing but data."""
-    head = source.read(0, _SAMPLE_BYTES).rpartition(b"\n")[0]
-    tail = source.read(source.size - _SAMPLE_BYTES).partition(b"\n")[2]
+    line_bytes = _SAMPLE_BYTES // (1 + source.read(0, _SAMPLE_BYTES).count(b"\n"))
+    size = max(_SAMPLE_BYTES, _SAMPLE_LINES * line_bytes)
+    head = source.read(0, size).rpartition(b"\n")[0]
+    tail = source.read(source.size - size).partition(b"\n")[2]
     text = (head + b"\n" + tail).decode("utf-8-sig")
     grid = read_delimited(text)
     sheet = find_table(grid)
-    numbers = [j for j, column in enumerate(sheet.cells) if plain_numbers(column) is not None]
-    is_whole = sheet.cells.height + 1 == len(text.splitlines()) and set(grid.widths) == {
-        sheet.cells.width
-    }
-    # A word over a column of numbers makes a repeated header fail to parse.
-    if not is_whole or not any(sheet.cells.columns[j][:1].isalpha() for j in numbers):
-        return None
-    return None if may_be_bare_total(sheet.cells, numbers) else sheet
+    has_every_line = sheet.cells.height + 1 == len(text.splitlines())
+    return sheet if has_every_line and set(grid.widths) == {sheet.cells.width} else None
 
 
 def _is_regular(cells: pl.DataFrame, blocks: Iterable[bytes], separator: str) -> bool:

@@ -13,6 +13,7 @@ from neurofit.wording import quoted
 
 Row = list[str]
 _MOST_ROWS_ABOVE, _MOST_BOX_ROWS, _FEW_ROWS = 60, 6, 5
+_MOST_CELLS = 50_000  # that are looked at to tell values from words
 _UNIT = re.compile(
     r"^[(\[].*[)\]]$|^(unit|units|text|string)$|^.{0,4}[°%$€£²³].{0,2}$", re.IGNORECASE
 )
@@ -130,6 +131,7 @@ def _is_wide(row: Row, fullest: int) -> bool:
 
 
 def _value_columns(rows: list[Row]) -> list[int]:
+    rows = rows[:: 1 + sum(map(len, rows)) // _MOST_CELLS]
     return [
         column
         for column, cells in enumerate(zip(*rows, strict=True))

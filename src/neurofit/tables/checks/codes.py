@@ -16,6 +16,7 @@ _CODE_WORDS = re.compile(
     r"dept|department|region|district|county|city|product|item|sku|customer|vendor|supplier|"
     r"category|class|type|team|school|clinic"
 )
+_NUMBER_WORDS = re.compile(r"no|nr|nbr|num|number|key|index|idx|ref|name|\d+")
 _TIME_WORDS = {"year", "quarter", "month", "week", "day", "date", "hour", "time", "period"}
 _SAMPLE_ROWS, _MOST_COLUMNS = 20_000, 200
 _FEWEST_CODES, _FEWEST_NAMED_CODES, _ROWS_PER_CODE = 10, 4, 1.25
@@ -39,7 +40,7 @@ def find_codes(table: Table, y: np.ndarray, only_plain: bool) -> dict[int, bool]
     for place in places:
         is_present, words = np.isfinite(values[:, place]), words_in(table.columns[place].name)
         codes, of_row = np.unique(values[is_present, place], return_inverse=True)
-        is_named = any(map(_CODE_WORDS.fullmatch, words[-2:]))
+        is_named = _names_a_code(words)
         fewest = _FEWEST_NAMED_CODES if is_named else _FEWEST_CODES
         if not fewest <= len(codes) <= len(of_row) / _ROWS_PER_CODE or (codes % 1).any():
             continue
@@ -52,6 +53,12 @@ def find_codes(table: Table, y: np.ndarray, only_plain: bool) -> dict[int, bool]
         if jumps > _LEAST_JUMPS and (is_plain or not only_plain):
             found[place] = is_plain
     return found
+
+
+def _names_a_code(words: list[str]) -> bool:
+    """As "store" and "store no" do, and "city mpg" and "store area" do not."""
+    subject = [word for word in words if not _NUMBER_WORDS.fullmatch(word)]
+    return bool(subject and _CODE_WORDS.fullmatch(subject[-1]))
 
 
 def _jumps(codes: np.ndarray, residuals: np.ndarray, is_named: bool) -> float:

@@ -203,16 +203,19 @@ class FeatureChooser:
     def _knots(self, source: int) -> np.ndarray:
         present = ~np.isnan(self.sample[:, source])
         x = self.sample[present, source]
-        distinct, n_knots = np.unique(x), int(np.clip(1.5 * np.sqrt(len(x)), 3, _MOST_KNOTS))
-        if len(distinct) > n_knots:
-            weights = None if self.sample_weights is None else self.sample_weights[present]
-            shares = np.linspace(0, 1, n_knots)
-            distinct = np.unique(np.quantile(x, shares, method="inverted_cdf", weights=weights))
+        if not len(x):
+            return x
+        n_knots, order = int(min(max(1.5 * len(x) ** 0.5, 3), _MOST_KNOTS)), x.argsort()
+        knots = x[order]
+        if (knots[1:] > knots[:-1]).sum() >= n_knots:  # then the quantiles
+            weights = self.sample_weights
+            reached = (np.ones(len(x)) if weights is None else weights[present][order]).cumsum()
+            knots = knots[reached.searchsorted(np.arange(n_knots) / (n_knots - 1) * reached[-1])]
+        gaps = knots[1:] - knots[:-1]
+        if not len(wide := np.sort(gaps[gaps > 0])):
+            return knots[:1]
         # Values that differ only by rounding are one knot, or rounding would move predictions.
-        gaps = np.diff(distinct)
-        return (
-            distinct[np.r_[True, gaps > 1e-6 * np.quantile(gaps, 0.9)]] if len(gaps) else distinct
-        )
+        return np.append(knots[0], knots[1:][gaps > 1e-6 * wide[int(0.9 * len(wide))]])
 
     def add_label(self, source: int, column: Column) -> None:
         """A blank is a level like any other, and comes last."""

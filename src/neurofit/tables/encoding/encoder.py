@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from neurofit.engine.jit.compile import inline, kernel
+from neurofit.engine.jit.search import last_up_to
 from neurofit.engine.nn.layout import Embedding, Lookup, record_type
 from neurofit.engine.parallel.threads import for_each
 from neurofit.tables.column import CATEGORICAL, DATE, NUMBER, UNSEEN, Column
@@ -326,9 +327,6 @@ def _entry(per_level: np.ndarray, code: float) -> float:
 
 @inline
 def _position(knots: np.ndarray, x: float) -> float:
-    below, width = 0, len(knots) - 1
-    while width > 1:  # a binary search without branches
-        half = width // 2
-        below += half * (knots[below + half] <= x)
-        width -= half
-    return below + min(max((x - knots[below]) / (knots[below + 1] - knots[below]), 0.0), 1.0)
+    below = last_up_to(knots[:-1], x)
+    low, high = knots[below], knots[1:][below]
+    return below + min(max((x - low) / (high - low), 0.0), 1.0)

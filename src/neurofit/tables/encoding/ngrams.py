@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from neurofit.engine.jit.compile import inline, kernel
+from neurofit.engine.jit.search import last_up_to
 
 # Letters, a number or an emoji. So 8GB is two words, as 8 GB is.
 _WORD = re.compile(r"[^\W\d_]+|\d+(?:[.,]\d+)*|[\u2600-\u27bf\U0001f300-\U0001faff]")
@@ -86,16 +87,14 @@ def _look_up(
     weights: np.ndarray,
     own_edges: np.ndarray,
 ) -> None:
+    for at in range(len(keys)):  # first, so that no search waits on the branch below
+        places[at] = last_up_to(known, keys[at])
     n_found = 0
     for cell in range(len(edges) - 1):
         squares = 0.0
-        for key in keys[edges[cell] : edges[cell + 1]]:
-            place, width = 0, len(known)
-            while width > 1:  # a binary search without branches
-                half = width // 2
-                place += half * (known[place + half] <= key)
-                width -= half
-            if known[place] == key and last_cell[place] != cell:
+        for at in range(edges[cell], edges[cell + 1]):
+            place = places[at]
+            if known[place] == keys[at] and last_cell[place] != cell:
                 last_cell[place], places[n_found], weights[n_found] = cell, place, rarity[place]
                 squares += rarity[place] ** 2
                 n_found += 1
