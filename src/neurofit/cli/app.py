@@ -187,6 +187,8 @@ def main() -> None:
     # Imports make many objects and no garbage. Searching them would take a fifth of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # Fits hold BLAS to one thread, so its others would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout.buffer, io.RawIOBase):
         # Unbuffered output would drop, in silence, whatever a single write did not get through.
         sys.stdout = io.TextIOWrapper(

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numba.extending import intrinsic
 
 from .compile import inline
 
@@ -16,6 +17,18 @@ def last_up_to(ascending: np.ndarray, x: Any) -> Any:
     place, width = np.uint64(0), np.uint64(len(ascending))
     while width > 1:
         half = width >> np.uint64(1)
-        place += half & -np.uint64(ascending[place + half] <= x)
+        place = _either(ascending[place + half] <= x, place + half, place)
         width -= half
     return place
+
+
+@intrinsic
+def _either(typing: Any, condition: Any, if_so: Any, if_not: Any) -> Any:
+    """Marked as unpredictable, or the compiler would turn the choice into a branch."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        chosen = builder.select(*values)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return if_so(condition, if_so, if_not), emit
