@@ -1,6 +1,7 @@
 """The ensemble's rules, for the thresholds and exceptions that smooth networks blur."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -27,11 +28,18 @@ class RuleTeam:
 
     def outputs(self, X: np.ndarray) -> np.ndarray:
         """For rows of encoded features, in the units of the scaled target."""
-        inputs = np.empty((len(X), len(self.features) + len(self.labels)), np.float32)
-        inputs[:, : len(self.features)] = X[:, self.features]
-        slots, total = X[:, self.labels].astype(int).T, np.zeros(len(X))
-        for member in self.members:
-            for k, means in enumerate(member.label_means):
-                inputs[:, len(self.features) + k] = means[slots[k]]
+        read, first_slots, label_means = self._lookups
+        inputs, total = X.take(read, axis=1).astype(np.float32, copy=False), np.zeros(len(X))
+        of_labels = inputs[:, len(self.features) :]
+        slots = of_labels.astype(int) + first_slots
+        for member, means in zip(self.members, label_means, strict=True):
+            of_labels[:] = means[slots]
             total += through_link(self.link, member.start + member.rules.outputs(inputs))
         return total[:, np.newaxis] / len(self.members)
+
+    @cached_property
+    def _lookups(self) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+        """The features that are read, where each label's means start, and each member's means."""
+        ends = np.cumsum([0, *map(len, self.members[0].label_means)])
+        means = [np.concatenate([[], *member.label_means]) for member in self.members]
+        return np.concatenate([self.features, self.labels]), ends[:-1], means

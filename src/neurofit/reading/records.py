@@ -84,7 +84,7 @@ def plain_table(records: Sequence[Record], columns: Sequence[Column]) -> Table |
 def _plain_value(cell: Any, column: Column, texts: dict[float, str]) -> float | None:
     if column.kind == ANY_CATEGORY:
         return None
-    if cell is None or (type(cell) is float and math.isnan(cell)):
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return math.nan
     if column.kind == NUMBER:
         number = _plain_number(cell, column) if type(cell) is str else cell
