@@ -16,6 +16,7 @@ KINDS = (
     "new_labels",
     "no_better_than_mean",
     "baseline_used",
+    "not_forecast",
     "too_few_rows",
     "constant_target",
     "separation",
@@ -41,7 +42,7 @@ KINDS = (
 
 
 _FAILURES = ("dead_units", "not_converged")
-_SURPRISES = ("no_better_than_mean", "ignored_setting", "new_labels", "separation")
+_SURPRISES = ("no_better_than_mean", "ignored_setting", "new_labels", "separation", "not_forecast")
 
 
 @dataclass(frozen=True)

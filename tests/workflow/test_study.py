@@ -100,7 +100,8 @@ def test_a_dask_frame(table):
 def test_test_and_validation_tables_may_be_frames(table):
     parts = {"test": table[200:250], "validation": pl.from_pandas(table[250:])}
     result = study(table[:200], "price", model="network", **QUICK, **parts)
-    assert result.to_dict()["test"] == result.model.evaluate(table[200:250], table.price[200:250])
+    evaluation = result.model.evaluate(table[200:250], table.price[200:250])
+    assert result.to_dict()["test"] == pytest.approx(dict(evaluation), rel=1e-12)
     assert len(result.model.history_["validation_mse"]) == 5
 
 

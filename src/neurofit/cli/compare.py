@@ -37,7 +37,8 @@ def run_compare(
         ) as source,
         progress_bar("Reading") as on_progress,
     ):
-        roles, first = section_of(RoleOptions, options), next(iter(runs.values()))
+        roles = section_of(RoleOptions, options)
+        first = next(iter(runs.values()))
         table = prepare_table(source, roles, first, on_progress=on_progress)
     remark(table.assumed)
     if table.data.n_rows > len(table.data):

@@ -28,7 +28,8 @@ _HAS_DRIFTED = 1  # the exit status
 def run_drift(
     model_path: Path, files: Sequence[Path], as_json: bool, options: dict[str, Any]
 ) -> None:
-    model, reading = load_model(model_path), section_of(ReadOptions, options)
+    model = load_model(model_path)
+    reading = section_of(ReadOptions, options)
     model.training_summary()  # an old file is refused before the table is read
     with opened_source(files, reading, section_of(StreamOptions, options)) as source:
         table = source.open(wanted := used_names(model.encoder.columns), verbatim=True)

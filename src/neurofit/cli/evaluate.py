@@ -37,7 +37,8 @@ def run_evaluate(
     as_json: bool,
     options: dict[str, Any],
 ) -> None:
-    model, other = load_model(model_path), load_model(against) if against else None
+    model = load_model(model_path)
+    other = load_model(against) if against else None
     reading, streaming = section_of(ReadOptions, options), section_of(StreamOptions, options)
     with opened_source(files, reading, streaming) as source, progress_bar("Reading") as on_progress:
         table = source.open(

@@ -72,7 +72,8 @@ def run_predict(
     if bool(files) == bool(ahead):
         raise NeurofitError("Give a file of rows to predict, or --ahead N, but not both.")
     check_outputs([out], [model_path, *files_named(files)])
-    model, stated_format = load_model(model_path), output_format(out, as_json)
+    model = load_model(model_path)
+    stated_format = output_format(out, as_json)
     reading, streaming = section_of(PredictionOptions, options), section_of(StreamOptions, options)
     with nullcontext() if ahead else opened_source(files, reading, streaming) as source:
         if source:
@@ -103,7 +104,9 @@ def run_predict(
 def _write(
     parts: Iterable[_Predicted | None], out: Path | None, file_format: str, dialect: Dialect
 ) -> None:
-    n_rows, n_noted, drift = 0, 0, dict[tuple[str, ...], list[tuple[int, Finding]]]()
+    n_rows = 0
+    n_noted = 0
+    drift = dict[tuple[str, ...], list[tuple[int, Finding]]]()
 
     def frames() -> Iterator[pl.DataFrame]:
         nonlocal n_rows, n_noted
@@ -111,11 +114,9 @@ def _write(
         for part in filter(None, parts):
             remarks = first_few([*said, *part.remarks])
             remark(remarks[len(said) :])
-            n_rows, n_noted, said = (
-                n_rows + part.rows.height,
-                n_noted + part.rows["notes"].count(),
-                remarks,
-            )
+            n_rows = n_rows + part.rows.height
+            n_noted = n_noted + part.rows["notes"].count()
+            said = remarks
             for finding in part.drift:
                 drift.setdefault(finding.columns, []).append((part.rows.height, finding))
             yield part.rows
@@ -140,10 +141,8 @@ def _predict(
 ) -> _Predicted | None:
     if sheet is None:
         return None
-    level, reading = (
-        request.level,
-        conform_sheet(sheet, request.options, model.encoder.columns, has_notes=True),
-    )
+    level = request.level
+    reading = conform_sheet(sheet, request.options, model.encoder.columns, has_notes=True)
     is_rounded = request.file_format not in (PARQUET_FILE, XLSX)
     numbers, notes, of_row = answers(model, reading.table, reading.doubts, level)
     results = pl.DataFrame(numbers, nan_to_null=True)

@@ -161,7 +161,8 @@ def _revised(
                 else column
             )
         elif column.kind == NUMBER and name in found:
-            values, is_target = _seen_values(data, name), name in data.target_names
+            values = _seen_values(data, name)
+            is_target = name in data.target_names
             column, own = with_found_codes(column, values, table.options, first.is_typed, is_target)
             remarks += own
         revised.append(column)

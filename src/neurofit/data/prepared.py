@@ -92,7 +92,8 @@ def _row_names(data: Dataset, findings: list[Finding]) -> RowNames | None:
 
 def read_beside(source: TableSource, main: PreparedTable) -> LoadedTable:
     """Rows to test or validate on, with their weights and groups if they have those columns."""
-    table, data = source.open(main.data.target_names, verbatim=True), main.data
+    table = source.open(main.data.target_names, verbatim=True)
+    data = main.data
     inputs = data.table.names
     weight, group = (
         name if name and table.names.get(name) else None

@@ -88,7 +88,8 @@ def scan_table(
     ):
         recoded_parts = read_parts.mapped(partial(_recoded_part, columns))
         return scan_table(recoded_parts, shape, with_factor=with_factor, on_progress=on_progress)
-    profile, sample = replace(profile, columns=columns), _with_labels(columns, sample)
+    profile = replace(profile, columns=columns)
+    sample = _with_labels(columns, sample)
     parts = read_parts.take(np.flatnonzero(seen.sizes)).mapped(partial(_as_part, profile.columns))
     likeness = dict(zip(sample.table.names, figures.likeness.tolist(), strict=True))
     sizes = [size for size in seen.sizes if size]
@@ -124,10 +125,8 @@ def _look_at(
     data, remarks = part.data, list(part.remarks)
     if data is None or not len(data):
         return _Seen([0], part.n_read, remarks)
-    profile, targets = (
-        profile_table(data.table, data.weights, n_jobs),
-        summarise(data.y, data.weights),
-    )
+    profile = profile_table(data.table, data.weights, n_jobs)
+    targets = summarise(data.y, data.weights)
     n_drawn = math.ceil(share * len(data))
     drawn = np.sort(np.random.default_rng(number).choice(len(data), n_drawn, replace=False))
     sample, ends = data.take(drawn), data.take(np.array([0, -1]))

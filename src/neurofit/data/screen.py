@@ -22,7 +22,7 @@ from neurofit.wording import quoted
 from .dataset import Dataset
 from .domains import require_domains
 from .roles import require_times
-from .series import stated_series
+from .series import forgone_forecasts, stated_series
 from .stated_columns import column_named, stated_columns
 
 
@@ -62,12 +62,13 @@ def screen(
         )
     redundant = _find_redundant(data.ignoring(stated), settings.fit_intercept)
     useful = data.ignoring(_columns_of(redundant))
-    data, findings = data if keeps_redundant else useful, [*findings, *redundant]
+    data = data if keeps_redundant else useful
+    findings = [*findings, *redundant]
     if data.groups is None and not data.group_name:
         findings += find_repeated_ids(useful.table)
     for target, y in zip(data.target_names, data.y.T, strict=True):
         findings += find_leak(useful.table, y, target)
-    return data, findings + gross_values(useful, place_of)
+    return data, findings + gross_values(useful, place_of) + forgone_forecasts(useful, settings)
 
 
 def with_time(data: Dataset, settings: Settings) -> Dataset:
@@ -109,7 +110,8 @@ def _find_redundant(data: Dataset, has_intercept: bool) -> list[Finding]:
         are_constant = data.profile().constant_columns()
         likeness = [data.partitioned.likeness[name] for name in data.table.names]
     else:
-        are_constant, likeness = constant_columns(data.table), likenesses(data.table).tolist()
+        are_constant = constant_columns(data.table)
+        likeness = likenesses(data.table).tolist()
     used = [j for j, column in enumerate(data.table.columns) if column.kind != UNUSED]
     names = data.table.names
     return find_redundant(

@@ -1,8 +1,11 @@
 """A dataset's series, whether stated or found, laid out by period."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from neurofit.errors import NeurofitError
+from neurofit.findings import Finding
 from neurofit.fronts import option_name, spelled
 from neurofit.options import as_names
 from neurofit.settings import Settings
@@ -16,6 +19,7 @@ from neurofit.tables.series.periods import Periods
 from neurofit.tables.splits import fingerprints
 from neurofit.tables.statistics import summarise
 from neurofit.tables.table import Table, used_names
+from neurofit.wording import quoted
 
 from .dataset import Dataset
 from .roles import find_all
@@ -51,6 +55,22 @@ def find_series(data: Dataset, settings: Settings) -> SeriesPast | None:
         if is_stated:
             raise NeurofitError(f"{option_name('series')} cannot be used: {error}.") from None
         return None
+
+
+def forgone_forecasts(data: Dataset, settings: Settings) -> list[Finding]:
+    """A finding if the rows are series, and only a setting keeps them from being forecast."""
+    if settings.stated("series") or not stated_columns(settings, data.table):
+        return []
+    past = find_series(data, replace(settings, monotonic_cst=None, terms=(), exposure=None))
+    if past is None or not len(past.key_places):
+        return []
+    keys = tuple(data.table.names[place] for place in past.key_places)
+    message = (
+        f"The rows are series, one for each {quoted(keys)}. With a constraint, terms or an "
+        "exposure, later rows are not forecast from their series' past, which may cost accuracy. "
+        f"If that is meant, add {spelled('series', None)}."
+    )
+    return [Finding("not_forecast", message, keys)]
 
 
 def _series(data: Dataset, settings: Settings, is_stated: bool) -> SeriesPast:

@@ -25,7 +25,8 @@ def column_named(table: Table, wanted: Any) -> str:
 
 def directions_of(settings: Settings, table: Table) -> np.ndarray:
     """For each column: 1 if the prediction may only rise with it, -1 if only fall, or else 0."""
-    given, directions = settings.given("monotonic_cst", {}), np.zeros(len(table.columns), int)
+    given = settings.given("monotonic_cst", {})
+    directions = np.zeros(len(table.columns), int)
     if hasattr(given, "keys"):
         names = Names(table.names)
         for wanted, direction in given.items():
@@ -69,10 +70,8 @@ def exposure_of(settings: Settings, table: Table) -> int | None:
 def formula_of(settings: Settings, table: Table) -> Formula:
     if not settings.stated_terms:
         return Formula()
-    formula, directions = (
-        parse_terms(settings.stated_terms, table.columns),
-        directions_of(settings, table),
-    )
+    formula = parse_terms(settings.stated_terms, table.columns)
+    directions = directions_of(settings, table)
     for term in formula.terms:
         is_rising = len(term) == 1 and least_allowed(term[0]) >= 0 and 0 < term[0].power <= 1
         if not is_rising and (

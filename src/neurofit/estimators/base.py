@@ -25,7 +25,7 @@ from neurofit.evaluation.assessment import assess
 from neurofit.evaluation.dependence import allowing_for_structure
 from neurofit.evaluation.forecasts.rolling import run_backtest, with_forecaster
 from neurofit.findings import Finding, ranked, warn_of
-from neurofit.fitting.calibration import LEVEL, calibrated
+from neurofit.fitting.calibration import calibrated
 from neurofit.fitting.fit import fit_model
 from neurofit.fitting.hc3 import lacks_hc3, require_training_rows, with_hc3
 from neurofit.fitting.solvers import choose_solver, ignored_setting_findings
@@ -34,6 +34,7 @@ from neurofit.inspection.evidence import Evidence
 from neurofit.inspection.importance import Importance, importances
 from neurofit.inspection.partial_dependence import Effect, effect_of
 from neurofit.model.confidence import confidence_band
+from neurofit.model.intervals.intervals import LEVEL
 from neurofit.model.io.storage import save_model
 from neurofit.model.model import Model
 from neurofit.model.notes import grave_doubts

@@ -32,7 +32,8 @@ def explanation_of(model: Model, X: Any, target: str | int | None) -> Explanatio
     place = None if target is None else model.target.place_of(target)
     parts = explain(model, model.table_of(X))
     parts = parts if place is None else parts.about(place)
-    names, bases = [column.name for column in parts.targets], parts.base.tolist()
+    names = [column.name for column in parts.targets]
+    bases = parts.base.tolist()
     frames = [
         frame_like(X, dict(zip(parts.table.names, own, strict=True))) for own in parts.values.T
     ]

@@ -50,7 +50,8 @@ class NeuronRegressor(NeuronSettings, Regressor):
         These are apart from `coef_`, so that a table of numbers has one entry there for each
         column, as scikit-learn's feature selection expects.
         """
-        encoder, is_flag = self._fitted().encoder, self._is_blank_flag()
+        encoder = self._fitted().encoder
+        is_flag = self._is_blank_flag()
         names = [encoder.sources[source].name for source in self._features()["source"][is_flag]]
         weights = terms_of(self._fitted()).coefficients[is_flag]
         return dict(

@@ -86,7 +86,8 @@ def assess(
     )
     of_rival = _cluster_sums(rival[0], model, rival[1], None, in_memory) if rival else None
     rows = sample_rows(len(data), _SAMPLE_ROWS)
-    sample, variances = data.take(rows), data.target_statistics().variance
+    sample = data.take(rows)
+    variances = data.target_statistics().variance
     predicted, targets = model.predict(sample.table), []
     for k, column in enumerate(model.target.columns):
         own = dict(zip(_SUMS, sums[:, k], strict=True))
@@ -185,7 +186,8 @@ def _sums_of_part(
     for place, name in enumerate(judge.target.names):
         k = model.target.names.index(name) if name in model.target.names else place
         y, own = part.y[:, k], predicted[:, k]
-        errors, is_covered = np.nan_to_num(own - y), (lower[:, k] <= y) & (y <= upper[:, k])
+        errors = np.nan_to_num(own - y)
+        is_covered = (lower[:, k] <= y) & (y <= upper[:, k])
         metric = error_by_row(judge, place, y, own)
         is_judged = np.isfinite(upper[:, k])
         figures = (

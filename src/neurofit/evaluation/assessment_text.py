@@ -14,7 +14,8 @@ _CLEARLY_MORE = 1.15  # times the stated error, which has its own uncertainty
 def assessment_lines(
     found: Assessment, weight: str | None = None, rival: str = "the other model"
 ) -> list[str]:
-    weighted, lines = f", weighted by {quote(weight)}" if weight else "", []
+    weighted = f", weighted by {quote(weight)}" if weight else ""
+    lines = []
     for one in found.targets:
         lines += [f"{one.target.name}, on {count(found.n_rows, 'row')}{weighted}:"]
         lines += [f"  {name:<20} {text}" for name, text in _figures(one)]
@@ -36,10 +37,8 @@ def assessment_lines(
 
 def _figures(one: TargetAssessment) -> list[tuple[str, str]]:
     column, (low, high) = one.target, one.mae_range
-    mae, bias = (
-        amount(one.figures["mae"], column),
-        amount(one.bias * (abs(one.bias) > 1e-9 * one.figures["mae"]), column),
-    )
+    mae = amount(one.figures["mae"], column)
+    bias = amount(one.bias * (abs(one.bias) > 1e-9 * one.figures["mae"]), column)
     if high > low:
         ends = f"{amount(low, column)} to {amount(high, column)}"
         mae += f" (this average is known to lie within {ends})"

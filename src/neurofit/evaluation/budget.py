@@ -33,7 +33,8 @@ class Fitter:
     def __call__(
         self, data: Dataset, settings: Settings, is_kept: bool = False, is_trial: bool = False
     ) -> Model:
-        size, callbacks = fit_size(settings, data.n_rows), self.callbacks
+        size = fit_size(settings, data.n_rows)
+        callbacks = self.callbacks
         if self.deadline is not None:
             share = size / max(size, self.planned - self.done)
             seconds = max(0.05, share * (self.deadline - time.monotonic()))

@@ -49,7 +49,8 @@ def likelihood_figures(
 def _auc(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
     """The chance that a row of 1 is ranked above a row of 0. A tie counts as half."""
     ranks = np.unique(predicted, return_inverse=True)[1]
-    ones, zeros = np.bincount(ranks, weights * y), np.bincount(ranks, weights * (1 - y))
+    ones = np.bincount(ranks, weights * y)
+    zeros = np.bincount(ranks, weights * (1 - y))
     n_pairs = ones.sum() * zeros.sum()
     return float(ones @ (zeros.cumsum() - zeros / 2) / n_pairs) if n_pairs else np.nan
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from neurofit.data.dataset import Dataset
 from neurofit.engine.nn.objective import Objective
+from neurofit.model.intervals.intervals import LEVEL
 from neurofit.model.model import Model
 from neurofit.tables.splits import sample_rows
 
@@ -68,7 +69,7 @@ class Measurement:
         widths, table = [], self.test.data.table
         for fit, span in zip(self.fits[self.kind], self.test.spans, strict=True):
             rows = span.start + sample_rows(span.stop - span.start, _ROWS_FOR_WIDTHS)
-            widths.append(np.diff(fit.predict_with_interval(table.take(rows), 0.9)[..., 1:]))
+            widths.append(np.diff(fit.predict_with_interval(table.take(rows), LEVEL)[..., 1:]))
         return np.median(np.concatenate(widths), axis=0)[:, 0]
 
     def beats_baseline(self, target: int) -> bool:

@@ -28,17 +28,16 @@ def score_targets(
     model: Model, test: Dataset, predicted: np.ndarray, clusters: np.ndarray
 ) -> list[Score]:
     """The `model` gives the objective. The ranges come from resampling clusters of rows."""
-    all_weights, scores = np.ones(len(test)) if test.weights is None else test.weights, []
+    all_weights = np.ones(len(test)) if test.weights is None else test.weights
+    scores = []
     for k, is_known in enumerate(~np.isnan(test.y).T):
         if not is_known.any():
             raise NeurofitError(
                 f"The target {quote(test.target_names[k])} is blank in every row that is tested."
             )
-        y, own, weights = (
-            test.y[is_known, k : k + 1],
-            predicted[is_known, k : k + 1],
-            all_weights[is_known],
-        )
+        y = test.y[is_known, k : k + 1]
+        own = predicted[is_known, k : k + 1]
+        weights = all_weights[is_known]
         errors = np.abs(own - y).ravel()
         buckets = np.unique(clusters[is_known], return_inverse=True)[1] % MOST_CLUSTERS
         totals, absolute, squared = (np.bincount(buckets, weights * errors**n) for n in range(3))

@@ -28,12 +28,12 @@ def worst_segments(data: Dataset, errors: np.ndarray, clusters: np.ndarray) -> l
     The rows of a cluster count as one draw."""
     if not len(known := np.flatnonzero(~np.isnan(errors))):
         return []
-    data, errors, clusters = data.take(known), errors[known], clusters[known]
-    sizes, weights, found = (
-        np.abs(errors),
-        data.row_weights,
-        [],
-    )
+    data = data.take(known)
+    errors = errors[known]
+    clusters = clusters[known]
+    sizes = np.abs(errors)
+    weights = data.row_weights
+    found = []
     scores = weights * (sizes - (usual := np.average(sizes, weights=weights)))
     for column, values in zip(data.table.columns, data.table.values.T, strict=True):
         candidates = []

@@ -11,10 +11,9 @@ from neurofit.data.dataset import Dataset
 from neurofit.data.structure import Groups, Structure, Time
 from neurofit.engine.nn.blank_targets import weighted_mean
 from neurofit.errors import NeurofitError
-from neurofit.fitting.calibration import LEVEL
 from neurofit.fitting.fit import finished_fit
 from neurofit.model.intervals.doubts import LaterTime, NewGroup, for_few
-from neurofit.model.intervals.intervals import size_that_covers
+from neurofit.model.intervals.intervals import LEVEL, size_that_covers
 from neurofit.model.model import Model
 from neurofit.settings import NetworkSettings, Settings
 from neurofit.tables.splits import fingerprints
@@ -81,7 +80,9 @@ def _measure(
     arranged = structure.applied(data)
     if (holdout := choose_holdout(arranged, splitter_for_tests(arranged, settings))) is None:
         return None
-    results, usual, ahead = list[np.ndarray](), list[np.ndarray](), []
+    results = list[np.ndarray]()
+    usual = list[np.ndarray]()
+    ahead = []
     for rows, test in holdout.splits[::-1]:  # the latest period first
         training = data.take(rows)
         fit = with_shifts(finished_fit(training, settings), training, before)
@@ -93,7 +94,8 @@ def _measure(
             ahead.append(times[test] - np.fmax.reduce(times[rows]))
         result = np.concatenate(results)
         tested = data.take(holdout.test_rows[-len(result) :])
-        residuals, offsets = tested.y - result[..., 0], result[..., 1:] - result[..., :1]
+        residuals = tested.y - result[..., 0]
+        offsets = result[..., 1:] - result[..., :1]
         errors, usual_errors = (
             weighted_mean(one, tested.weights) for one in (np.abs(residuals), np.concatenate(usual))
         )

@@ -212,7 +212,8 @@ def _with_final_intervals(study: Study, contest: Contest) -> Study:
     model, measurement, shifts, data = study.model, study.measurement, study.shifts, study.data
     if measurement and (model.intervals is None or contest.test):
         predicted = None if contest.test else measurement.by_candidate[measurement.kind]
-        model, shifts = calibrated(model, measurement.test.data, predicted, data), []
+        model = calibrated(model, measurement.test.data, predicted, data)
+        shifts = []
     elif contest.fit.validation is None:
         model = with_shifts(model, data, shifts)
     if measurement:
@@ -242,7 +243,8 @@ def _findings(study: Study, contest: Contest, is_test_wanted: bool) -> list[Find
 
 
 def _best_so_far(table: PreparedTable, models: dict[str, Model]) -> Model:
-    sample, judge = table.data.sample(_ROWS_TO_JUDGE_ON), next(iter(models.values()))
+    sample = table.data.sample(_ROWS_TO_JUDGE_ON)
+    judge = next(iter(models.values()))
     model = min(
         models.values(), key=lambda one: losses_of(judge, sample, one.predict(sample.table)).sum()
     )

@@ -65,11 +65,9 @@ def headlines(study: Study) -> list[str]:
 
 
 def _headline(study: Study, measurement: Measurement, target: int) -> str:
-    column, objective, test = (
-        study.data.targets[target],
-        measurement.objective,
-        measurement.test.data,
-    )
+    column = study.data.targets[target]
+    objective = measurement.objective
+    test = measurement.test.data
     own, baseline = (measurement.scores(name)[target] for name in (None, measurement.baseline))
     error = f"a typical error of {amount(own.figures['mae'], column, 3)}"
     # A percentage misleads for a target that passes through 0, or mostly is 0.
@@ -142,11 +140,13 @@ def _other_rows(study: Study) -> list[str]:
     """For each structure that changes the error, the figure that the headline does not give."""
     lines = []
     for shift in (one for one in study.shifts if one.matters):
-        rows, errors = _rows_under(shift.structure)[0], shift.errors
-        if shift.structure == study.tested_under and study.model.intervals:
-            rows, errors = _rows_under(shift.structure)[1], study.model.intervals.typical_errors
+        new_rows, usual_rows = _rows_under(shift.structure)
+        rows, errors, basis = new_rows, shift.errors, ""
+        if shift.structure == study.tested_under and (known := study.model.intervals):
+            rows, errors = usual_rows, known.typical_errors
+            basis = f", as far as {count(len(known.targets[0].scores), 'validation row')} show"
         amounts = listing(map(amount, errors, study.data.targets, repeat(3)))
-        lines.append(f"For {rows}, the typical error is {amounts}.")
+        lines.append(f"For {rows}, the typical error is {amounts}{basis}.")
     return lines
 
 

@@ -11,6 +11,7 @@ from neurofit.model.intervals.conformal import Conformal
 from neurofit.model.intervals.doubts import ColumnDoubts, for_few
 from neurofit.model.intervals.intervals import (
     FEWEST_CALIBRATION_ROWS,
+    LEVEL,
     Intervals,
     LabelCounts,
     calibration_size,
@@ -25,7 +26,6 @@ from neurofit.tables.encoding.encoder import Encoder
 from neurofit.tables.splits import sample_rows
 from neurofit.tables.table import Table
 
-LEVEL = 0.9  # at which doubts are measured
 _MOST_SCORES = 16_000
 _ROWS_FOR_TWO_SIDES = 200
 _MANY_LEVELS = 8
@@ -117,7 +117,8 @@ def _about_training(
     model: Model, training: Dataset | None, sample: tuple[Dataset, PredictedRows] | None
 ) -> Intervals:
     """Intervals that lack only their scores. A `sample` of the training rows may be at hand."""
-    n_folds, n_active = model.state.n_folds, len(model.active_members)
+    n_folds = model.state.n_folds
+    n_active = len(model.active_members)
     has_teams = n_active > n_folds and not n_active % n_folds
     blank = Intervals(
         (), np.zeros(0), not model.objective.is_one_sided, n_folds=n_folds if has_teams else 0
@@ -164,12 +165,10 @@ def _conformal(
     may_be_symmetric: bool,
 ) -> Conformal:
     if not (is_known := ~np.isnan(residuals)).all():
-        data, predicted, signals, residuals = (
-            data.take(np.flatnonzero(is_known)),
-            predicted[is_known],
-            signals[is_known],
-            residuals[is_known],
-        )
+        data = data.take(np.flatnonzero(is_known))
+        predicted = predicted[is_known]
+        signals = signals[is_known]
+        residuals = residuals[is_known]
     # A group's rows have correlated errors, so only one row of each shapes the spread.
     apart = (
         slice(None)
@@ -218,7 +217,8 @@ def _is_skewed(scores: np.ndarray) -> bool:
 
 def domain_of(y: np.ndarray, lowest: float) -> np.ndarray:
     """The lowest and highest value that a target can have. `y` may be a sample of it."""
-    often, highest = max(_ATOM_ROWS, _ATOM_SHARE * len(y)), np.fmax.reduce(y)
+    often = max(_ATOM_ROWS, _ATOM_SHARE * len(y))
+    highest = np.fmax.reduce(y)
     low = lowest if (y == lowest).sum() >= often else 0.0 if lowest >= 0 else -np.inf
     return np.array(
         [low, highest if (y == highest).sum() >= often and highest > lowest else np.inf]
@@ -257,10 +257,8 @@ def _column_doubts(
     ]
     for sizes, place, rows in examples:
         if (n_rows := rows.sum()) >= _ENOUGH_EXAMPLES:
-            own, weights = (
-                (residuals[rows], offsets[rows]),
-                None if data.weights is None else data.weights[rows],
-            )
+            own = (residuals[rows], offsets[rows])
+            weights = None if data.weights is None else data.weights[rows]
             # Many columns have blanks, and some of those would fall short by chance.
             allowance = 0.75 / np.sqrt(n_rows) if sizes is doubts.blank else 0
             is_short = size_that_covers(*own, weights, LEVEL - allowance) > 0

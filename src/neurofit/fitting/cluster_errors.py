@@ -25,7 +25,10 @@ _MOST_CLUSTERS = 20_011  # for a table in parts, whose groups are pooled into so
 
 def with_cluster_errors(model: Model, data: Dataset) -> Equation:
     """The equation of a model that has standard errors. `data` is its training rows, in groups."""
-    equation, data, roots, counts = model.equation, as_solved(model, data), [], []
+    equation = model.equation
+    data = as_solved(model, data)
+    roots = []
+    counts = []
     assert equation is not None and equation.errors is not None
     has_intercept = bool(model.settings.fit_intercept)
     centres = model.encoder.plan.features["fill"] * has_intercept

@@ -14,7 +14,8 @@ from .initialization import weighted_sum_for
 def as_constant(neuron: Model, values: np.ndarray) -> Model:
     """For a neuron whose output is linear, or a link. It has no intervals yet."""
     (member,) = neuron.members
-    network, scaled = member.network.copy(), neuron.target.scaled(values)
+    network = member.network.copy()
+    scaled = neuron.target.scaled(values)
     network.weights[0] = np.zeros_like(network.weights[0])
     network.biases[0] = weighted_sum_for(network.output_activation, scaled, 1e-12)
     equation = equation_of(network, neuron.encoder, neuron.target)

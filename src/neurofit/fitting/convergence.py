@@ -54,7 +54,8 @@ def has_diverged(monitor: Monitor, previous: Model | None) -> bool:
 
 
 def dead_units(trainer: Trainer) -> list[Finding]:
-    network, rows = trainer.network, trainer.rows[sample_rows(len(trainer.rows), 256)]
+    network = trainer.network
+    rows = trainer.rows[sample_rows(len(trainer.rows), 256)]
     names = network.layer_activations
     if not {"relu", "sigmoid", "tanh"} & set(names):
         return []
@@ -94,9 +95,7 @@ def probe(trainer: Trainer, has_intercept: bool) -> LineProbe | None:
         return None
     rows = trainer.rows[sample_rows(len(trainer.rows), max(2000, 5 * n_inputs))]
     outputs, y = outputs_for(network, data.X, rows), data.y[rows]
-    roots = np.sqrt(
-        data.weights[rows, np.newaxis] if len(data.weights) else np.ones((len(rows), 1))
-    )
+    roots = np.sqrt(data.weights_of(rows))[:, np.newaxis]
     terms = (
         np.column_stack([data.X[rows, :n_inputs], np.full(len(rows), float(has_intercept))]) * roots
     )
@@ -109,7 +108,8 @@ def probe(trainer: Trainer, has_intercept: bool) -> LineProbe | None:
     slope[np.flatnonzero(trainer.config.directions[:n_inputs])] = 0
     # The small ridge only keeps dependent columns from making the matrix singular.
     inverse = np.linalg.inv(curvature + np.diag(1e-10 * np.diag(curvature) + 1e-300))
-    cost, gain = (residuals**2).sum() / (2 * len(rows)), (slope * (inverse @ slope)).sum() / 2
+    cost = (residuals**2).sum() / (2 * len(rows))
+    gain = (slope * (inverse @ slope)).sum() / 2
     by_chance = (n_inputs + 3 * np.sqrt(2 * n_inputs)) / len(rows)
     leverage = np.einsum("ij,ij->i", terms @ inverse, terms)[:, np.newaxis] / trainer.n_rows
     left_out = y - (y - outputs) / np.where(leverage < 1 - 1e-6, 1 - leverage, np.nan)
@@ -194,8 +194,7 @@ def _why_not_converged(
 
 def _loss_against_constant(objective: Objective, trainer: Trainer, rows: np.ndarray) -> float:
     loss, data = trainer.loss, trainer.data
-    best = objective.best_constant(data.y, data.weights if len(data.weights) else None)
-    constant = np.tile(best.astype(float), (len(rows), 1))
+    constant = np.tile(data.best_constant(objective).astype(float), (len(rows), 1))
     own = summed_loss(loss, data, rows, outputs_for(trainer.network, data.X, rows))
     return own / max(summed_loss(loss, data, rows, constant), 1e-300)
 
@@ -222,6 +221,7 @@ def _is_still_falling(costs: list[float], line: LineProbe | None) -> bool:
     if n < 4:
         return True
     late, end = (np.median(costs[stop - max(1, n // 8) + 1 : stop + 1]) for stop in (3 * n // 4, n))
-    gain, is_small = late - end, line is not None and end < 1e-3 * line.variance
+    gain = late - end
+    is_small = line is not None and end < 1e-3 * line.variance
     fall = costs[0] - end
     return bool((gain > 0.05 * end and not is_small) or (fall > 0 and gain > 0.15 * fall))

@@ -29,9 +29,12 @@ _KNOTS_AT_FULL_RATE = 24  # an embedding with more knots learns each of them mor
 class Ensemble:
     def __init__(self, plan: FitPlan, descent: DescentPlan, callbacks: Callbacks) -> None:
         """Splits the rows into folds and grows any rules, reporting progress on both."""
-        self.plan, self.descent, self.alpha = plan, descent, plan.alpha or 0.0
+        self.plan = plan
+        self.descent = descent
+        self.alpha = plan.alpha or 0.0
         if not plan.previous:
-            n_inputs, n_outputs = plan.encoder.n_features, len(plan.target.names)
+            n_inputs = plan.encoder.n_features
+            n_outputs = len(plan.target.names)
             sizes = [(n_inputs, *config.hidden, n_outputs) for config in descent.configs]
             check_ensemble_size(sizes * descent.n_folds)
         self.splits = fold_splits(plan, descent, callbacks.between(0, 0.5).on_progress)
@@ -74,7 +77,8 @@ class Ensemble:
             spread = np.nanstd(training.y) if plan.kind == "neuron" else 1
             return float(f"{descent.configs[0].rate * (spread or 1):.2g}")
         batch_rows = descent.batch_size or max(1, plan.data.n_rows // (descent.n_batches or 1))
-        network, own = self._start(0, 0)[0], self._view(0, 0).examples(training)
+        network = self._start(0, 0)[0]
+        own = self._view(0, 0).examples(training)
         rate = stable_rate(network, plan.objective, own, batch_rows, self.alpha)
         if plan.one_pass and plan.previous and plan.previous.solver == "exact":
             # The weights are the best for all the earlier rows, which a batch must not outweigh.
@@ -96,7 +100,8 @@ class Ensemble:
             optimizer = deepcopy(plan.previous.state.optimizers[number])
         else:
             optimizer = OptimizerState(self.descent.seed + number)
-            config, view = self.descent.configs[team], self._view(team, fold)
+            config = self.descent.configs[team]
+            view = self._view(team, fold)
             network = new_network(
                 plan, config, view, self.examples, self.descent.init, optimizer.seed
             )

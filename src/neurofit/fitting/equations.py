@@ -18,6 +18,9 @@ from neurofit.wording import quote, quoted
 from .plan import FitPlan
 
 MAX_TERMS = 20_000
+# Why an equation has no standard errors:
+HELD_AT_BOUND = "a coefficient is held at 0 by its bound"
+PERFECT_FIT = "the fit is perfect, so nothing shows the noise"
 
 
 def as_one_epoch(
@@ -53,9 +56,11 @@ def as_network(
     weights = equation.coefficients / features["factor"][:, np.newaxis]
     biases = equation.intercepts + features["centre"] @ equation.coefficients
     if link == "linear":
-        network.weights[0], network.biases[0] = (weights / target.unit).T, target.scaled(biases)
+        network.weights[0] = (weights / target.unit).T
+        network.biases[0] = target.scaled(biases)
     else:
-        network.weights[0], network.biases[0] = weights.T, biases - np.log(target.unit)
+        network.weights[0] = weights.T
+        network.biases[0] = biases - np.log(target.unit)
     return network
 
 
@@ -86,7 +91,8 @@ def held_at_zero(encoder: Encoder, features: list[int]) -> list[Finding]:
 def dependence(solution: Solution, encoder: Encoder, is_penalised: bool) -> list[Finding]:
     if not solution.dependent:
         return []
-    names, sources = encoder.feature_names(), encoder.plan.features["source"]
+    names = encoder.feature_names()
+    sources = encoder.plan.features["source"]
     reasons = [
         f"{quote(names[j])} "
         + (f"follows from {quoted((names[i] for i in of), 4)}" if of else "is constant")

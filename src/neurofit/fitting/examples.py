@@ -37,7 +37,8 @@ def fold_splits(
     plan: FitPlan, descent: DescentPlan, on_progress: OnProgress
 ) -> list[TrainValidationSplit]:
     """One for each fold. `on_progress` follows the shuffling of a table in parts into blocks."""
-    examples, n_rows = _in_memory(plan, descent.dtype), len(plan.data)
+    examples = _in_memory(plan, descent.dtype)
+    n_rows = len(plan.data)
     blocks = _in_blocks(plan, descent, on_progress)
     different = [
         TrainValidationSplit(examples, other_rows(n_rows, rows), rows, blocks, fold)

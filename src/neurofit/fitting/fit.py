@@ -60,14 +60,7 @@ def fit_model(
     started = time.monotonic()
     with serial_blas(), _overflow_explained():
         rates = as_rates(data, settings), validation and as_rates(validation, settings)
-        found = _terms_to_keep(previous, settings)
-        plan = plan_fit(found or settings, *rates, previous, one_pass, is_trial)
-        if (
-            settings.seeks_terms
-            and not (previous or one_pass)
-            and (found := with_found_terms(plan, settings))
-        ):
-            plan = plan_fit(found, *rates)
+        plan, own_settings = _planned(settings, *rates, previous, one_pass, is_trial)
         deadline = min(callbacks.deadline, started + (settings.time_limit or np.inf))
         callbacks = replace(
             callbacks, callback=settings.callback, deadline=deadline, n_jobs=plan.n_jobs
@@ -78,16 +71,11 @@ def fit_model(
             trained = fit_by_gradient(plan, plan.descent, callbacks)
         else:
             trained = _solved(plan, callbacks)
-        if found and trained.equation:
+        if own_settings is not settings and trained.equation:
             trained = replace(trained, equation=replace(trained.equation, was_sought=True))
-        if not (model := _model_of(trained, plan, found or settings, data)).is_finite:
+        if not (model := _model_of(trained, plan, own_settings, data)).is_finite:
             raise FloatingPointError
-        if (
-            plan.solver == TUNED
-            and plan.objective.link == "exp"
-            and plan.has_intercept
-            and not one_pass
-        ):
+        if _keeps_total(plan):
             model, factors = with_total_kept(model, data)
             if unseen := trained.unseen:
                 trained = replace(trained, unseen=(unseen[0], factors * unseen[1]))
@@ -109,16 +97,28 @@ def finished_fit(
     return fit.model
 
 
-def _terms_to_keep(previous: Model | None, settings: Settings) -> Settings | None:
-    """Training goes on with the equation that the first fit found."""
-    if not (previous and previous.equation and previous.equation.was_sought):
-        return None
-    found = previous.settings
-    return (
-        replace(settings, terms=found.terms, target_transform=found.target_transform)
-        if settings.seeks_terms
-        else settings
-    )
+def _planned(
+    settings: Settings,
+    data: Dataset,
+    validation: Dataset | None,
+    previous: Model | None,
+    one_pass: bool,
+    is_trial: bool,
+) -> tuple[FitPlan, Settings]:
+    """The plan and the settings. Those are new ones if a search has found an equation's terms."""
+    if previous and previous.equation and previous.equation.was_sought:
+        found = previous.settings if settings.seeks_terms else settings
+        settings = replace(settings, terms=found.terms, target_transform=found.target_transform)
+    plan = plan_fit(settings, data, validation, previous, one_pass, is_trial)
+    may_search = settings.seeks_terms and not (previous or one_pass)
+    if may_search and (with_terms := with_found_terms(plan, settings)):
+        return plan_fit(with_terms, data, validation), with_terms
+    return plan, settings
+
+
+def _keeps_total(plan: FitPlan) -> bool:
+    is_of_amounts = plan.objective.link == "exp" and plan.has_intercept
+    return plan.solver == TUNED and is_of_amounts and not plan.one_pass
 
 
 def _solved(plan: FitPlan, callbacks: Callbacks) -> Trained:
@@ -128,7 +128,8 @@ def _solved(plan: FitPlan, callbacks: Callbacks) -> Trained:
     solve = fit_sparsely if plan.encoder.has_effects else fit_exactly
     if (logs := plan.logs) is None:
         return solve(plan, callbacks)
-    own_target, validation = in_logs(plan.target, logs), plan.validation
+    own_target = in_logs(plan.target, logs)
+    validation = plan.validation
     own_plan = replace(
         plan,
         data=with_log_targets(plan.data),

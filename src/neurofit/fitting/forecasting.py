@@ -31,7 +31,8 @@ def fit_forecaster(
     forecasts = past_forecasts(
         data, past, horizon, _EXAMPLES[getattr(settings, "effort", "default")]
     )
-    inputs, rows = past.inputs(data.table, forecasts), forecasts.rows
+    inputs = past.inputs(data.table, forecasts)
+    rows = forecasts.rows
     misses = (data.y[rows, 0] - inputs.lags.start) / inputs.lags.scale
     misses = misses.clip(-_LARGEST_MISS, _LARGEST_MISS)
     # Large series count for more, as they do in the total, but do not drown out the others.
@@ -67,17 +68,16 @@ def fit_forecaster(
 
 def past_forecasts(data: Dataset, past: SeriesPast, horizon: int, most: int) -> Forecasts:
     """Random rows, each with a random earlier origin. Recent rows and near origins come oftener."""
-    n_periods, random = past.values.shape[1], np.random.default_rng(0)
+    n_periods = past.values.shape[1]
+    random = np.random.default_rng(0)
     columns = past.columns_of(data.table)
     rows = np.flatnonzero((columns > 0) & (columns < n_periods))
     if len(rows):
         chances = 2.0 ** (columns[rows] / n_periods)
         size = min(most, len(rows) * min(horizon, _EXAMPLES_PER_ROW))
         rows = random.choice(rows, size, p=chances / chances.sum())
-    series, ahead = (
-        past.series_of(data.table)[rows],
-        np.ceil(horizon * (1 - random.random(len(rows))) ** 1.5),
-    )
+    series = past.series_of(data.table)[rows]
+    ahead = np.ceil(horizon * (1 - random.random(len(rows))) ** 1.5)
     origins = columns[rows] - ahead.astype(int)
     has_past = origins >= min(past.windows.level, n_periods // 6)
     kept = has_past & ~np.isnan(past.values[series, origins.clip(0)])

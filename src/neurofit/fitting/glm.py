@@ -13,7 +13,6 @@ from neurofit.engine.least_squares.solve import Solution, solve
 from neurofit.engine.least_squares.standard_errors import errors_of
 from neurofit.engine.parallel.partitions import Partitions, added, held
 from neurofit.engine.training.callbacks import Callbacks
-from neurofit.engine.training.trainer import OptimizerState
 from neurofit.findings import Finding
 from neurofit.fronts import option_name
 from neurofit.model.equation import NORMAL, Equation, joined
@@ -25,7 +24,15 @@ from neurofit.tables.splits import sample_rows
 from neurofit.wording import quoted
 
 from .designs import designs_of
-from .equations import as_network, as_one_epoch, check_size, dependence, held_at_zero
+from .equations import (
+    HELD_AT_BOUND,
+    PERFECT_FIT,
+    as_network,
+    as_one_epoch,
+    check_size,
+    dependence,
+    held_at_zero,
+)
 from .plan import FitPlan
 from .presets import PLAIN_NEURON
 from .trained import Trained
@@ -51,10 +58,16 @@ class _Optimum:
 
 
 def fit_glm(plan: FitPlan, callbacks: Callbacks) -> Trained:
-    data, encoder, alpha = plan.data, plan.encoder, plan.alpha or 0.0
+    data = plan.data
+    encoder = plan.encoder
+    alpha = plan.alpha or 0.0
     check_size(data.n_rows, encoder.n_features)
     rows = sample_rows(len(data), calibration_size(encoder.n_features))
-    sample, equations, findings, left_out, costs = data.take(rows), [], [], [], np.zeros(2)
+    sample = data.take(rows)
+    equations = []
+    findings = []
+    left_out = []
+    costs = np.zeros(2)
     for k in range(len(data.targets)):
         solver = _Newton(plan, k, data.of_target(k) if len(data.targets) > 1 else data)
         best, shrunk = solver.best()
@@ -69,7 +82,7 @@ def fit_glm(plan: FitPlan, callbacks: Callbacks) -> Trained:
     member = Member(network, 1.0, PLAIN_NEURON)
     return Trained(
         members=(member,),
-        state=TrainingState((OptimizerState(seed=0, epoch=1),)),
+        state=TrainingState.of_solved(),
         history=as_one_epoch(plan, member, costs.tolist(), data.target_means(), callbacks).curves(),
         n_rows=data.n_rows,
         alpha=alpha,
@@ -91,7 +104,8 @@ class _Newton:
         self.whole = self.designs(data)
         if not data.partitioned:  # made once, and not for each step
             self.whole = held(next(self.whole.each()), plan.n_jobs)
-        self.units, self.precision = 1 / features["factor"], np.finfo(data.table.values.dtype).eps
+        self.units = 1 / features["factor"]
+        self.precision = np.finfo(data.table.values.dtype).eps
         spread = np.abs(
             plan.encoder.in_own_units(centres).encode(data.sample(200).table, float)
         ).mean(axis=0)
@@ -123,7 +137,8 @@ class _Newton:
     def _descend(
         self, designs: Partitions[Design], point: Point, shrunk: list[int], tolerance: float
     ) -> _Optimum:
-        here, first_cost = designs.fold(point.parabolas, merged_parabolas), None
+        here = designs.fold(point.parabolas, merged_parabolas)
+        first_cost = None
         for _ in range(_MOST_STEPS):
             solution = solve(
                 factor := self._with_prior(here.factor, shrunk),
@@ -136,11 +151,13 @@ class _Newton:
                 point, coefficients=solution.coefficients[:, 0], intercept=solution.intercepts[0]
             )
             step = goal.coefficients - point.coefficients
-            moves, cost = np.abs(step) * self.sizes, self._cost(point, here, shrunk)
+            moves = np.abs(step) * self.sizes
+            cost = self._cost(point, here, shrunk)
             size = max(moves.max(), abs(goal.intercept - point.intercept + factor.centres @ step))
             if size <= tolerance:
                 return _Optimum(goal, here, solution, at_zero, [], True)
-            first_cost, share = first_cost or cost, min(1, _LONGEST_STEP / size)
+            first_cost = first_cost or cost
+            share = min(1, _LONGEST_STEP / size)
             for _ in range(_MOST_HALVINGS):
                 trial = _between(point, goal, share)
                 there = designs.fold(trial.parabolas, merged_parabolas)
@@ -183,13 +200,13 @@ class _Newton:
         if self.alpha or not best.has_settled:
             return equation
         if best.held:
-            return equation.without_errors("a coefficient is held at 0 by its bound")
+            return equation.without_errors(HELD_AT_BOUND)
         if (
             freedom <= 0
             or not pearson > 1e-20
             or (shrunk and point.objective.is_probability and best.parabolas.loss < 1)
         ):
-            return equation.without_errors("the fit is perfect, so nothing shows the noise")
+            return equation.without_errors(PERFECT_FIT)
         designs, classical = self.whole, root
         if point.objective.has_dispersion:
             expected = designs.fold(partial(point.parabolas, is_expected=True), merged_parabolas)

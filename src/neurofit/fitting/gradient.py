@@ -36,7 +36,8 @@ _LEAST_GAIN = 1e-4  # the share by which the training cost must fall to count as
 
 
 def fit_by_gradient(plan: FitPlan, descent: DescentPlan, callbacks: Callbacks) -> Trained:
-    previous, held_out_from = plan.previous, _mark_of_unseen_rows(plan, descent)
+    previous = plan.previous
+    held_out_from = _mark_of_unseen_rows(plan, descent)
     if plan.validation is None and not held_out_from:  # no unseen rows could give rules a share
         descent = replace(descent, most_trees=0)
     prepared = _PREPARING_SHARE if plan.data.partitioned or descent.most_trees else 0

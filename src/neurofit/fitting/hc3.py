@@ -80,7 +80,9 @@ def as_solved(model: Model, data: Dataset) -> Dataset:
 def _designs_by_factor(
     model: Model, data: Dataset
 ) -> Iterator[tuple[QRFactor, Partitions[Design]]]:
-    factors, n_jobs, data = model.state.factors, model.settings.n_jobs, as_solved(model, data)
+    factors = model.state.factors
+    n_jobs = model.settings.n_jobs
+    data = as_solved(model, data)
     for k, factor in enumerate(factors):
         own = data.of_target(k) if len(factors) > 1 else data
         yield (

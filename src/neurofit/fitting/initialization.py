@@ -66,7 +66,7 @@ def _start_at_the_baseline(
     *hidden_biases, output_bias = network.biases
     for biases in hidden_biases:
         biases[:] = random.normal(0.05, 0.1, len(biases)) * has_biases
-    mean = plan.objective.best_constant(data.y, data.weights if len(data.weights) else None)
+    mean = data.best_constant(plan.objective)
     margin = 1e-4 if plan.objective.is_probability else 0.05  # other losses stall at the ends
     output_bias[:] = weighted_sum_for(plan.output_activation, mean, margin) * has_biases
 

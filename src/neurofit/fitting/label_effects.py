@@ -19,7 +19,6 @@ from neurofit.engine.least_squares.sparse import conjugate_gradients
 from neurofit.engine.nn.network import Network
 from neurofit.engine.parallel.threads import spans
 from neurofit.engine.training.callbacks import Callbacks
-from neurofit.engine.training.trainer import OptimizerState
 from neurofit.model.member import Member
 from neurofit.model.model import TrainingState
 from neurofit.tables.encoding.encoder import EFFECT, Encoder
@@ -52,11 +51,14 @@ def _added(parts: list[_Sums]) -> _Sums:
 def fit_sparsely(plan: FitPlan, callbacks: Callbacks) -> Trained:
     data, (features, pool, _) = plan.data, plan.encoder.plan
     rows = sample_rows(len(data), _MOST_CHOOSING_ROWS)
-    sample, folds = data.take(rows), data.row_groups()[rows] % _FOLDS
+    sample = data.take(rows)
+    folds = data.row_groups()[rows] % _FOLDS
     is_effect, pool = features["operation"] == EFFECT, pool.copy()
     network = Network([len(features), len(data.targets)])
     network.weights[0][:] = 0
-    left_out, penalties, findings = np.empty(sample.y.shape), [], []
+    left_out = np.empty(sample.y.shape)
+    penalties = []
+    findings = []
     mean_weight = data.profile().weight / data.n_rows
     for k in range(len(data.targets)):
         is_own = is_effect & (features["level"] == k)
@@ -74,7 +76,8 @@ def fit_sparsely(plan: FitPlan, callbacks: Callbacks) -> Trained:
         penalties.append(penalty)
 
     encoder = replace(plan.encoder, plan=plan.encoder.plan._replace(pool=pool))
-    member, y = Member(network, 1.0, PLAIN_NEURON), plan.target.scaled(sample.y)
+    member = Member(network, 1.0, PLAIN_NEURON)
+    y = plan.target.scaled(sample.y)
     fitted = network.forward(encoder.encode(sample.table, float))
     costs = [float(np.nanmean(one**2, axis=0).sum() / 2) for one in (y, y - fitted)]
     history = as_one_epoch(
@@ -83,7 +86,7 @@ def fit_sparsely(plan: FitPlan, callbacks: Callbacks) -> Trained:
     because = "labels with many levels are solved for sparsely"
     return Trained(
         members=(member,),
-        state=TrainingState((OptimizerState(seed=0, epoch=1),)),
+        state=TrainingState.of_solved(),
         history=history.curves(),
         n_rows=data.n_rows,
         alpha=plan.alpha or (max(penalties) > _NO_PENALTY) * max(penalties) / data.n_rows,
@@ -150,8 +153,10 @@ def _solve(sums: _Sums, penalties: np.ndarray, tolerance: float) -> tuple[np.nda
     """X's weights and the levels' effects, with a column for each penalty."""
     curvatures, directions = np.linalg.eigh(sums.xx)
     is_kept = curvatures > 1e-12 * curvatures[-1]
-    directions, stiffness = directions[:, is_kept], curvatures[is_kept, np.newaxis] + penalties
-    zx, xy = sums.zx @ directions, (sums.xy @ directions)[:, np.newaxis]
+    directions = directions[:, is_kept]
+    stiffness = curvatures[is_kept, np.newaxis] + penalties
+    zx = sums.zx @ directions
+    xy = (sums.xy @ directions)[:, np.newaxis]
     effects = conjugate_gradients(
         lambda v: sums.zz @ v + penalties * v - zx @ (zx.T @ v / stiffness),
         sums.zy[:, np.newaxis] - zx @ (xy / stiffness),
@@ -183,7 +188,8 @@ def _cross_validated(
     """The best of the penalties, and each row's prediction by the other folds under it."""
     rows = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
     parts = list(map(data.take, rows))
-    sums, predicted = list(map(design.sums, parts)), np.empty((len(data), len(penalties)))
+    sums = list(map(design.sums, parts))
+    predicted = np.empty((len(data), len(penalties)))
     for fold, part in enumerate(parts):
         slopes, effects = _solve(_added(sums[:fold] + sums[fold + 1 :] or sums), penalties, 1e-4)
         X, Z = design.matrices(part)

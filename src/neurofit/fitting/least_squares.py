@@ -18,7 +18,6 @@ from neurofit.engine.least_squares.standard_errors import (
 )
 from neurofit.engine.nn.blank_targets import weighted_mean
 from neurofit.engine.training.callbacks import Callbacks
-from neurofit.engine.training.trainer import OptimizerState
 from neurofit.findings import Finding
 from neurofit.model.equation import Equation, joined
 from neurofit.model.intervals.intervals import calibration_size
@@ -29,7 +28,15 @@ from neurofit.tables.splits import sample_rows
 from neurofit.tables.table import used_names
 
 from .designs import designs_of
-from .equations import as_network, as_one_epoch, check_size, dependence, held_at_zero
+from .equations import (
+    HELD_AT_BOUND,
+    PERFECT_FIT,
+    as_network,
+    as_one_epoch,
+    check_size,
+    dependence,
+    held_at_zero,
+)
 from .plan import FitPlan
 from .presets import PLAIN_NEURON
 from .sufficiency import more_columns_than_rows
@@ -76,10 +83,8 @@ def fit_exactly(plan: FitPlan, callbacks: Callbacks) -> Trained:
     else:
         solved = [_solve(plan, data, sample, earlier, callbacks)]
 
-    factors, equation = (
-        tuple(one.factor for one in solved),
-        joined([one.equation for one in solved]),
-    )
+    factors = tuple(one.factor for one in solved)
+    equation = joined([one.equation for one in solved])
     alpha = max(one.alpha for one in solved)
     member = Member(as_network(equation, encoder, target, alpha), 1.0, PLAIN_NEURON)
     costs = (np.hstack([one.squares for one in solved]) / target.unit**2 / 2).sum(axis=1).tolist()
@@ -89,7 +94,7 @@ def fit_exactly(plan: FitPlan, callbacks: Callbacks) -> Trained:
     )
     return Trained(
         members=(member,),
-        state=TrainingState((OptimizerState(seed=0, epoch=1),), factors=factors),
+        state=TrainingState.of_solved(factors),
         history=history.curves(),
         n_rows=data.n_rows + (plan.previous.n_rows if plan.previous and earlier else 0),
         alpha=alpha,
@@ -114,8 +119,11 @@ def _solve(
             designs(centres, data).fold(factorise, merged_factors, callbacks.on_progress)
         )
     factor = merged_factors(factors) if len(factors) > 1 else factors[0]
-    units, findings, alpha = 1 / features["factor"], [], plan.alpha or 0.0
-    n_rows, precision = factor.n_rows, np.finfo(data.table.values.dtype).eps
+    units = 1 / features["factor"]
+    findings = []
+    alpha = plan.alpha or 0.0
+    n_rows = factor.n_rows
+    precision = np.finfo(data.table.values.dtype).eps
     # A row that is written twice counts as a row of twice the weight does: once.
     if (
         n_rows == len(data)
@@ -142,9 +150,9 @@ def _solve(
     at_start = (factor.r[:, factor.n_terms :] ** 2).sum(axis=0)
     freedom = factor.n_rows - len(solution.kept)
     if held:
-        equation = equation.without_errors("a coefficient is held at 0 by its bound")
+        equation = equation.without_errors(HELD_AT_BOUND)
     elif not alpha and (freedom <= 0 or (squares <= _ROUNDING**2 * at_start).all()):
-        equation = equation.without_errors("the fit is perfect, so nothing shows the noise")
+        equation = equation.without_errors(PERFECT_FIT)
     elif not alpha:
         roots = tuple(solution.root * noise for noise in np.sqrt(squares / freedom))
         is_quick = not earlier and data.n_rows * factor.n_terms <= _MOST_CELLS_FOR_HC3

@@ -77,10 +77,12 @@ def plan_fit(
     is_trial: bool = False,
 ) -> FitPlan:
     settings.check()
-    solver, objective = choose_solver(settings, one_pass), settings.objective()
+    solver = choose_solver(settings, one_pass)
+    objective = settings.objective()
     if previous and one_pass and solver == "exact" and not previous.state.factors:
         solver = settings.given("solver", "mbgd")  # the earlier rows are in the weights alone
-    style, activation = _style(settings, solver, one_pass), _output_activation(settings, objective)
+    style = _style(settings, solver, one_pass)
+    activation = _output_activation(settings, objective)
     style = replace(
         style, formula=formula_of(settings, data.table), exposure=exposure_of(settings, data.table)
     )
@@ -200,7 +202,9 @@ def _output_activation(settings: Settings, objective: Objective) -> str:
 def _check_continuable(
     previous: Model, settings: Settings, solver: str, style: Style, activation: str, one_pass: bool
 ) -> None:
-    before, now, network = previous.settings.as_dict(), settings.as_dict(), previous.networks[0]
+    before = previous.settings.as_dict()
+    now = settings.as_dict()
+    network = previous.networks[0]
     changed = [
         name for name in _STRUCTURE if not np.array_equal(before.get(name, 0), now.get(name, 0))
     ]
@@ -223,10 +227,8 @@ def _widened(
     encoder, target, table = previous.encoder, previous.target, data.table
     statistics = data.profile(n_jobs).statistics
     check_finite(statistics, table.names)
-    low, high = (
-        np.minimum(encoder.ranges[0], statistics.low),
-        np.maximum(encoder.ranges[1], statistics.high),
-    )
+    low = np.minimum(encoder.ranges[0], statistics.low)
+    high = np.maximum(encoder.ranges[1], statistics.high)
     labels = [place for place, column in enumerate(table.columns) if column.kind == CATEGORICAL]
     new = [table.names[place] for place in labels if statistics.low[place] < 0]
     message = (

@@ -55,7 +55,8 @@ class Effort:
     def epochs(self, n_rows: int, n_columns: int) -> int:
         """Fewer epochs for many rows, and for many columns, which overfit sooner."""
         for_rows = min(120, 40 * (n_rows / 8000) ** -0.4)
-        for_columns, fewest = np.clip(20 / n_columns, 0.25, 1) ** 0.7, np.clip(3e7 / n_rows, 2, 6)
+        for_columns = np.clip(20 / n_columns, 0.25, 1) ** 0.7
+        fewest = np.clip(3e7 / n_rows, 2, 6)
         return round(self.epoch_factor * max(fewest, for_rows * for_columns))
 
     @property

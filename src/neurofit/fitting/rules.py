@@ -78,8 +78,9 @@ def grow_rules(
         _fold(split, objective, features, directions, n_slots, seed + k)
         for k, split in enumerate(splits)
     ]
-    data, rows = splits[0].data, np.concatenate([split.validation_rows for split in splits])
-    y, weights = data.y[rows, 0], data.weights[rows] if len(data.weights) else np.ones(len(rows))
+    data = splits[0].data
+    rows = np.concatenate([split.validation_rows for split in splits])
+    y, weights = data.y[rows, 0], data.weights_of(rows)
 
     def grown() -> np.ndarray:
         return np.concatenate(list(in_parallel(_Fold.grow, folds, callbacks.n_jobs)))
@@ -132,9 +133,11 @@ def _fold(
     n_slots: dict[int, int],
     seed: int,
 ) -> _Fold:
-    data, training = split.data, split.rows[:: 1 + len(split.rows) // _MOST_ROWS]
-    rows, n_training = np.r_[training, split.validation_rows], len(training)
-    weights = data.weights[rows] if len(data.weights) else np.ones(len(rows))
+    data = split.data
+    training = split.rows[:: 1 + len(split.rows) // _MOST_ROWS]
+    rows = np.r_[training, split.validation_rows]
+    n_training = len(training)
+    weights = data.weights_of(rows)
     y = data.y[rows, 0].astype(float)
     mean = np.average(y[:n_training], weights=weights[:n_training])
     start = float(weighted_sum_for(objective.link or "linear", mean, 1e-6))

@@ -3,6 +3,7 @@
 from neurofit.data.dataset import Dataset
 from neurofit.findings import Finding
 from neurofit.fronts import option_name
+from neurofit.model.intervals.intervals import LEVEL
 from neurofit.model.model import Model
 from neurofit.wording import count, figure, quoted
 
@@ -10,7 +11,7 @@ _ROWS_PER_WEIGHT = {"network": 10, "neuron": 1.5}
 
 
 def student_intervals(model: Model) -> list[Finding]:
-    if not (known := model.intervals) or not known.noise or known.are_conformal(0.9):
+    if not (known := model.intervals) or not known.noise or known.are_conformal(LEVEL):
         return []
     message = (
         f"{count(model.n_rows, 'row')} are too few to measure 90% intervals on, so they are "
@@ -32,7 +33,9 @@ def sampled(data: Dataset) -> list[Finding]:
 
 def too_little_data(model: Model, is_held_back: bool) -> list[Finding]:
     """`is_held_back` says whether early stopping or weight decay regularised the model."""
-    findings, target, is_neuron = [], model.target, model.settings.kind == "neuron"
+    findings = []
+    target = model.target
+    is_neuron = model.settings.kind == "neuron"
     if constant := [
         name for name, spread in zip(target.names, target.spread, strict=True) if not spread
     ]:

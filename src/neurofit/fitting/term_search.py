@@ -93,7 +93,8 @@ class _Search:
     def __init__(self, plan: FitPlan, numbers: list[int]) -> None:
         self.data: Dataset = plan.data.as_sample()
         table, self.profile = self.data.table, self.data.profile()
-        self.plain, self.features = plan.encoder.encode(table, float), plan.encoder.plan.features
+        self.plain = plan.encoder.encode(table, float)
+        self.features = plan.encoder.plan.features
         self.roots = np.sqrt(self.data.row_weights)
         self.numbers = [table.names[j] for j in numbers]
         self.bendable = [

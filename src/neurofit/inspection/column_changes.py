@@ -40,16 +40,15 @@ class Change:
 class DriftTests:
     def __init__(self, model: Model, table: Table, misfits: Mapping[str, str]) -> None:
         self.model, self.table, self.misfits = model, table, misfits
-        self.summary, self.random = model.training_summary(), np.random.default_rng(0)
+        self.summary = model.training_summary()
+        self.random = np.random.default_rng(0)
         self.values = comparable_values(table, model.encoder)
         self.places = [j for j, one in enumerate(model.encoder.columns) if one.kind != UNUSED]
         self.codes = {one.source: one for one in model.encoder.codes if one.is_plain}
         self.surprise = np.log(2 * len(self.places) / _CHANCE)
         # Rows of one group are worth about one row.
-        self.n_before, self.n_now = (
-            self.summary.n_draws,
-            max(1, len(table) / self.summary.rows_per_draw),
-        )
+        self.n_before = self.summary.n_draws
+        self.n_now = max(1, len(table) / self.summary.rows_per_draw)
         self.group_places = []
         if (group := model.intervals and model.intervals.new_group) and len(group.places):
             self.group_places = group.places.tolist()
@@ -109,7 +108,8 @@ class DriftTests:
         return np.where(rows, usual, self.table.values[:, place])
 
     def _blanks(self, place: int) -> Change | None:
-        before, is_blank = self.summary.blank_shares[place], np.isnan(self.values[:, place])
+        before = self.summary.blank_shares[place]
+        is_blank = np.isnan(self.values[:, place])
         if not self._differs(before, now := is_blank.mean()):
             return None
         size, rows = abs(now - before), is_blank == (now > before)
@@ -122,7 +122,8 @@ class DriftTests:
     def _wild_values(self, place: int) -> Change | None:
         """A few codes such as 99999 hardly shift a distribution, but can ruin the predictions."""
         x, (low, high) = self.values[:, place], self.model.encoder.plausible[:, place]
-        is_wild, chance = (x < low) | (x > high), 1 / (1 + self.n_before)
+        is_wild = (x < low) | (x > high)
+        chance = 1 / (1 + self.n_before)
         if not chance < (now := is_wild.mean()) < 0.5 or not self._differs(
             chance, now, _LEAST_WILD
         ):
@@ -156,7 +157,8 @@ class DriftTests:
     def _mix(self, place: int) -> Change | None:
         """The common labels' shares, with all others as one."""
         counts, codes = self.summary.level_counts[place], self.table.values[:, place]
-        column, n_present = self.table.columns[place], np.count_nonzero(~np.isnan(codes))
+        column = self.table.columns[place]
+        n_present = np.count_nonzero(~np.isnan(codes))
         if (
             place in self.group_places
             or self._is_seasonal(place)
@@ -181,11 +183,9 @@ class DriftTests:
 
     def _distribution(self, place: int) -> Change | None:
         """The shares below each of training's quantiles, as Kolmogorov and Smirnov compare."""
-        column, x, cuts = (
-            self.table.columns[place],
-            self.values[:, place],
-            self.summary.quantiles[:, place],
-        )
+        column = self.table.columns[place]
+        x = self.values[:, place]
+        cuts = self.summary.quantiles[:, place]
         ordered = np.sort(x[~np.isnan(x)])
         if not len(ordered) or np.isnan(cuts).any():
             return None
@@ -222,7 +222,9 @@ class DriftTests:
         return Change(place, size, self._described(place, cuts, quantiles), restored, unit)
 
     def _described(self, place: int, before: np.ndarray, now: np.ndarray) -> str:
-        column, tenth, half = self.table.columns[place], N_QUANTILES // 10, N_QUANTILES // 2
+        column = self.table.columns[place]
+        tenth = N_QUANTILES // 10
+        half = N_QUANTILES // 2
         (low, middle, high), (old_low, old_middle, old_high) = (
             one[[tenth, half, -1 - tenth]] for one in (now, before)
         )

@@ -28,7 +28,8 @@ def surface_of_fit(settings: Settings, data: Dataset) -> Surface:
     if settings.kind != "neuron" or settings.loss_name != "squared_error":
         raise NeurofitError("The cost surface is drawn for one neuron with the squared loss.")
     stills = replay(data, settings, spacing=1.02, unseen=0)
-    model, path = stills[-1], [[view[0] for view in _plane(one.networks[0])] for one in stills]
+    model = stills[-1]
+    path = [[view[0] for view in _plane(one.networks[0])] for one in stills]
     X = model.encoder.encode(data.table, float)
     y = model.target.scaled(data.y)
     if logs := model.members[0].view.transform:

@@ -33,7 +33,8 @@ def courses(test: Backtest) -> list[Course]:
     )
     for origin, forecasts, own in zip(test.origins, test.forecasts, predicted, strict=False):
         if origin >= free_from:  # so that they do not overlap
-            grid, free_from = np.full(past.values.shape, np.nan), origin + test.horizon
+            grid = np.full(past.values.shape, np.nan)
+            free_from = origin + test.horizon
             grid[forecasts.series, forecasts.origins + forecasts.ahead] = own
             grids.append(grid)
 

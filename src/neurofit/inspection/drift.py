@@ -32,7 +32,8 @@ def find_drift(
     if not changes:
         return []
     rows = sample_rows(len(table), _TRIAL_ROWS)
-    predicted, found = model.predict(sample := table.take(rows)), []
+    predicted = model.predict(sample := table.take(rows))
+    found = []
     for number, change in enumerate(changes):
         move, effect = 0.0, ""
         if number < _MOST_TRIED:
@@ -70,11 +71,9 @@ def _effect(model: Model, now: np.ndarray, without: np.ndarray) -> tuple[float, 
     sizes = np.abs(now - without).mean(axis=0)
     moves = sizes / np.where(model.target.spread > 0, model.target.spread, np.inf)
     k = int(moves.argmax())
-    column, shift, usual = (
-        model.target.columns[k],
-        (now - without)[:, k].mean(),
-        without[:, k].mean(),
-    )
+    column = model.target.columns[k]
+    shift = (now - without)[:, k].mean()
+    usual = without[:, k].mean()
     what = f"the predicted {column.name}"
     if moves[k] < _SLIGHT_MOVE:
         return float(moves[k]), f" That hardly moves {what}."

@@ -37,7 +37,8 @@ class Evidence:
         """Held-out rows with the fits that did not see them, or else the training rows."""
         if (measurement := study.measurement) is None:
             return cls.of_model(study.model, study.data)
-        test, fits = measurement.test, list(measurement.fits[measurement.kind])
+        test = measurement.test
+        fits = list(measurement.fits[measurement.kind])
         return cls(study.model, test.data, fits, test.fold_of_row).thinned(MOST_ROWS)
 
     def about(self, target: str | int | None) -> Self:

@@ -85,7 +85,8 @@ def _shapley_values(
     background = model.training_summary().background
     turns = _turns(*background.shape)
     # An ensemble is the mean of its folds, so a path and its reverse need only one of those.
-    pairs, folds = np.arange(len(turns)) % (len(turns) // 2), model.by_fold()
+    pairs = np.arange(len(turns)) % (len(turns) // 2)
+    folds = model.by_fold()
     fold_of_path = (pairs + pairs // len(background)) % len(folds)
     paths = []
     for number in np.unique(fold_of_path):
@@ -107,7 +108,8 @@ def _shapley_values(
         if on_progress:
             on_progress(span.stop / len(table))
     # Folds differ a little in their number of paths, and in where they reach the floor.
-    left, sizes = model.predict(table) - base - values.sum(axis=1), np.abs(values)
+    left = model.predict(table) - base - values.sum(axis=1)
+    sizes = np.abs(values)
     return base, values + sizes * (left / np.maximum(sizes.sum(axis=1), 1e-300))[:, np.newaxis]
 
 

@@ -19,13 +19,12 @@ class LiftTable(NamedTuple):
 
 def bands_by_prediction(evidence: Evidence) -> LiftTable:
     evidence = (evidence.unthinned or evidence).about(evidence.target)
-    data, exposures = evidence.data, evidence.model.exposures(evidence.data.table)[:, 0]
+    data = evidence.data
+    exposures = evidence.model.exposures(evidence.data.table)[:, 0]
     weights = data.row_weights
     ranks = np.unique(evidence.predicted / np.maximum(exposures, 1e-300), return_inverse=True)[1]
-    sizes, n_bands = (
-        np.bincount(ranks, weights * exposures),
-        np.clip(len(data) // _ROWS_PER_BAND, 2, _MOST_BANDS),
-    )
+    sizes = np.bincount(ranks, weights * exposures)
+    n_bands = np.clip(len(data) // _ROWS_PER_BAND, 2, _MOST_BANDS)
     bands = np.unique(
         ((sizes.cumsum() - sizes / 2) * n_bands / sizes.sum()).astype(int), return_inverse=True
     )[1][ranks]

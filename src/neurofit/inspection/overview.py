@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from neurofit.evaluation.study import Study
+from neurofit.model.intervals.intervals import LEVEL
 
 from .evidence import Evidence
 from .explanation import Contributions, explain
@@ -52,7 +53,7 @@ def overview(evidence: Evidence, study: Study) -> Overview:
         ranking,
         drivers,
         effects,
-        evidence.coverage(0.9),
+        evidence.coverage(LEVEL),
         _worst_miss(study, evidence.target),
     )
 
@@ -64,6 +65,7 @@ def _worst_miss(study: Study, target: int) -> Contributions | None:
         return None
     if (measurement := study.measurement) is None or study.backtest or study.kind == "mean":
         return None
-    rows, test = measurement.worst_rows(target)[:1], measurement.test
+    rows = measurement.worst_rows(target)[:1]
+    test = measurement.test
     fit = measurement.fits[measurement.kind][test.fold_of_row[rows[0]]]
     return explain(fit, test.data.table.take(rows)).about(target)

@@ -24,7 +24,8 @@ def replay(
 
     A neuron's descent ends when the share `unseen` of its fall in cost is left.
     """
-    data, settings = data.sample(_MOST_ROWS), replace(settings, callback=None)
+    data = data.sample(_MOST_ROWS)
+    settings = replace(settings, callback=None)
     if settings.kind == "neuron" and not settings.stated("learning_rate"):
         settings = _slowed_down(data, settings, unseen)
     stills: list[tuple[int, list[Network], np.ndarray]] = []

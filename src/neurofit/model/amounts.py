@@ -14,7 +14,8 @@ def amount(value: float, column: Column, digits: int = 4) -> str:
     text, unit = figure(value, digits), column.unit
     currency, measure = Unit.of(unit)
     if currency[-1:] in tuple("$€£¥₹"):
-        text, unit = f"{'-' if value < 0 else ''}{currency}{text.lstrip('-')}", measure
+        text = f"{'-' if value < 0 else ''}{currency}{text.lstrip('-')}"
+        unit = measure
     return f"{text}{' ' if unit[:1].isalpha() else ''}{unit}"
 
 

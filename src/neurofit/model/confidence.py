@@ -34,7 +34,8 @@ def confidence_band(model: Model, table: Table, level: float) -> np.ndarray:
     first = int(model.settings.fit_intercept)
     means = model.encoder.plan.features["fill"] * first
     multiples = stdtrit(equation.degrees_of_freedom, (1 + level) / 2)
-    encoder, sums = model.encoder.in_own_units(means), np.empty((len(table), len(multiples), 2))
+    encoder = model.encoder.in_own_units(means)
+    sums = np.empty((len(table), len(multiples), 2))
     for span in spans(len(table), _BLOCK_ROWS):
         terms = np.ones((span.stop - span.start, first + len(means)))
         encoder.encode_into(X := np.empty((len(terms), len(means))), table, span.start)

@@ -27,7 +27,8 @@ def _left_side(model: Model, k: int) -> str:
 def _right_side(model: Model, k: int) -> str:
     assert model.equation is not None
     activation, logs = model.networks[0].output_activation, model.members[0].view.transform
-    terms, intercept = terms_of(model), model.equation.intercepts[k]
+    terms = terms_of(model)
+    intercept = model.equation.intercepts[k]
     spread = 1 if logs or model.objective.link else model.target.spread[k]
     digits = _digits(intercept / (spread or 1))
     pairs = [

@@ -36,7 +36,8 @@ class Bands:
     @classmethod
     def of(cls, errors: np.ndarray, ahead: np.ndarray, margin: float = 1.0) -> Self:
         """From errors in units of their series' scale."""
-        distances, sizes = np.log(ahead) - np.log(ahead).mean(), np.abs(errors)
+        distances = np.log(ahead) - np.log(ahead).mean()
+        sizes = np.abs(errors)
         logs = np.log(sizes + 0.5 * np.median(sizes) + 1e-12)
         slope = 1.5 * distances @ logs / (distances @ distances + 1e-9)  # the offset flattens it
         bands = cls(np.zeros(0), float(np.clip(slope, _LEAST_POWER, 1)), int(ahead.max()))

@@ -48,6 +48,11 @@ class TrainingState:
     # The exact solver's summary of all rows so far: one, or one for each target if any had blanks.
     factors: tuple[QRFactor, ...] = ()
 
+    @classmethod
+    def of_solved(cls, factors: tuple[QRFactor, ...] = ()) -> Self:
+        """An exact solve counts as one epoch of one member."""
+        return cls((OptimizerState(seed=0, epoch=1),), factors=factors)
+
 
 class PredictedRows(NamedTuple):
     values: np.ndarray  # as in the table
@@ -228,8 +233,8 @@ class Model:
         return replace(self, settings=replace(self.settings, n_jobs=n_jobs))
 
     def for_workers(self, n_jobs: int | None) -> Self:
-        """With only what predicting needs."""
-        return replace(self.on_threads(n_jobs), state=TrainingState(()), summary=None)
+        """Without the training state, which is twice the size of the weights."""
+        return replace(self.on_threads(n_jobs), state=TrainingState(()))
 
     @cached_property
     def dtype(self) -> np.dtype:

@@ -63,10 +63,8 @@ def _row_notes(
 
 def grave_doubts(model: Model, table: Table) -> list[str]:
     """For a caller who sees no notes: rows that are all blank, or have an impossible number."""
-    (low, high), doubts = (
-        model.encoder.plausible,
-        [f"{note}." for note, _ in _on_terms(model, table)],
-    )
+    (low, high) = model.encoder.plausible
+    doubts = [f"{note}." for note, _ in _on_terms(model, table)]
     if ((table.values >= low) & (table.values <= high)).all():
         return doubts
     is_wild = (table.values < low) | (table.values > high)
@@ -76,7 +74,8 @@ def grave_doubts(model: Model, table: Table) -> list[str]:
         name = quote(table.names[place])
         doubts.append(f"{name} is {found}, but ran from {lowest} to {highest} in training.")
     if model.exposure and np.isnan(table.values[:, model.exposure.place]).any():
-        name, usual = quote(table.names[model.exposure.place]), figure(model.exposure.usual)
+        name = quote(table.names[model.exposure.place])
+        usual = figure(model.exposure.usual)
         doubts.append(f"Where the exposure {name} is blank, its mean of {usual} was used.")
     if len(table.columns) > 1 and (n_blank := int(_are_all_blank(model, table).sum())):
         doubts.append(f"Every cell is blank in {count(n_blank, 'row')}, so that is only a guess.")

@@ -29,7 +29,8 @@ class RuleTeam:
     def outputs(self, X: np.ndarray) -> np.ndarray:
         """For rows of encoded features, in the units of the scaled target."""
         read, first_slots, label_means = self._lookups
-        inputs, total = X.take(read, axis=1).astype(np.float32, copy=False), np.zeros(len(X))
+        inputs = X.take(read, axis=1).astype(np.float32, copy=False)
+        total = np.zeros(len(X))
         of_labels = inputs[:, len(self.features) :]
         slots = of_labels.astype(int) + first_slots
         for member, means in zip(self.members, label_means, strict=True):

@@ -136,7 +136,8 @@ def coefficient_table(model: Model) -> list[Term]:
     terms = terms_of(model)
     names = ["(intercept)", *terms.names][first:]
     values = np.vstack([equation.intercepts, terms.coefficients])[first:]
-    blank, link = np.full(values.shape, np.nan), model.objective.link
+    blank = np.full(values.shape, np.nan)
+    link = model.objective.link
     columns = {"coefficient": values} | dict.fromkeys(list(_HEADINGS)[2:], blank)
     columns |= dict.fromkeys(["hc3_lower", "hc3_upper", "robust_lower", "robust_upper"], blank)
     if link:

@@ -34,7 +34,8 @@ class TrainingSummary:
 
     def pooled(self, n_rows: int, data: Dataset, encoder: Encoder) -> Self:
         """Of the `n_rows` that it stands for and further ones. Each pooling blurs it a little."""
-        new, random = PendingSummary(data, encoder).result, np.random.default_rng(n_rows)
+        new = PendingSummary(data, encoder).result
+        random = np.random.default_rng(n_rows)
         share = data.n_rows / (n_rows + data.n_rows)
         n_new = int(share * _POOLED_ROWS + random.random())
 
@@ -135,12 +136,15 @@ def _background(values: np.ndarray, y: np.ndarray, encoder: Encoder) -> np.ndarr
     """Each column's typical values, put together in rows as a Gaussian copula says."""
     size = int(np.clip(len(values) // 2, 1, N_QUANTILES))
     rows = sample_rows(len(values), len(values) // size * size)
-    values, y, kinds = values[rows], y[rows], np.array([one.kind for one in encoder.columns])
+    values = values[rows]
+    y = y[rows]
+    kinds = np.array([one.kind for one in encoder.columns])
     by_rank = {}
     for place in np.flatnonzero(kinds == CATEGORICAL):
         values[:, place], by_rank[place] = _ranked_by_target(values[:, place], y)
     strata = np.sort(values, axis=0).reshape(size, -1, len(kinds))
-    means, middles = strata.mean(axis=1), strata[:, strata.shape[1] // 2]
+    means = strata.mean(axis=1)
+    middles = strata[:, strata.shape[1] // 2]
     # A mean of codes, counts or days would be a value that the column cannot have.
     is_amount = (kinds == NUMBER) & (middles % 1 > 0).any(axis=0)
     typical = np.where(is_amount & ~np.isnan(means), means, middles)

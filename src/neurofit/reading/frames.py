@@ -81,7 +81,8 @@ def read_frame(data: Any, schema: Schema | None = None, has_notes: bool = False)
     series = _frame_series(data)
     matching = _matching(list(series), schema)
     if matching == BY_NAME:
-        names, cells = distinct(map(str, series)), list(series.values())
+        names = distinct(map(str, series))
+        cells = list(series.values())
     else:
         cells = (
             [series[j] for j in range(len(known or series))]

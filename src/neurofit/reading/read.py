@@ -129,7 +129,8 @@ def _read(
     table is never held twice."""
     sheet, stated = reader.sheet, stated_codes(reader.options)
     doubts: dict[str, Mapping[str, np.ndarray]] = {}
-    columns, values = [], np.empty((sheet.cells.height, len(names)), order="F")
+    columns = []
+    values = np.empty((sheet.cells.height, len(names)), order="F")
     for place, (name, own_name) in enumerate(names.items()):
         column = schema_of(name)
         if column.kind == UNUSED:

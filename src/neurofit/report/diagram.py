@@ -28,7 +28,8 @@ def network(model: Any, *, ax: Axes | None = None) -> Axes:
     else:
         fitted = model_of(model)
         member = max(fitted.members, key=lambda one: one.share)
-        drawn, names_read = member.network, np.array([fitted.encoder.feature_names()], object)
+        drawn = member.network
+        names_read = np.array([fitted.encoder.feature_names()], object)
         inputs = member.view.inputs(names_read)[0].tolist()
         inputs = inputs[: drawn.embedding.n_direct] if drawn.embedding else inputs
         outputs = list(fitted.target.names)
@@ -45,7 +46,8 @@ def network(model: Any, *, ax: Axes | None = None) -> Axes:
         colours = [BLUE if weight >= 0 else ORANGE for weight in shown]
         ax.add_collection(LineCollection(segments, linewidths=widths, colors=colours, alpha=0.55))
 
-    floor, last = min(layer[-1] for layer in heights) - 0.9, len(heights) - 1
+    floor = min(layer[-1] for layer in heights) - 0.9
+    last = len(heights) - 1
     for depth, (size, layer) in enumerate(zip(drawn.sizes, heights, strict=True)):
         ax.plot(
             [depth] * len(layer), layer, "o", markersize=10, color="white", markeredgecolor=GREY

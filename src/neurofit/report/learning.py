@@ -70,7 +70,8 @@ def activations(
     ax, z = axes(ax), np.linspace(-3, 3, 601)
     for number, name in enumerate([names] if isinstance(names, str) else names):
         require_choice("activation", name, functions.__all__)
-        function, colour = getattr(functions, name), PALETTE[number % len(PALETTE)]
+        function = getattr(functions, name)
+        colour = PALETTE[number % len(PALETTE)]
         ax.plot(z, function(z), color=colour, label=name)
         if name != "step":
             ax.plot(z, function.derivative(z), color=colour, linestyle="--", linewidth=1)

@@ -176,7 +176,8 @@ def _worst_rows(study: Study, target: int, drivers: list[str]) -> list[list[str]
 
 
 def _columns(study: Study) -> list[list[str]]:
-    profile, rows = study.data.profile(), [["column", "read as", "values", "blank"]]
+    profile = study.data.profile()
+    rows = [["column", "read as", "values", "blank"]]
     known = profile.statistics
     for column, low, high, n_blank in zip(
         study.model.encoder.columns[:_MOST_TABLE_ROWS],

@@ -30,7 +30,9 @@ def explanation(
     parts = _one_row(model, X, row)
     names = [column.name for column in parts.targets]
     k = names.index(Names(names).find(target)) if isinstance(target, str) else target or 0
-    column, values, ax = parts.targets[k], parts.values[0, :, k], axes(ax, (6, 3.8))
+    column = parts.targets[k]
+    values = parts.values[0, :, k]
+    ax = axes(ax, (6, 3.8))
     order = np.argsort(-np.abs(values), kind="stable")[: np.count_nonzero(values)]
     shown, others = np.split(order, [most if len(order) > most + 1 else len(order)])
     cells = cell_texts(parts.table, 0)
@@ -39,11 +41,10 @@ def explanation(
     ]
     steps = values[shown]
     if len(others):
-        labels, steps = (
-            [*labels, count(len(others), "other column")],
-            np.r_[steps, values[others].sum()],
-        )
-    levels, rows = parts.base[k] + np.r_[0, steps.cumsum()], 1 + np.arange(len(steps))
+        labels = [*labels, count(len(others), "other column")]
+        steps = np.r_[steps, values[others].sum()]
+    levels = parts.base[k] + np.r_[0, steps.cumsum()]
+    rows = 1 + np.arange(len(steps))
     ax.barh(rows, steps, 0.65, levels[:-1], color=[BLUE if step > 0 else ORANGE for step in steps])
     ax.vlines(levels, np.r_[0, rows], np.r_[0, rows] + 1, color=GREY, linewidth=0.8)
     ax.plot(levels[[0, -1]], [0, len(steps) + 1], "o", color="black", markersize=5)

@@ -55,10 +55,8 @@ class Names:
     """A table's column names, and the other spellings that its header offers for each."""
 
     def __init__(self, names: Sequence[str], aliases: Mapping[str, Sequence[str]] = {}) -> None:
-        self.names, self.aliases = (
-            list(names),
-            {name: aliases[name] for name in names if name in aliases},
-        )
+        self.names = list(names)
+        self.aliases = {name: aliases[name] for name in names if name in aliases}
         self._exact = set(names)
         self._by_key: dict[str, list[str]] = {}
         for name in names:

@@ -24,10 +24,8 @@ class ValueCounts:
     @classmethod
     def of(cls, values: np.ndarray, counts: np.ndarray | None, weights: np.ndarray | None) -> Self:
         if len(values) and np.ptp(values) < 4 * len(values):  # counting is quicker than sorting
-            distinct, places = (
-                np.arange(values.min(), values.max() + 1),
-                (values - values.min()).astype(int),
-            )
+            distinct = np.arange(values.min(), values.max() + 1)
+            places = (values - values.min()).astype(int)
         else:
             distinct, places = np.unique(values, return_inverse=True)
         counts = np.bincount(places, counts)
@@ -89,7 +87,8 @@ def profile_table(table: Table, weights: np.ndarray | None, n_jobs: int | None) 
 def merged_profiles(parts: Sequence[TableProfile]) -> TableProfile:
     """Each part may have labels of its own."""
     columns = tuple(map(united, zip(*(part.columns for part in parts), strict=True)))
-    statistics, value_counts = merged_statistics([part.statistics for part in parts]), {}
+    statistics = merged_statistics([part.statistics for part in parts])
+    value_counts = {}
     for place in parts[0].value_counts:
         own = [part.value_counts[place] for part in parts]
         values = [

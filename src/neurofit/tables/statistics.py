@@ -118,12 +118,12 @@ def _summarise_blocks(values: np.ndarray, weights: np.ndarray, out: np.ndarray) 
                 prefetch(cells, min(upcoming, len(cells) - 1))
                 upcoming += lanes(values)
                 is_present = x >= -np.inf
-                share, offset = (
-                    is_present * (weights[i] if len(weights) else 1.0),
-                    np.nan_to_num(x - low),
-                )
-                weight, n_missing = weight + share, n_missing + (1 - is_present)
-                summed, squares = summed + share * offset, squares + share * offset * offset
+                share = is_present * (weights[i] if len(weights) else 1.0)
+                offset = np.nan_to_num(x - low)
+                weight = weight + share
+                n_missing = n_missing + (1 - is_present)
+                summed = summed + share * offset
+                squares = squares + share * offset * offset
             shift = np.nan_to_num(summed / weight)
             variance = np.maximum(np.nan_to_num(squares / weight) - shift * shift, 0)
             mean = np.nan_to_num(low + shift + 0 * low)  # 0 for a column with no values

@@ -17,7 +17,8 @@ from .options import StudyRequest
 def candidates_for(request: StudyRequest) -> tuple[list[Settings], list[Finding]]:
     """One model's settings, or a neuron's and then a network's; and a finding for a setting that
     none of them has. A setting that only a network has decides for the network."""
-    network, kind = replace(request.settings, verbose=False), request.study.model
+    network = replace(request.settings, verbose=False)
+    kind = request.study.model
     shared = declared_options(NeuronSettings)
     own = {
         name: getattr(network, name)

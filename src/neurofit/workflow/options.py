@@ -75,7 +75,8 @@ class StudyRequest:
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Self:
-        declared, stated = declared_options(*SECTIONS), dict[str, Any]()
+        declared = declared_options(*SECTIONS)
+        stated = dict[str, Any]()
         for keyword, value in keywords.items():
             name = ALIASES.get(keyword, keyword)
             require_known("option", name, declared)

@@ -114,10 +114,12 @@ def _as_targets(y: Any, known: tuple[str, ...]) -> tuple[np.ndarray, tuple[str, 
             raise NeurofitError(f"Targets must be numbers, and {quoted(others)} is not.")
         own = [Names(table.names).get(name) for name in known]
         table = table.select(list(map(str, own))) if own and all(own) else table
-        targets, names = table.values, table.names if table.named else []
+        targets = table.values
+        names = table.names if table.named else []
     else:
         name = getattr(y, "name", None)
-        targets, names = _as_floats(y, "y"), [name] if isinstance(name, str) and name else []
+        targets = _as_floats(y, "y")
+        names = [name] if isinstance(name, str) and name else []
     if targets.ndim not in (1, 2) or 0 in targets.shape[1:]:
         raise NeurofitError(
             f"y must have a value or a row for each row, not shape {targets.shape}."

@@ -142,7 +142,8 @@ def _cut_like(values: Any, name: str, sizes: Sequence[int]) -> list[Any]:
             f"X and {name} have inconsistent numbers of samples: {sum(sizes)} and {len(values)}."
         )
     if not is_lazy(values):
-        rows, ends = getattr(values, "iloc", values), np.cumsum([0, *sizes]).tolist()
+        rows = getattr(values, "iloc", values)
+        ends = np.cumsum([0, *sizes]).tolist()
         return [
             dask.delayed(rows[span], traverse=False) for span in map(slice, ends[:-1], ends[1:])
         ]

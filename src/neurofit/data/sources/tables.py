@@ -60,7 +60,8 @@ def opened_source(
     if parts.scheduler:
         from neurofit.engine.parallel.cluster import connected, from_makers  # an optional extra
 
-        spread, connection = from_makers, connected(str(parts.scheduler))
+        spread = from_makers
+        connection = connected(str(parts.scheduler))
     source = table_source(given, options, Streaming(parts.is_wanted, parts.chunk_rows, spread))
     if parts.scheduler and isinstance(source, TableFiles):
         source.require_plain_files()

@@ -117,7 +117,8 @@ def _sparse_strip(
         stop = min(first + depth, len(b))
         upcoming = _nonzero_bits(a[0], first, stop)
         for r in range(len(out)):
-            left, upcoming = upcoming, _nonzero_bits(a[min(r + 1, len(out) - 1)], first, stop)
+            left = upcoming
+            upcoming = _nonzero_bits(a[min(r + 1, len(out) - 1)], first, stop)
             sums = load_lines(out[r] if first else start[min(r, len(start) - 1)], column, lines)
             while left:
                 k = np.uint64(first + trailing_zeros(left))
@@ -231,7 +232,8 @@ def _transpose_square(typing: Any, out: Any, source: Any, row: Any, column: Any)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         target, origin, top, left = values
-        index, height = top.type, _emit_length(context, builder, source, origin)
+        index = top.type
+        height = _emit_length(context, builder, source, origin)
         zeros = cgutils.global_constant(builder.module, f"zeros.{n}", vector.llvm(None))
 
         def source_quarters(offset: int) -> Any:
@@ -246,7 +248,8 @@ def _transpose_square(typing: Any, out: Any, source: Any, row: Any, column: Any)
         def joined(parts: list[Any]) -> Any:
             if len(parts) == 1:
                 return parts[0]
-            low, high = joined(parts[: len(parts) // 2]), joined(parts[len(parts) // 2 :])
+            low = joined(parts[: len(parts) // 2])
+            high = joined(parts[len(parts) // 2 :])
             return emit_shuffle(builder, low, high, list(range(2 * low.type.count)))
 
         rows = [source_quarters(offset) for offset in range(n)]

@@ -20,7 +20,8 @@ def pulls_to_bounds(covariance: np.ndarray, free: np.ndarray, signs: np.ndarray)
 
     sizes = signs * np.sqrt(np.where(np.diag(covariance) > 0, np.diag(covariance), 1))
     variances, directions = np.linalg.eigh(covariance / np.outer(sizes, sizes))
-    roots, directions = np.sqrt(variances[is_kept := variances > 1e-14]), directions[:, is_kept]
+    roots = np.sqrt(variances[is_kept := variances > 1e-14])
+    directions = directions[:, is_kept]
     return nnls((directions * roots).T, -(free / sizes) @ directions / roots)[0] / sizes
 
 

@@ -34,11 +34,10 @@ class Indicators:
 
     def gram(self, dense: np.ndarray, active: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Of [a block of the others, the indicators as 0 or 1]."""
-        size, weighted = int(self.is_indicator.sum()), dense * weights[:, np.newaxis]
-        with_dense, with_own = (
-            np.zeros((size + 1, padded(dense.shape[1], float))),
-            np.zeros((size + 1, size + 1)),
-        )
+        size = int(self.is_indicator.sum())
+        weighted = dense * weights[:, np.newaxis]
+        with_dense = np.zeros((size + 1, padded(dense.shape[1], float)))
+        with_own = np.zeros((size + 1, size + 1))
         _add_products(weighted, active, weights, with_dense, with_own)
         crossed = with_dense[:-1, : dense.shape[1]]
         with_own += np.tril(with_own, -1).T
@@ -52,7 +51,8 @@ class Indicators:
             np.r_[np.flatnonzero(~self.is_indicator), ends, np.flatnonzero(self.is_indicator)]
         )
         shifts = np.pad(centres * self.is_indicator, (0, len(ends)))
-        totals, gram = gram[n_others, order], gram[np.ix_(order, order)]
+        totals = gram[n_others, order]
+        gram = gram[np.ix_(order, order)]
         return (
             gram - np.outer(shifts, totals) - np.outer(totals - shifts * totals[n_inputs], shifts)
         )

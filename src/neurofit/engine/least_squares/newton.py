@@ -75,7 +75,8 @@ class Point:
     def left_out_means(self, design: Design, solution: Solution) -> np.ndarray:
         """Each row's prediction after one Newton step away from it, as if it had been left out."""
         block = design.block(span := slice(0, len(design.y)), weighted=False)
-        (sums, at), weights = self._derivatives(design, block), _weights(design, span)
+        (sums, at) = self._derivatives(design, block)
+        weights = _weights(design, span)
         whitened = block[:, term_order(design, design.n_terms)] @ solution.root
         reach = weights * np.einsum("ij,ij->i", whitened, whitened)
         shifts = at.slope * reach / np.maximum(1 - reach * at.curvature, 0.01)
@@ -85,7 +86,8 @@ class Point:
         self, design: Design, block: np.ndarray, active: np.ndarray | None = None
     ) -> tuple[np.ndarray, Derivatives]:
         """The rows' weighted sums, and the loss's derivatives there."""
-        in_block, sums = np.ones(len(self.coefficients), bool), self.intercept
+        in_block = np.ones(len(self.coefficients), bool)
+        sums = self.intercept
         if design.indicators and active is not None:
             in_block = ~design.indicators.is_indicator
             sums += np.append(self.coefficients[~in_block], 0)[active] @ np.ones(active.shape[1])

@@ -61,7 +61,8 @@ class Design:
             return self.fold(of_dense, operator.add)
 
         def of_indicators(span: slice) -> np.ndarray:
-            dense, active = indicators.others.block(span, weighted=False), indicators.active(span)
+            dense = indicators.others.block(span, weighted=False)
+            active = indicators.active(span)
             weights = self._weights(dense, span, active)
             return indicators.gram(
                 dense, active, np.ones(len(dense)) if weights is None else weights.copy()
@@ -183,7 +184,8 @@ def triangular_inverse(r: np.ndarray) -> np.ndarray:
     """By halves, which takes an eighth of the work of a general inverse."""
     if (half := len(r) // 2) < 32:
         return np.linalg.inv(r)
-    top, bottom = triangular_inverse(r[:half, :half]), triangular_inverse(r[half:, half:])
+    top = triangular_inverse(r[:half, :half])
+    bottom = triangular_inverse(r[half:, half:])
     return np.block(
         [[top, -top @ r[:half, half:] @ bottom], [np.zeros((len(bottom), half)), bottom]]
     )

@@ -52,7 +52,8 @@ def refine(
         size = float(np.linalg.norm(whitened))
         if not 1e-30 * np.linalg.norm(factor.r[:, factor.n_terms :]) < size < previous / 2:
             break
-        solution, previous = solution.with_step(factor, solution.root @ whitened), size
+        solution = solution.with_step(factor, solution.root @ whitened)
+        previous = size
         if not needs_refinement(factor, replace(solution, root=solution.root * 1e-3)):
             break  # so well conditioned that one step is enough
     return solution, squares
@@ -98,7 +99,9 @@ def _halves(a: np.ndarray) -> Pair:
 
 
 def _two_product(a: np.ndarray, b: np.ndarray) -> Pair:
-    (a_high, a_low), (b_high, b_low), product = _halves(a), _halves(b), a * b
+    (a_high, a_low) = _halves(a)
+    (b_high, b_low) = _halves(b)
+    product = a * b
     return product, a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low
 
 

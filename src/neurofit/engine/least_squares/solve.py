@@ -84,7 +84,9 @@ def _scaled_inputs(factor: QRFactor, units: np.ndarray) -> np.ndarray:
 
 def _wide_ridge(factor: QRFactor, alpha: float, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Ridge in the space that the rows span, at a cost that grows with columns only linearly."""
-    first, r, n_terms = int(factor.has_intercept), factor.r, factor.n_terms
+    first = int(factor.has_intercept)
+    r = factor.r
+    n_terms = factor.n_terms
     left, singular, right = np.linalg.svd(_scaled_inputs(factor, units), full_matrices=False)
     stiffness = np.sqrt(singular**2 + alpha * factor.weight)
     root = right.T / units[:, np.newaxis] / stiffness
@@ -125,6 +127,8 @@ def _dependent_terms(factor: QRFactor, precision: float) -> dict[int, list[int]]
         ):
             dependent[term] = [kept[i] for i in np.flatnonzero(np.abs(shares) > 1e-4)]
         else:
-            basis[k], inverse[:k, k], inverse[k, k] = rest / length, -shares / length, 1 / length
+            basis[k] = rest / length
+            inverse[:k, k] = -shares / length
+            inverse[k, k] = 1 / length
             kept.append(term)
     return dependent

@@ -57,7 +57,8 @@ class _BlockMap:
     def __init__(self, factor: QRFactor, solution: Solution) -> None:
         step = _centred_coefficients(factor, solution)
         in_block = np.argsort(term_order(factor, factor.n_terms))
-        self.rank, targets = solution.root.shape[1], np.eye(step.shape[1])
+        self.rank = solution.root.shape[1]
+        targets = np.eye(step.shape[1])
         to_whitened = np.pad(solution.root[in_block], [(0, len(targets)), (0, 0)])
         self.matrix = np.vstack([to_whitened.T, np.hstack([-step[in_block].T, targets])])
 

@@ -151,7 +151,8 @@ def weight_gradient(
 @inline
 def bias_gradient(layer: Any, delta: np.ndarray, gradient: np.ndarray) -> None:
     """Add δ, summed over the rows, to the gradient of the layer's biases."""
-    totals, in_vectors = gradient[layer.biases :], delta.shape[1] // lanes(delta) * lanes(delta)
+    totals = gradient[layer.biases :]
+    in_vectors = delta.shape[1] // lanes(delta) * lanes(delta)
     for column in range(0, in_vectors, lanes(delta)):
         running = load(totals, column)
         for r in range(len(delta)):
@@ -168,7 +169,8 @@ def bias_gradient(layer: Any, delta: np.ndarray, gradient: np.ndarray) -> None:
 def input_gradient(net: Net, work: Workspace, depth: int, delta: np.ndarray) -> None:
     """Set the layer's `input_deltas` to δ·W."""
     layer = net.layers[depth]
-    earlier, weights = input_deltas(work, layer, len(delta)), _weights(net.parameters, layer)
+    earlier = input_deltas(work, layer, len(delta))
+    weights = _weights(net.parameters, layer)
     multiply_skipping(earlier, work.zeros, delta, weights, _is_hidden_relu(net, depth))
 
 

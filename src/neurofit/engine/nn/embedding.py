@@ -54,7 +54,8 @@ def _locate(position: Any, slots: int) -> tuple[Any, Any, Any]:
 def unfold_tables(net: Net, tables: np.ndarray) -> None:
     """Turn the learned increments into the vector at each knot, zero at the middle knot."""
     for lookup in net.lookups:
-        learned, table = _table(net.parameters, lookup), _unfolded(net, tables, lookup)
+        learned = _table(net.parameters, lookup)
+        table = _unfolded(net, tables, lookup)
         if lookup.ordered:
             middle = lookup.slots // 2
             for slot in range(middle + 1, lookup.slots):
@@ -88,7 +89,8 @@ def embed(net: Net, tables: np.ndarray, X: np.ndarray, rows: np.ndarray, out: np
             inputs[j] = gains[j] * row[j]
     for i in range(len(net.lookups)):
         lookup = net.lookups[i]
-        table, column = _unfolded(net, tables, lookup), np.uint64(lookup.column)
+        table = _unfolded(net, tables, lookup)
+        column = np.uint64(lookup.column)
         first = n_direct + i * EMBEDDING_WIDTH
         for r in range(len(rows)):
             below, above, fraction = _locate(X[np.uint64(rows[r]), column], len(table))
@@ -107,7 +109,8 @@ def embed_backward(
             gains[j] += delta[j] * row[j]
     for i in range(len(net.lookups)):
         lookup = net.lookups[i]
-        table, column = _table(gradient, lookup), np.uint64(lookup.column)
+        table = _table(gradient, lookup)
+        column = np.uint64(lookup.column)
         first = n_direct + i * EMBEDDING_WIDTH
         for r in range(len(rows)):
             below, above, fraction = _locate(X[np.uint64(rows[r]), column], len(table))

@@ -7,7 +7,7 @@ import numpy as np
 from neurofit.engine.jit.compile import inline, kernel
 
 from .losses import loss_and_slope
-from .objective import Loss
+from .objective import Loss, Objective
 
 
 class Examples(NamedTuple):
@@ -16,6 +16,12 @@ class Examples(NamedTuple):
     X: np.ndarray
     y: np.ndarray  # rows × targets
     weights: np.ndarray  # one per row, or empty when all are 1
+
+    def weights_of(self, rows: np.ndarray) -> np.ndarray:
+        return self.weights[rows] if len(self.weights) else np.ones(len(rows))
+
+    def best_constant(self, objective: Objective) -> np.ndarray:
+        return objective.best_constant(self.y, self.weights if len(self.weights) else None)
 
 
 @inline

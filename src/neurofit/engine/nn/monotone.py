@@ -39,7 +39,8 @@ def weight_bounds(network: Network, directions: Sequence[int]) -> np.ndarray:
     *hidden, n_outputs = network.sizes[1:]
     layers = [*(np.resize(pattern, size) for size in hidden), np.ones(n_outputs)]
     for weights, neurons in zip(weight_views(net, signs), layers, strict=True):
-        weights[:], inputs = np.where(inputs != 0, np.outer(neurons, inputs), _FREE), neurons
+        weights[:] = np.where(inputs != 0, np.outer(neurons, inputs), _FREE)
+        inputs = neurons
     bounds = [np.where(signs >= 0, 0, -np.inf), np.where(signs <= 0, 0, np.inf)]
     return np.array(bounds, net.parameters.dtype)
 

@@ -53,11 +53,9 @@ class Network(Parameters):
         embedding: Embedding | None = None,
         dtype: Any = np.float64,
     ) -> None:
-        self._sizes, self._embedding, self.alpha = (
-            checked_sizes(sizes),
-            embedding,
-            as_number(alpha, "alpha"),
-        )
+        self._sizes = checked_sizes(sizes)
+        self._embedding = embedding
+        self.alpha = as_number(alpha, "alpha")
         self._activations = tuple(
             getattr(one, "name", one) for one in (activation, output_activation)
         )
@@ -172,7 +170,8 @@ class Network(Parameters):
         return self._as_rows(X, self._n_inputs, "X", "input")
 
     def _examples(self, X: ArrayLike, y: ArrayLike) -> Examples:
-        inputs, targets = self._inputs(X), self._as_rows(y, self.sizes[-1], "y", "output")
+        inputs = self._inputs(X)
+        targets = self._as_rows(y, self.sizes[-1], "y", "output")
         if len(inputs) != len(targets):
             raise NeurofitError(f"X has {len(inputs)} rows, but y has {len(targets)}.")
         return Examples(inputs, targets, inputs[0, :0])

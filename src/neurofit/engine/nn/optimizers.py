@@ -58,7 +58,9 @@ def adam(
     second_bias = np.sqrt(1 - second_decay ** np.float64(n_steps))
     correction = second_bias / (1 - FIRST_MOMENT_DECAY ** np.float64(n_steps))
     for group in groups:
-        step, kept, alpha = rate * group.rate * correction, 1 - rate * group.decay, group.alpha
+        step = rate * group.rate * correction
+        kept = 1 - rate * group.decay
+        alpha = group.alpha
         for i in range(group.start, group.stop, lanes(parameters)):
             weights = load(parameters, i)
             gradient = _flushed(_sum_of(gradients, i) + alpha * weights)

@@ -19,7 +19,8 @@ class Layers(list[np.ndarray]):
     def __setitem__(self, index: Any, values: Any) -> None:
         if isinstance(index, slice):
             return Layers(self[index]).assign(values)
-        given, own = as_floats(values, "Weights and biases"), self[index]
+        given = as_floats(values, "Weights and biases")
+        own = self[index]
         if given.shape != own.shape and given.squeeze().shape != own.squeeze().shape:
             raise NeurofitError(
                 f"Layer {index} needs an array of shape {own.shape}, not {given.shape}. "

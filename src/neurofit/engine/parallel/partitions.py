@@ -94,7 +94,8 @@ def merged_in_order(results: Iterable[Result], n_results: int, merge: Merge[Resu
 
     level = iter(results)
     while n_results > 1:
-        level, n_results = map(merge, groups(level)), -(-n_results // _MERGED_AT_ONCE)
+        level = map(merge, groups(level))
+        n_results = -(-n_results // _MERGED_AT_ONCE)
     (root,) = level
     return root
 

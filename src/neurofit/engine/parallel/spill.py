@@ -22,10 +22,12 @@ class Spill:
     def __init__(self, shapes: Sequence[tuple[int, int, int]], dtype: Any) -> None:
         self.n_places, _, n_columns = shapes[0]
         self.first_rows = np.cumsum([0, *(shape[1] for shape in shapes)]).tolist()
-        self.shape, self.dtype = (self.first_rows[-1], n_columns), np.dtype(dtype)
+        self.shape = (self.first_rows[-1], n_columns)
+        self.dtype = np.dtype(dtype)
         self.lock = threading.Lock()
         with scratch_space():
-            needed, folder = self._offset(self.n_places, 0), tempfile.gettempdir()
+            needed = self._offset(self.n_places, 0)
+            folder = tempfile.gettempdir()
             if needed > (free := shutil.disk_usage(folder).free):
                 raise NeurofitError(
                     f"Mixing the rows needs {needed / 1e9:.1f} GB of temporary space, and {folder} "

@@ -59,7 +59,8 @@ class Grower:
     ) -> None:
         self.n_training, self.recipe = n_training, recipe
         self.predicted = np.zeros(len(X))
-        width, most_nodes = padded(X.shape[1], np.float32), 2 ** (recipe.depth + 1)
+        width = padded(X.shape[1], np.float32)
+        most_nodes = 2 ** (recipe.depth + 1)
         self.work = _Work(
             np.pad(X.astype(np.float32, order="C", copy=False), [(0, 0), (0, width - X.shape[1])]),
             X.shape[1],
@@ -140,8 +141,11 @@ def _best_test(
     # Of many inputs, those that the node may test are a run of vectors, and the rest go unread.
     n_lines = len(thresholds) // lanes(thresholds)
     n_read = min(n_lines, max(2, int(np.ceil(recipe.input_share * n_lines))))
-    first_line, share_of_read = int(_uniform(work) * n_lines), recipe.input_share * n_lines / n_read
-    best, best_gain, unsplit = -1, 0.0, miss**2 / (weight + recipe.penalty)
+    first_line = int(_uniform(work) * n_lines)
+    share_of_read = recipe.input_share * n_lines / n_read
+    best = -1
+    best_gain = 0.0
+    unsplit = miss**2 / (weight + recipe.penalty)
     for line in range(first_line, first_line + n_read):
         first = line % n_lines * lanes(thresholds)
         threshold = 0.5 * (load(one, first) + load(other, first))

@@ -25,7 +25,8 @@ class Rules:
     values: np.ndarray
 
     def outputs(self, X: np.ndarray) -> np.ndarray:
-        out, nodes = np.zeros(len(X)), np.empty(WALKS_AT_ONCE, np.uint32)
+        out = np.zeros(len(X))
+        nodes = np.empty(WALKS_AT_ONCE, np.uint32)
         rows = np.arange(len(X), dtype=np.uint32)
         add_outputs(self.roots, self.inputs, self.steps, self.values, X, rows, nodes, out)
         return out

@@ -15,7 +15,8 @@ class BestEpoch:
 
     def __init__(self, team: Sequence[Trainer], tolerance: float, patience: float) -> None:
         """The team retires after `patience` epochs with no gain, if it has got clearly worse."""
-        self.team, self.stopping = team, EarlyStopping(patience, tolerance)
+        self.team = team
+        self.stopping = EarlyStopping(patience, tolerance)
         self.parameters: list[np.ndarray] = []
         self.outputs = np.zeros(0)
 
@@ -42,6 +43,7 @@ class BestEpoch:
 
     def restore(self, snapshot: Snapshot) -> None:
         self.stopping.restore(snapshot["stopping"])
-        self.outputs, self.parameters = snapshot["outputs"], list(snapshot["parameters"])
+        self.outputs = snapshot["outputs"]
+        self.parameters = list(snapshot["parameters"])
         for trainer in self.team:
             trainer.is_retired = bool(snapshot["is_retired"][0])

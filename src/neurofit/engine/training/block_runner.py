@@ -54,13 +54,16 @@ class BlockRunner:
     def __init__(
         self, trainers: Sequence[Trainer], callbacks: Callbacks, blocks: Blocks, anneals: bool
     ) -> None:
-        self.trainers, self.callbacks, self.order = trainers, callbacks, largest_first(trainers)
+        self.trainers = trainers
+        self.callbacks = callbacks
+        self.order = largest_first(trainers)
         self.blocks, self.anneals = blocks, anneals
         self.n_done = 0  # rounds of this epoch
         self.totals = np.zeros((len(trainers), 2))  # each one's summed cost in them, and its rows
 
     def advance(self, epochs: Epochs, checkpoint: Callable[[], None]) -> EpochResults:
-        rounds, no_costs = self._rounds(), np.zeros((len(self.trainers), 0))
+        rounds = self._rounds()
+        no_costs = np.zeros((len(self.trainers), 0))
         cycle = epochs.total * len(rounds) if self.anneals else 0
         try:
             while self.n_done < len(rounds) and not self._has_blown_up():
@@ -82,7 +85,8 @@ class BlockRunner:
         return {"rounds": np.array([self.n_done]), "totals": self.totals.copy()}
 
     def restore(self, snapshot: Snapshot) -> None:
-        self.n_done, self.totals[:] = int(snapshot["rounds"][0]), snapshot["totals"]
+        self.n_done = int(snapshot["rounds"][0])
+        self.totals[:] = snapshot["totals"]
 
     def close(self) -> None:
         pass
@@ -90,7 +94,8 @@ class BlockRunner:
     def _rounds(self) -> list[np.ndarray]:
         """This epoch's blocks, round by round. They do not depend on the number of workers."""
         trainer, n_blocks = self.trainers[0], len(self.blocks.parts)
-        n_steps, order = int(trainer.state["n_batches"]), np.arange(n_blocks)
+        n_steps = int(trainer.state["n_batches"])
+        order = np.arange(n_blocks)
         if not self.blocks.are_mixed:
             return np.array_split(order, min(n_blocks, n_steps))
         width = max(1, min(n_steps // _STEPS_IN_SEQUENCE, n_blocks // _ROUNDS_IN_SEQUENCE))

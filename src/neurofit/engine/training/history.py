@@ -26,7 +26,8 @@ class History:
         costs, n = self.cost, self.n_epochs
         if n * steps_per_epoch < _FEWEST_STEPS_TO_SETTLE:
             return False
-        halfway, now = np.mean(costs[3 * n // 8 : n // 2 + 1]), np.mean(costs[7 * n // 8 :])
+        halfway = np.mean(costs[3 * n // 8 : n // 2 + 1])
+        now = np.mean(costs[7 * n // 8 :])
         tolerance = _SETTLED_EXACT if steps_per_epoch == 1 else _SETTLED_NOISY
         return bool(halfway - now <= tolerance * now or now <= 1e-20 * costs[0])
 

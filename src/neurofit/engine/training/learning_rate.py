@@ -52,7 +52,8 @@ def _output_slopes(network: Network, data: Examples, sample: np.ndarray) -> np.n
     """Each row's slope of the outputs in the parameters: its gradient for an error of 1."""
     net, X = network.net, data.X[sample]
     unit_errors = Examples(X, (network.forward(X) - 1).astype(X.dtype), data.weights[:0])
-    work, loss = new_workspace(net, 1), squared_loss(network.sizes[-1])
+    work = new_workspace(net, 1)
+    loss = squared_loss(network.sizes[-1])
     slopes = np.empty((len(X), len(net.parameters)), X.dtype)
     for row, out in enumerate(slopes):
         passes.loss_and_gradient(net, work, loss, unit_errors, np.array([row]), 1.0, out)

@@ -58,13 +58,15 @@ class Monitor:
         self.teams, self.target_units, self.callbacks = teams, target_units, callbacks
         self.early_stopping, self.keeps_best = early_stopping, keeps_best
         self.trainers = [trainer for team in teams for trainer in team]
-        self.history, self.first_epoch = History(), self.trainers[0].epoch
+        self.history = History()
+        self.first_epoch = self.trainers[0].epoch
         self.validation_rows = np.concatenate([trainer.validation_rows for trainer in teams[0]])
         # As of the best epoch so far, until `restore_best` takes each team's own:
         self.team_shares = np.full(len(teams), 1 / len(teams))
         self.validation_outputs = np.empty((0, len(target_units)))
         self._best: list[BestEpoch] = []
-        self._recent_shares, self._window = np.zeros((0, len(teams))), _WINDOW * team_patience
+        self._recent_shares = np.zeros((0, len(teams)))
+        self._window = _WINDOW * team_patience
         if early_stopping and keeps_best:
             self._best = [
                 BestEpoch(team, early_stopping.tolerance, team_patience) for team in teams
@@ -189,10 +191,11 @@ class Monitor:
 
     def _on_one_scale(self, team: Sequence[Trainer], outputs: Sequence[np.ndarray]) -> np.ndarray:
         """A team's validation outputs. Those of a logarithm are raised to means."""
-        own, data, rows = np.concatenate(outputs), team[0].split.data, self.validation_rows
+        own = np.concatenate(outputs)
+        data = team[0].split.data
+        rows = self.validation_rows
         if logs := team[0].view.transform:
-            weights = data.weights[rows] if len(data.weights) else None
-            own[:] = logs.raised(own, logs.shortfall(own, data.y[rows], weights))
+            own[:] = logs.raised(own, logs.shortfall(own, data.y[rows], data.weights_of(rows)))
         return own
 
     def _retire_losers(self, shares: np.ndarray) -> None:
@@ -206,7 +209,7 @@ class Monitor:
 
     def _validate(self, outputs: Sequence[np.ndarray]) -> None:
         loss, data, rows = self.trainers[0].loss, self.trainers[0].split.data, self.validation_rows
-        weights, n_folds = data.weights[rows] if len(data.weights) else None, len(self.teams[0])
+        n_folds = len(self.teams[0])
         by_team = np.array(
             [
                 self._on_one_scale(team, outputs[number * n_folds :][:n_folds])
@@ -221,11 +224,11 @@ class Monitor:
 
         with np.errstate(over="ignore", invalid="ignore"):  # a diverging run is reported later
             y = data.y[rows]
-            squares = (np.where(np.isnan(y), 0, (predicted - y) * self.target_units) ** 2).sum(
-                axis=1
+            errors = np.where(np.isnan(y), 0, (predicted - y) * self.target_units)
+            squares = (errors**2).sum(axis=1) / (~np.isnan(y)).sum(axis=1)
+            self.history.validation_mse.append(
+                float(np.average(squares, weights=data.weights_of(rows)))
             )
-            squares /= (~np.isnan(y)).sum(axis=1)
-            self.history.validation_mse.append(float(np.average(squares, weights=weights)))
         if not (self.early_stopping and self.keeps_best):
             self.validation_outputs = predicted
         elif self.early_stopping.is_gain(

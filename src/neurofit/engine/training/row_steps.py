@@ -58,16 +58,15 @@ def _step_through(
     (new w)·x = (1 − rate·alpha) w·x − rate·delta (last x)·x.
     """
     layer, rate, groups = net.layers[0], training.state[0].rate, training.groups
-    alpha, bias_rate, activation = (
-        groups[WEIGHTS].alpha,
-        rate * groups[BIASES].rate,
-        layer.activation,
-    )
+    alpha = groups[WEIGHTS].alpha
+    bias_rate = rate * groups[BIASES].rate
+    activation = layer.activation
     w = matrix(net.parameters, layer.weights, layer.neurons, layer.input_width)[neuron]
     bias = net.parameters[layer.biases + neuron]
     last_x, delta, due_rate, summed = data.X[rows[0]], 0.0, 0.0, 0.0
     for r in range(len(rows)):
-        row, later = np.uint64(rows[r]), np.uint64(rows[min(r + _ROWS_AHEAD, len(rows) - 1)])
+        row = np.uint64(rows[r])
+        later = np.uint64(rows[min(r + _ROWS_AHEAD, len(rows) - 1)])
         x, later_x = data.X[row], data.X[later]
         prefetch(data.y[later], neuron)
         prefetch(later_x, len(x) - 1)
@@ -86,9 +85,13 @@ def _step_through(
         slope = weight = row_weight(data, rows[r])
         if activation != activations.LINEAR:
             outputs, slopes = activations.value_and_slope(activation, splat(w, output))
-            output, slope = first_lane(outputs), weight * first_lane(slopes)
+            output = first_lane(outputs)
+            slope = weight * first_lane(slopes)
         value, error = loss_and_slope(loss, neuron, output, data.y[row][np.uint64(neuron)])
-        last_x, delta, due_rate, summed = x, slope * error, rate, summed + weight * value
+        last_x = x
+        delta = slope * error
+        due_rate = rate
+        summed = summed + weight * value
 
     for j in range(0, len(last_x), lanes(w)):
         store(w, j, sgd_step(load(w, j), delta * load_padded(last_x, j), rate, alpha))

@@ -27,17 +27,17 @@ class ThreadRunner:
     runs_several_epochs = True
 
     def __init__(self, trainers: Sequence[Trainer], callbacks: Callbacks) -> None:
-        self.trainers, self.callbacks, self.order = trainers, callbacks, largest_first(trainers)
+        self.trainers = trainers
+        self.callbacks = callbacks
+        self.order = largest_first(trainers)
         self.n_threads = thread_count(callbacks.n_jobs)
         self.pool = ThreadPoolExecutor(self.n_threads)
         self.crowded_until = 0.0
 
     def advance(self, epochs: Epochs, checkpoint: Callable[[], None]) -> EpochResults:
         trainers, queue, outputs = self.trainers, iter(self.order), {}
-        costs, first_epoch = (
-            np.zeros((len(trainers), epochs.length)),
-            trainers[0].epoch - epochs.done,
-        )
+        costs = np.zeros((len(trainers), epochs.length))
+        first_epoch = trainers[0].epoch - epochs.done
 
         def train_members() -> None:
             for index in queue:
@@ -75,10 +75,12 @@ class ThreadRunner:
         programs have the cores. Then one thread does them all for a while, to the same digits."""
         (trainer,), done, stop = self.trainers, 0, None
         while done < len(costs) and not stop:
-            length, first_epoch = min(max(1, 3 * done), len(costs) - done), trainer.epoch
+            length = min(max(1, 3 * done), len(costs) - done)
+            first_epoch = trainer.epoch
             is_crowded = time.perf_counter() < self.crowded_until
             jobs = trainer.jobs(costs[done : done + length], 1 if is_crowded else self.n_threads)
-            stop, done = self._run(jobs, report_progress, len(jobs) > 1), done + length
+            stop = self._run(jobs, report_progress, len(jobs) > 1)
+            done = done + length
             if (
                 trainer.epoch < first_epoch + length
                 or not costs[done - 1] < trainer.state["ceiling"]
@@ -98,10 +100,12 @@ class ThreadRunner:
             futures += [self.pool.submit(job) for job in jobs]
             poll = _FIRST_POLL_SECONDS if are_shards else _POLL_SECONDS
             while wait(futures, max(1e-3, min(poll, callbacks.seconds_left))).not_done:
-                seconds, poll = time.perf_counter() - started, min(4 * poll, _POLL_SECONDS)
+                seconds = time.perf_counter() - started
+                poll = min(4 * poll, _POLL_SECONDS)
                 if are_shards and time.process_time() - used < (len(jobs) - _SHORTFALL) * seconds:
                     self.trainers[0].go_on_alone()
-                    self.crowded_until, are_shards = time.perf_counter() + _PAUSE * seconds, False
+                    self.crowded_until = time.perf_counter() + _PAUSE * seconds
+                    are_shards = False
                 report_progress()
                 if callbacks.seconds_left <= 0:
                     stop = Stop(StopReason.TIME_LIMIT)

@@ -214,7 +214,8 @@ class Trainer:
 
     def cost(self, n_jobs: int | None = 1) -> float:
         """The exact cost on the training rows, or on the sample of them."""
-        network, is_constant = self.network, not self.network.weights[-1].any()
+        network = self.network
+        is_constant = not self.network.weights[-1].any()
 
         def summed(span: slice) -> float:
             rows = self.rows[span]

@@ -67,10 +67,8 @@ def _margin(test: Backtest, misses: np.ndarray, is_near: np.ndarray) -> float:
 
     rows, series, origins, ahead = past_forecasts(test.data, past, test.horizon, _EARLIER_FORECASTS)
     lags = past.lags(series, origins, ahead)
-    plain, was_near = (
-        np.abs(test.data.y[rows, 0] - lags.start) / lags.scale,
-        ahead <= test.ahead[is_near].max(),
-    )
+    plain = np.abs(test.data.y[rows, 0] - lags.start) / lags.scale
+    was_near = ahead <= test.ahead[is_near].max()
     calm = 1.0
     if plain[was_near].any() and misses.any():
         expected = (

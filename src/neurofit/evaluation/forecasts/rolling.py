@@ -135,7 +135,8 @@ def _findings(test: Backtest, settings: Settings) -> list[Finding]:
             f"{spelled('series', None)}."
         )
         findings.append(Finding("time_order", message, times[:1]))
-    columns, has_time = past.columns_of(test.data.table), np.isfinite(past.times(test.data.table))
+    columns = past.columns_of(test.data.table)
+    has_time = np.isfinite(past.times(test.data.table))
     if len(
         strays := np.flatnonzero(has_time & ((columns < 0) | (columns >= past.values.shape[1])))
     ):

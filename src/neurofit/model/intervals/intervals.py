@@ -15,6 +15,7 @@ from .conformal import Conformal
 from .doubts import ColumnDoubts, LaterTime, NewGroup
 from .leverage import Leverage
 
+LEVEL = 0.9  # at which doubts are measured, and widths and coverage reported
 FEWEST_CALIBRATION_ROWS, _MOST_ROWS = 1000, 4000
 
 

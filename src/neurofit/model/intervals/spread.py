@@ -48,7 +48,8 @@ def fit_spread(predicted: np.ndarray, X: np.ndarray, sizes: np.ndarray) -> Sprea
         if evidence[best] <= errors.var() * (2 * np.log(len(evidence)) + 5):
             break
         chosen.append(best)
-        design, weights = np.column_stack([design, candidates.values[:, best]]), np.r_[weights, 0]
+        design = np.column_stack([design, candidates.values[:, best]])
+        weights = np.r_[weights, 0]
         step = np.linalg.inv(design.T @ design + np.eye(len(weights))) @ design.T
         for _ in range(6):
             weights += step @ surprise()

@@ -50,7 +50,8 @@ def _from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
         return old | {"share": share, "config": config, "features": None, "transform": None}
 
     pairs = zip(saved["members"], saved["shares"].tolist(), strict=True)
-    equation, n_targets = saved["equation"], len(saved["target"]["columns"])
+    equation = saved["equation"]
+    n_targets = len(saved["target"]["columns"])
     return saved | {
         "equation": equation and _equation_from_format_1(equation, n_targets),
         "columns": tuple(map(_column_from_format_1, saved["columns"])),

@@ -92,7 +92,8 @@ def _as_onnx(model: Model) -> onnx.ModelProto:
     *names, output = distinct(
         [*(column.name or "unnamed" for column in columns.values()), "prediction"]
     )
-    graph, precision = _Graph(names), helper.np_dtype_to_tensor_dtype(model.dtype)
+    graph = _Graph(names)
+    precision = helper.np_dtype_to_tensor_dtype(model.dtype)
     sources = {
         j: _read(graph, name, column)
         for name, (j, column) in zip(names, columns.items(), strict=True)
@@ -112,7 +113,8 @@ def _as_onnx(model: Model) -> onnx.ModelProto:
     direct, looked_up = _features(graph, model.encoder, sources, precision)
 
     total: Any = model.target.centre
-    unit, of_rules = model.target.unit, model.rules.share if model.rules else 0.0
+    unit = model.target.unit
+    of_rules = model.rules.share if model.rules else 0.0
     for member in model.active_members:
         outputs = _member(graph, member, direct, looked_up)
         total = graph.Add(total, graph.Mul(outputs, (1 - of_rules) * member.share * unit))
@@ -217,7 +219,8 @@ def _filled(graph: _Graph, imputer: Imputer, sources: dict[int, str]) -> dict[in
     X = graph.Concat(*(sources[place] for place in imputer.sources.tolist()), axis=1)
     is_blank = graph.IsNaN(X)
     z = graph.Where(is_blank, 0.0, graph.Div(graph.Sub(X, imputer.means), imputer.deviations))
-    blanks, filled = graph.Cast(is_blank, to=TensorProto.DOUBLE), {}
+    blanks = graph.Cast(is_blank, to=TensorProto.DOUBLE)
+    filled = {}
     for own, weights in zip(imputer.filled, imputer.weights.T[..., np.newaxis], strict=True):
         guess = graph.Add(graph.MatMul(z, weights * imputer.deviations[own]), imputer.means[own])
         is_unsure = graph.Greater(graph.MatMul(blanks, np.abs(weights)), MOST_WEIGHT_ON_BLANKS)
@@ -282,11 +285,14 @@ def _member(graph: _Graph, member: Member, direct: str | None, looked_up: dict[i
 
 
 def _rules(graph: _Graph, team: RuleTeam, direct: str | None, looked_up: dict[int, str]) -> str:
-    slots, outputs = [graph.Unsqueeze(looked_up[j], [1]) for j in team.labels.tolist()], []
+    slots = [graph.Unsqueeze(looked_up[j], [1]) for j in team.labels.tolist()]
+    outputs = []
     features = [*filter(None, [direct]), *(graph.Cast(one, to=TensorProto.FLOAT) for one in slots)]
     for member in team.members:
-        rules, nodes = member.rules, np.arange(len(member.rules.values))
-        trees, is_leaf = rules.roots.searchsorted(nodes, "right") - 1, rules.steps == 0
+        rules = member.rules
+        nodes = np.arange(len(member.rules.values))
+        trees = rules.roots.searchsorted(nodes, "right") - 1
+        is_leaf = rules.steps == 0
         own = nodes - rules.roots[trees]
         children = own + rules.steps
         summed = graph.TreeEnsembleRegressor(
@@ -326,7 +332,8 @@ def _network(graph: _Graph, network: Network, direct: str | None, looked_up: dic
     ):
         sums = graph.Add(graph.MatMul(signal, weights.T), biases)
         if name == "rising_silu":
-            sums, name = graph.Max(sums, np.array(SILU_LOWEST_AT, weights.dtype)), "silu"
+            sums = graph.Max(sums, np.array(SILU_LOWEST_AT, weights.dtype))
+            name = "silu"
         signal = (
             graph.Mul(sums, graph.Sigmoid(sums))
             if name == "silu"

@@ -49,7 +49,9 @@ def check_consistent(model: Model) -> None:
         _check_forecaster(model.forecaster, model)
     if model.rules:
         _check_rules(model.rules, model)
-    n_features, n_targets, target = model.encoder.n_features, len(model.target.names), model.target
+    n_features = model.encoder.n_features
+    n_targets = len(model.target.names)
+    target = model.target
     _require_numbers(
         [target.centre, target.unit, target.spread, target.lowest], (n_targets,), "targets"
     )
@@ -126,7 +128,8 @@ def _require_numbers(arrays: Iterable[np.ndarray], shape: tuple[int, ...], what:
 
 
 def _check_members(model: Model) -> None:
-    n_features, n_targets = model.encoder.n_features, len(model.target.names)
+    n_features = model.encoder.n_features
+    n_targets = len(model.target.names)
     for member, optimizer in zip(model.members, model.state.optimizers, strict=True):
         network, config, features = member.network, member.config, member.view.features
         if features is not None:
@@ -201,7 +204,8 @@ def _check_rules(team: RuleTeam, model: Model) -> None:
 
 
 def _check_summary(summary: TrainingSummary, columns: tuple[Column, ...]) -> None:
-    what, n_rows = "summary and columns", max(1, len(summary.background))
+    what = "summary and columns"
+    n_rows = max(1, len(summary.background))
     require(0 < summary.n_draws < np.inf and 1 <= summary.rows_per_draw < np.inf, what)
     _require_numbers([summary.blank_shares, summary.time_shares], (len(columns),), what)
     require((summary.blank_shares >= 0) & (summary.blank_shares <= 1), what)
@@ -247,7 +251,9 @@ def _require_places(places: np.ndarray, n_columns: int, what: str) -> None:
 
 
 def _check_intervals(known: Intervals, encoder: Encoder, n_targets: int) -> None:
-    n_columns, n_features, what = len(encoder.columns), encoder.n_features, "intervals"
+    n_columns = len(encoder.columns)
+    n_features = encoder.n_features
+    what = "intervals"
     require(len(known.targets) == n_targets == len(known.typical_errors), what)
     require(len(known.noise) == len(known.freedom) and len(known.noise) in (0, n_targets), what)
     for one in known.targets:

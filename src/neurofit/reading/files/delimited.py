@@ -148,7 +148,8 @@ def _read_line_by_line(text: str, separator: str, head_width: int, first_line: i
 def _refuse_swallowed_rows(grid: Grid, text: str, first_line: int) -> None:
     """A quote that is never closed takes rows into one cell. Valid CSV has no such quote, but two
     ditto marks make a valid cell of a whole row."""
-    separator, starts = grid.separator or "", (grid.lines - first_line).tolist()
+    separator = grid.separator or ""
+    starts = (grid.lines - first_line).tolist()
     if '"' not in text or separator == " ":
         return
     lines = io.StringIO(text, newline="").readlines()

@@ -53,7 +53,11 @@ def read_json(text: str, file_format: str, first_line: int = 1) -> Sheet:
 
 def _records(text: str, first_line: int) -> tuple[list[Any], np.ndarray]:
     """The records, and the place of each: its line, or its number in an array."""
-    decoder, found, lines, line, at = json.JSONDecoder(), [], [], first_line, 0
+    decoder = json.JSONDecoder()
+    found = []
+    lines = []
+    line = first_line
+    at = 0
     try:
         while start := _NEXT.search(text, at):
             line += text.count("\n", at, start.start())
@@ -74,7 +78,8 @@ def _records(text: str, first_line: int) -> tuple[list[Any], np.ndarray]:
 
 def _column(key: str, cells: list[Any]) -> pl.Series:
     """Numbers or truths if all its cells are, and otherwise text, which the reader interprets."""
-    kinds, name = set(map(type, cells)) - {type(None)}, key.encode(errors="replace").decode()
+    kinds = set(map(type, cells)) - {type(None)}
+    name = key.encode(errors="replace").decode()
     if kinds == {bool} or kinds == {float}:
         return pl.Series(name, cells)
     if kinds <= {int, float} and not any(type(one) is int and abs(one) > 2**53 for one in cells):

@@ -166,7 +166,9 @@ class JsonPart:
 
 def _json_parts(source: Source, options: ReadOptions, part_rows: int | None) -> Iterator[JsonPart]:
     line_bytes = len(head := source.head()) / (1 + head.count(b"\n"))
-    size, start, line = int(part_rows * line_bytes) if part_rows else _JSON_PART_BYTES, 0, 1
+    size = int(part_rows * line_bytes) if part_rows else _JSON_PART_BYTES
+    start = 0
+    line = 1
     while start < source.size:
         block = source.read(start, start + size)
         block += io.BytesIO(source.read(start + size, start + size + MAX_LINE_BYTES)).readline()
@@ -243,7 +245,8 @@ class TextPart:
         return Sheet(cells, Names(cells.columns), lines, separator, is_typed=False)
 
     def _read_carefully(self, data: bytes) -> Sheet:
-        options, first_line = self.layout.options, self.first_line - self.layout.header.count(b"\n")
+        options = self.layout.options
+        first_line = self.first_line - self.layout.header.count(b"\n")
         grid = read_delimited(decode(data, options.encoding), options.separator, first_line)
         return find_table(grid, self.is_last, options.keeps_every_row)
 
@@ -263,7 +266,8 @@ def _text_parts(source: Source, options: ReadOptions, part_rows: int | None) -> 
         options = replace(options, encoding="utf-8")
     head = source.read(0, _end_of_rows(source, 0, 1 << 18, 1)[0])
     grid = read_text(head, options)
-    sheet, header = find_table(grid, has_foot=len(head) == source.size), header_of(grid)
+    sheet = find_table(grid, has_foot=len(head) == source.size)
+    header = header_of(grid)
     line_starts = [0, *(match.end() for match in re.finditer(b"\r\n?|\n", head))]
     first, line = (int(grid.lines[row]) for row in (header.rows[0], header.rows[-1] + 1))
     layout = _Layout(
@@ -282,7 +286,8 @@ def _text_parts(source: Source, options: ReadOptions, part_rows: int | None) -> 
         has_byte_order_mark,
     )
     size = int((part_rows or _part_rows(sheet.cells.width)) * layout.line_bytes)
-    size, start = size if part_rows else min(size, _MOST_PART_BYTES), layout.start
+    size = size if part_rows else min(size, _MOST_PART_BYTES)
+    start = layout.start
     while start < source.size:
         is_last = source.size - start < size + min(size, _MOST_FOOT_BYTES)
         stop, n_lines = _end_of_rows(source, start, source.size if is_last else size, line)
@@ -296,7 +301,9 @@ def _end_of_rows(source: Source, start: int, size: int, line: int) -> tuple[int,
     n_lines, n_quotes = (int(np.count_nonzero(block == ord(mark))) for mark in '\n"')
     stop, ends = start + len(block), []
     for rest in io.BytesIO(source.read(stop, stop + MAX_LINE_BYTES)):
-        stop, n_lines, n_quotes = stop + len(rest), n_lines + 1, n_quotes + rest.count(b'"')
+        stop = stop + len(rest)
+        n_lines = n_lines + 1
+        n_quotes = n_quotes + rest.count(b'"')
         if rest.endswith(b"\n") or stop == source.size:
             if n_quotes % 2 == 0:
                 return stop, n_lines

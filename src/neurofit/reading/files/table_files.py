@@ -47,7 +47,9 @@ class TableFiles:
         options: ReadOptions,
         streaming: Streaming = Streaming(),
     ) -> None:
-        self.paths, self.options, self.streaming = files_named(names), options, streaming
+        self.paths = files_named(names)
+        self.options = options
+        self.streaming = streaming
         self.sources = open_sources(self.paths)
         self.name = listing((as_path(name).name for name in names), 3)
 
@@ -61,7 +63,8 @@ class TableFiles:
                 )
 
     def open(self, wanted: Sequence[str], verbatim: bool = False) -> OpenTable:
-        set_files, is_alone = files_of(self.paths, wanted), len(self.paths) == 1
+        set_files = files_of(self.paths, wanted)
+        is_alone = len(self.paths) == 1
         is_streamed = self._is_streamed(set_files)
         sheets: list[Sheet] = []
         file_parts: list[tuple[SetFile, FilePart]] = []

@@ -37,7 +37,8 @@ def _span(content: IO[bytes]) -> tuple[int, int]:
     """The last row and column that hold a value. A reader makes room for all up to there."""
     n_rows, last_column, rest = 0, "", b""
     while block := content.read(_BLOCK_BYTES):
-        text, rest = (rest + block).decode("ascii", "ignore"), block[-200:]
+        text = (rest + block).decode("ascii", "ignore")
+        rest = block[-200:]
         cells = pl.Series([text]).str.extract_all(_FILLED_CELL)[0]
         if len(cells):
             letters, digits = cells.str.extract_groups(r'\br="([A-Z]+)(\d+)"').struct.unnest()

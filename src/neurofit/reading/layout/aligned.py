@@ -26,7 +26,8 @@ def aligned_lines(lines: Iterable[str]) -> Iterator[str]:
     full = [number for number, own in enumerate(words) if are_data[number] and len(own) == width]
     columns = _column_spans([words[number] for number in full])
     for number, line in enumerate(chain(head, lines)):
-        own, is_above = list(_WORD.finditer(line)), bool(full) and number < full[0]
+        own = list(_WORD.finditer(line))
+        is_above = bool(full) and number < full[0]
         if (
             len(own) != width
             and own

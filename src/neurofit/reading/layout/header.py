@@ -73,7 +73,8 @@ def _first_header_row(head: list[Row], wide: list[int], value_columns: list[int]
     over where it stands apart from them, and has more data under it than they have."""
     first = wide[0]
     for place, index in enumerate(wide[1:_MOST_ROWS_ABOVE], 1):
-        row, above = head[index], [head[one] for one in wide[:place] if one >= first]
+        row = head[index]
+        above = [head[one] for one in wide[:place] if one >= first]
         n_below = len(wide) - place - 1
         if not n_below or not is_wordy(row, value_columns) or row in above:
             continue

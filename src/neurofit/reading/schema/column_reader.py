@@ -42,7 +42,9 @@ class ColumnReader:
     """For the columns of one sheet."""
 
     def __init__(self, sheet: Sheet, options: ReadOptions) -> None:
-        self.sheet, self.options, self.locale = sheet, options, Locale(sheet, options)
+        self.sheet = sheet
+        self.options = options
+        self.locale = Locale(sheet, options)
         self.missing_words = tuple(
             sorted({tidy(word).lower() for word in options.missing} - {"none"})
         )
@@ -50,7 +52,8 @@ class ColumnReader:
         self._last: tuple[str, DistinctCells | pl.Series] | None = None
 
     def infer(self, name: str, is_target: bool = False) -> Column:
-        cells, blank = self.sheet.cells[name], Column(name, missing_words=self.missing_words)
+        cells = self.sheet.cells[name]
+        blank = Column(name, missing_words=self.missing_words)
         is_categorical, is_numeric, is_text = (
             name in map(self.sheet.names.find, stated)
             for stated in (self.options.categorical, self.options.numeric, self.options.text)

@@ -65,7 +65,9 @@ def with_century(column: Column, days: np.ndarray, keeps_span: bool = False) -> 
 
 
 def read_dates(cells: DistinctCells, column: Column, locale: Locale) -> Cells:
-    dates, order, is_foreign = cells.dates, None, np.zeros(len(cells.text), bool)
+    dates = cells.dates
+    order = None
+    is_foreign = np.zeros(len(cells.text), bool)
     if dates.depend_on_order:
         readings = _readings(dates, column.last_year)
         if not (order := locale.options.dates) and column.date_order:
@@ -129,7 +131,8 @@ def _infer_order(
 
 def _is_year_first(cells: DistinctCells, own: np.ndarray, others: list[np.ndarray]) -> bool | None:
     """23-01-09 is year-first if only that sorts the rows, or keeps them within a few years."""
-    is_in_order, are_others_in_order = is_sorted(own), any(map(is_sorted, others))
+    is_in_order = is_sorted(own)
+    are_others_in_order = any(map(is_sorted, others))
     if is_in_order != are_others_in_order:
         return is_in_order
     # Few write 23/01/09 or 23.01.09, and 01-03-15 is the first of a month, not a day in 2001.

@@ -28,7 +28,8 @@ class DistinctCells:
     """Those that are not blank among numbers and dates, in the order in which they first come."""
 
     def __init__(self, cells: pl.Series, missing_words: Collection[str] = ()) -> None:
-        self.name, spellings = cells.name, cells.drop_nulls().unique(maintain_order=True)
+        self.name = cells.name
+        spellings = cells.drop_nulls().unique(maintain_order=True)
         if cells.dtype == pl.String:
             codes = cells.cast(pl.Enum(spellings)).to_physical()
             self.of_row = codes.cast(pl.Int64).fill_null(len(spellings)).to_numpy()
@@ -68,7 +69,8 @@ class DistinctCells:
 
     def are_mostly(self, is_read: np.ndarray) -> bool:
         """Whether the cells that were not read are mere strays among those that were."""
-        n_read, n_strays = self.counts[is_read].sum(), self.counts[~is_read].sum()
+        n_read = self.counts[is_read].sum()
+        n_strays = self.counts[~is_read].sum()
         is_varied = is_read.sum() > _MANY_VALUES
         share = _STRAY_SHARE_AMONG_MANY if is_varied else _STRAY_SHARE
         are_few = n_strays <= max(1, share * n_read) or (

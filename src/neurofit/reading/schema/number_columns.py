@@ -34,10 +34,8 @@ _BARE_AMONG_FLAGS = 0.2  # letters after numbers are flags if this share of the 
 _FEW_VALUES = 20
 _FLATS = re.compile(r"(?=.*B)\d\d?B?( \d\d?B?)*")  # or classes, or seats, but no billions
 _PLAUSIBLE = 10  # times beyond the sizes in training
-_MINUTE_WORDS, _HOUR_WORDS = (
-    {"min", "mins", "minutes", "pace", "lap"},
-    {"h", "hrs", "hour", "hours"},
-)
+_MINUTE_WORDS = {"min", "mins", "minutes", "pace", "lap"}
+_HOUR_WORDS = {"h", "hrs", "hour", "hours"}
 
 
 class _Meaning(NamedTuple):
@@ -161,7 +159,8 @@ def _with_unit(cells: DistinctCells, column: Column) -> Column:
     uses = (
         numbers.group_by("currency", "ending", maintain_order=True).agg(pl.col("rows").sum()).rows()
     )
-    n_rows, endings = int(cells.counts.sum()), {ending for _, ending, _ in uses}
+    n_rows = int(cells.counts.sum())
+    endings = {ending for _, ending, _ in uses}
     if timed := _as_times(cells, column, endings):
         return timed
     if len(uses) == 1 and not uses[0][0] and uses[0][1] in (" K", " M", " B"):  # kelvin or molar
@@ -212,7 +211,8 @@ def _as_times(cells: DistinctCells, column: Column, endings: set[str]) -> Column
         return None
 
     # 52:32 is too late for a time of day. A timesheet has such hours, but in round minutes.
-    short, words = times.filter("is_short")["m:s"].to_numpy(), set(words_in(cells.name))
+    short = times.filter("is_short")["m:s"].to_numpy()
+    words = set(words_in(cells.name))
     is_stopwatch = len(short) and 25 * 60 <= short.max() < 100 * 60
     is_stopwatch = is_stopwatch and ((short % 5).any() or len(short) < is_time.sum())
     if len(short) and (words & _MINUTE_WORDS or (is_stopwatch and not words & _HOUR_WORDS)):
@@ -235,11 +235,9 @@ def _ambiguity(cells: DistinctCells, at: int) -> AmbiguityError:
 
 def _infer_mark(cells: DistinctCells, locale: Locale) -> str | None:
     """From the user, the column's own cells, the sheet's other columns, or its separator."""
-    proven, disputed, separator = (
-        proven_marks(cells.numbers),
-        _first_in_dispute(cells),
-        locale.sheet.separator,
-    )
+    proven = proven_marks(cells.numbers)
+    disputed = _first_in_dispute(cells)
+    separator = locale.sheet.separator
     if locale.options.decimal or len(proven) == 1 or disputed is None:
         return locale.options.decimal or (proven.pop() if len(proven) == 1 else None)
     if not proven and locale.decimal:
@@ -270,23 +268,24 @@ def _strays(cells: DistinctCells, column: Column, locale: Locale) -> np.ndarray:
 def _digits(cells: DistinctCells, column: Column, locale: Locale, strays: np.ndarray) -> pl.Series:
     """Each cell's number. Most can be read in one way only; the mark is for those like 1.234."""
     numbers, separator = cells.numbers, locale.sheet.separator
-    proven, disputed = proven_marks(numbers.filter(~strays)), _first_in_dispute(cells)
-    mark, is_guess = locale.options.decimal or (min(proven) if len(proven) == 1 else None), False
+    proven = proven_marks(numbers.filter(~strays))
+    disputed = _first_in_dispute(cells)
+    mark = locale.options.decimal or (min(proven) if len(proven) == 1 else None)
+    is_guess = False
     if mark is None and disputed is not None:
         if strays.any() or (column.decimal and separator in (column.separator, None)):
             mark = column.decimal or "point"
         elif not (mark := locale.decimal):  # another kind of file than in training, with no clue
-            mark, is_guess = (
-                {",": "point", ";": "comma"}.get(separator or "", column.decimal or "point"),
-                True,
-            )
+            mark = {",": "point", ";": "comma"}.get(separator or "", column.decimal or "point")
+            is_guess = True
             if not column.sizes and separator != ",":
                 raise _ambiguity(cells, disputed)
     if mark == "comma" and not is_guess:
         locale.remarks["Numbers have decimal commas."] = None
     preferred, other = (pl.col(one) for one in (MARKS[::-1] if mark == "comma" else MARKS))
     if is_guess and column.sizes:
-        low, high = column.sizes[0] / _PLAUSIBLE, column.sizes[-1] * _PLAUSIBLE
+        low = column.sizes[0] / _PLAUSIBLE
+        high = column.sizes[-1] * _PLAUSIBLE
         is_odd = ~preferred.abs().is_between(low, high) & other.abs().is_between(low, high)
         preferred = pl.when(is_odd).then(other).otherwise(preferred)
     return numbers.select(pl.coalesce(preferred, other)).to_series()

@@ -74,7 +74,9 @@ def with_found_codes(
         found := find_missing_codes(column, values)
     ):
         return column, []
-    name, code, keeps = quote(column.name), found[0], spelled("missing", "none")
+    name = quote(column.name)
+    code = found[0]
+    keeps = spelled("missing", "none")
     if is_typed:
         remedy = f"If it means 'missing', add {spelled('missing', code)}."
         return column, [f"Kept {figure(code, 10)} in {name}. {remedy}"]

@@ -40,7 +40,8 @@ def unit_key(unit: str) -> str:
     if len(bare) > 2 and bare[-1] == "s" and bare.isalpha():
         bare = bare[:-1]
     if len(bare) in (2, 3) and bare.lower() not in ("min", "mph", "mpg", "mi", "ml", "mo", "lb"):
-        prefix, last = bare[0] if bare[0] in "mM" else bare[0].lower(), bare[-1]
+        prefix = bare[0] if bare[0] in "mM" else bare[0].lower()
+        last = bare[-1]
         return prefix + bare[1:-1].lower() + (last if last in "bB" else last.lower())
     return bare if bare in ("m", "M") else bare.lower()
 

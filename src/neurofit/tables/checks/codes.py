@@ -38,7 +38,8 @@ def find_codes(table: Table, y: np.ndarray, only_plain: bool) -> dict[int, bool]
     rows = rows[~np.isnan(y[rows])]
     values, residuals, found = table.values[rows], None, {}
     for place in places:
-        is_present, words = np.isfinite(values[:, place]), words_in(table.columns[place].name)
+        is_present = np.isfinite(values[:, place])
+        words = words_in(table.columns[place].name)
         codes, of_row = np.unique(values[is_present, place], return_inverse=True)
         is_named = _names_a_code(words)
         fewest = _FEWEST_NAMED_CODES if is_named else _FEWEST_CODES

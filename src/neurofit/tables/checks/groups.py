@@ -43,13 +43,15 @@ def likeness_within(table: Table, y: np.ndarray, place: int) -> float:
     rows = sample_rows(len(table), _SAMPLE_ROWS)
     rows = np.random.default_rng(0).permutation(rows[~np.isnan(y[rows])])
     values, y = table.values[rows], y[rows]
-    residuals, (one, other) = residual_ranks(table, values, y), _tied_pairs(values[:, place])
+    residuals = residual_ranks(table, values, y)
+    (one, other) = _tied_pairs(values[:, place])
     return float((residuals[one] * residuals[other]).mean()) if len(one) >= _FEWEST_PAIRS else 0.0
 
 
 def _possible_keys(table: Table, values: np.ndarray, n_rows: int) -> list[tuple[int, ...]]:
     steps = np.diff(np.sort(values, axis=0), axis=0)
-    n_ties, n_values = (steps == 0).sum(axis=0), 1 + (steps > 0).sum(axis=0)
+    n_ties = (steps == 0).sum(axis=0)
+    n_values = 1 + (steps > 0).sum(axis=0)
     is_usable = [column.kind in (NUMBER, CATEGORICAL) for column in table.columns]
     places = np.flatnonzero(is_usable & (n_ties >= _FEWEST_PAIRS) & (n_values >= _MANY_VALUES))
     places = np.sort(places[np.argsort(-n_values[places], kind="stable")[:_MOST_COLUMNS]])
@@ -59,7 +61,8 @@ def _possible_keys(table: Table, values: np.ndarray, n_rows: int) -> list[tuple[
     by_chance = (values[1:] == values[:-1]).mean(axis=0)  # the rows are shuffled
     keys: dict[tuple[int, ...], None] = {}
     for own, place in enumerate(places.tolist()):
-        column, is_many_valued = table.columns[place], by_chance < 2 / _MANY_VALUES
+        column = table.columns[place]
+        is_many_valued = by_chance < 2 / _MANY_VALUES
         if not is_many_valued[own]:
             continue
         one, other = _tied_pairs(values[:, own])

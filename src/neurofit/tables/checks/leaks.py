@@ -94,7 +94,8 @@ def _near_copy(X: np.ndarray, y: np.ndarray, names: list[str]) -> Formula | None
     X, y = X[y != 0], y[y != 0]
     if len(np.unique(y)) < 2 * _FEWEST_ROWS:
         return None
-    size, spread = np.median(np.abs(y)), np.median(np.abs(y - np.median(y)))
+    size = np.median(np.abs(y))
+    spread = np.median(np.abs(y - np.median(y)))
     for place in np.flatnonzero(
         np.abs(np.sign(y - np.median(y)) @ np.sign(X - np.median(X, axis=0))) > 0.6 * len(y)
     ):

@@ -134,7 +134,8 @@ def _n_moments(times: np.ndarray) -> int:
 
 def _with_parts_of_year(year: Column, columns: list[tuple[Column, np.ndarray]]) -> TimeColumns:
     """Its parts are named like it, as mo_sold is like yr_sold."""
-    rest, steps = set(words_in(year.name)) - {"year", "yr"}, {year.name: float(_YEAR)}
+    rest = set(words_in(year.name)) - {"year", "yr"}
+    steps = {year.name: float(_YEAR)}
     for names, (days, highest) in _PARTS.items():
         is_finer = (
             days < min(steps.values())
@@ -159,6 +160,7 @@ def _with_parts_of_year(year: Column, columns: list[tuple[Column, np.ndarray]]) 
 
 def is_sorted(values: np.ndarray) -> bool:
     steps = np.diff(values[~np.isnan(values)])
-    n_up, n_down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    n_up = np.count_nonzero(steps > 0)
+    n_down = np.count_nonzero(steps < 0)
     fewest = 4 if len(values) < _MANY_ROWS else _FEWEST_MOMENTS - 1  # steps that are no chance
     return bool(max(n_up, n_down) >= max(fewest, _SHARE_IN_ORDER * (n_up + n_down)))

@@ -45,7 +45,9 @@ def with_words_in(table: Table, names: list[str]) -> Table:
 
 def with_free_text(table: Table) -> Table:
     """Text that hardly repeats keeps no levels, so that no model holds its cells."""
-    columns, values, texts = list(table.columns), table.values, dict(table.texts)
+    columns = list(table.columns)
+    values = table.values
+    texts = dict(table.texts)
     names = find_text(table)
     for place, column in enumerate(table.columns):
         if column.name not in names:

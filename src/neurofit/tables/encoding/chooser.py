@@ -205,7 +205,8 @@ class FeatureChooser:
         x = self.sample[present, source]
         if not len(x):
             return x
-        n_knots, order = int(min(max(1.5 * len(x) ** 0.5, 3), _MOST_KNOTS)), x.argsort()
+        n_knots = int(min(max(1.5 * len(x) ** 0.5, 3), _MOST_KNOTS))
+        order = x.argsort()
         knots = x[order]
         if (knots[1:] > knots[:-1]).sum() >= n_knots:  # then the quantiles
             weights = self.sample_weights
@@ -221,10 +222,8 @@ class FeatureChooser:
         """A blank is a level like any other, and comes last."""
         counts, weights = self._by_level(source, len(column.levels))
         blank_weight = max(self.profile.weight - self.statistics.weight[source], 1e-12)
-        counts, weights = (
-            np.r_[counts, self.statistics.n_missing[source]],
-            np.r_[weights, blank_weight],
-        )
+        counts = np.r_[counts, self.statistics.n_missing[source]]
+        weights = np.r_[weights, blank_weight]
         seen = np.flatnonzero(counts)
         commonest = seen[np.argsort(-counts[seen], kind="stable")]
         if len(seen) > _LEVELS_WORTH_A_TABLE and self.style.embedded:

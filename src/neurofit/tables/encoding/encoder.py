@@ -269,12 +269,10 @@ def _encode(
             feature, made = features[f], scratch[f]
             x = values[first : first + n_rows, feature.source]
             own = pool[feature.start : feature.start + feature.length]
-            centre, factor, fill, level = (
-                feature.centre,
-                feature.factor,
-                feature.fill,
-                feature.level,
-            )
+            centre = feature.centre
+            factor = feature.factor
+            fill = feature.fill
+            level = feature.level
             if feature.operation == VALUE:
                 for r in range(n_rows):
                     made[r] = _scaled(x[r], fill, centre, factor)

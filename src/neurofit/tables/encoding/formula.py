@@ -39,7 +39,9 @@ def parse_terms(texts: Sequence[str], columns: Sequence[Column]) -> Formula:
     """-x leaves x itself out, and so does log(x) unless x is listed too."""
     if too_long := [text for text in texts if len(text) > _LONGEST_TERM]:
         raise NeurofitError(f"The term {quote(too_long[0])} has over {_LONGEST_TERM} characters.")
-    parser, terms, removed = _Parser(columns), dict[frozenset[Power], Term](), set()
+    parser = _Parser(columns)
+    terms = dict[frozenset[Power], Term]()
+    removed = set()
     for text in texts:
         try:
             if text.startswith("-") and parser.place_of(text) is None:
@@ -56,7 +58,8 @@ def parse_terms(texts: Sequence[str], columns: Sequence[Column]) -> Formula:
 
 class _Parser:
     def __init__(self, columns: Sequence[Column]) -> None:
-        self.columns, self.names = columns, Names([column.name for column in columns])
+        self.columns = columns
+        self.names = Names([column.name for column in columns])
 
     def place_of(self, text: str) -> int | None:
         name = self.names.get(text) or self.names.get(text.strip().strip("`"))

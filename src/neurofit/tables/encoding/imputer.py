@@ -35,7 +35,8 @@ class Imputer:
         is_blank = np.isnan(X)
         # Where a column is often blank, the model learns by itself what a blank means.
         is_usable = is_blank.mean(axis=0) < 0.25
-        sources, X = sources[is_usable], X[:, is_usable][~is_blank[:, is_usable].any(axis=1)]
+        sources = sources[is_usable]
+        X = X[:, is_usable][~is_blank[:, is_usable].any(axis=1)]
         if len(X) < max(_FEWEST_ROWS, _ROWS_PER_COLUMN * len(sources)):
             return None
         means, deviations = X.mean(axis=0), X.std(axis=0)

@@ -49,7 +49,10 @@ def _hash_ngrams(
     for at in range(len(characters)):
         if characters[at] == _END:
             cell += 1
-            edges[cell], first, word_start, pair_start = n_keys, at + 1, at + 1, -1
+            edges[cell] = n_keys
+            first = at + 1
+            word_start = at + 1
+            pair_start = -1
             continue
         if with_parts:
             for length in range(3, 5):

@@ -81,7 +81,8 @@ def _factors(one: Power, term: Term, formula: Formula, profile: TableProfile) ->
             *one, float(_FLOOR * profile.statistics.low[one.source]) if least > 0 else least
         )
         return
-    counted, rest = profile.value_counts[one.source], set(term) - {one}
+    counted = profile.value_counts[one.source]
+    rest = set(term) - {one}
     # Where the rest of the term is in the equation too, it stands for the first level.
     plain = ({Power(one.source)} for one in term if one.source not in formula.replaced)
     first = int(rest in [*plain, *map(set, formula.terms)])

@@ -38,7 +38,8 @@ def fitted_words(
     if not places:
         return ()
     rows = sample_rows(len(table), _MOST_ROWS)
-    table, weights = table.take(rows), None if weights is None else weights[rows]
+    table = table.take(rows)
+    weights = None if weights is None else weights[rows]
     y = _unexplained(table, _standardised(y[rows, :_MOST_TARGETS]))
     found = in_parallel(lambda j: _fitted(table, j, y, weights, with_topics), places, n_jobs)
     return tuple(filter(None, found))
@@ -81,11 +82,13 @@ def _fitted(
     if max([evidence, *trends]) < _LEAST_EVIDENCE:
         return None
     useful = np.flatnonzero(trends > _LEAST_TREND)
-    amounts, numbers = tuple(amounts[place] for place in useful), numbers[:, useful]
+    amounts = tuple(amounts[place] for place in useful)
+    numbers = numbers[:, useful]
     affordable = max(0, len(table) - _ROWS_WITHOUT_TOPICS) // _ROWS_PER_TOPIC
     n_topics = min(_MOST_TOPICS, affordable, len(words) // 4, len(known)) if with_topics else 0
     low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
-    limits, topics = np.array([2 * low - high, 2 * high - low]), _topics(tf_idf, n_topics)
+    limits = np.array([2 * low - high, 2 * high - low])
+    topics = _topics(tf_idf, n_topics)
     return Words(source, with_parts, known, rarity, scores, topics, amounts, limits)
 
 

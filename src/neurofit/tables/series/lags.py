@@ -86,7 +86,8 @@ class LagMaker:
     is_amount: bool  # whether the values are never negative, so that seasons grow with the level
 
     def __call__(self, series: np.ndarray, origins: np.ndarray, ahead: np.ndarray) -> Lags:
-        windows, mean = self.windows, partial(self.history.mean, series)
+        windows = self.windows
+        mean = partial(self.history.mean, series)
         start = level = mean(origins, windows.level)
         lengths = {
             *windows.short,
@@ -128,7 +129,8 @@ class LagMaker:
     def scale(self, series: np.ndarray, origins: np.ndarray) -> np.ndarray:
         """The usual surprise. Until there are a few to go by, it is near a fifth of the level."""
         window = series, origins, self.windows.scale
-        counts, guess = self._surprises.count(*window), np.abs(self.history.mean(*window)) / 5
+        counts = self._surprises.count(*window)
+        guess = np.abs(self.history.mean(*window)) / 5
         usual = np.nan_to_num(self._surprises.mean(*window))
         of_guess = np.maximum(1 - counts / 4, 0)
         return np.fmax(of_guess * guess + (1 - of_guess) * usual, self.least_scale)
@@ -152,7 +154,8 @@ class LagMaker:
             most = _MOST_GROWTH if self.is_amount else 1
             return _mean_of_known(growth.clip(1 / most, most) * (later - earlier), _FADING)
 
-        around, level_then = mean(alike + window // 2, window), mean(then, window)
+        around = mean(alike + window // 2, window)
+        level_then = mean(then, window)
         guesses = {
             "last": values[0],
             "mean": _mean_of_known(values, _FADING),

@@ -140,7 +140,8 @@ class SeriesPast:
 
     def inputs(self, table: Table, forecasts: Forecasts) -> Inputs:
         rows, series, origins, ahead = forecasts
-        table, lags = table.take(rows), self.lags(series, origins, ahead)
+        table = table.take(rows)
+        lags = self.lags(series, origins, ahead)
         guesses = lags.rivals | self._shared_guesses(origins, ahead)
         usual = self.usual[series, np.minimum(origins, self.usual.shape[1] - 1)]
         changes = (table.values[:, self.known_places] - usual) / self.known_units

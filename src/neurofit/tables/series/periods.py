@@ -30,7 +30,8 @@ class Periods:
     @classmethod
     def of(cls, times: np.ndarray, gaps: np.ndarray, has_calendar: bool) -> Self:
         """`gaps` are those between a series' rows."""
-        step, last = float(np.quantile(gaps, 0.4, method="lower")), float(times.max())
+        step = float(np.quantile(gaps, 0.4, method="lower"))
+        last = float(times.max())
         months = round(step / _DAYS_PER_MONTH)
         if has_calendar and months and abs(step - months * _DAYS_PER_MONTH) < 2.6:
             return cls(last, months, True, True)

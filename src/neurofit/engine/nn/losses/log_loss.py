@@ -30,5 +30,6 @@ class LogLoss(Objective):
         return np.maximum(mean * (1 - mean), 1e-6)
 
     def derivatives(self, y: np.ndarray, sums: np.ndarray) -> Derivatives:
-        p, q = through_link(self.link, sums), through_link(self.link, -sums)
+        p = through_link(self.link, sums)
+        q = through_link(self.link, -sums)
         return Derivatives(p, p * (1 - y) - q * y, p * q, p * q)
