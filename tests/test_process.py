@@ -40,9 +40,15 @@ def test_the_command_never_loads_scikit_learn(homes_csv, tmp_path):
 @pytest.mark.recompiles
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the features named are x86's")
 @pytest.mark.parametrize(
-    ("cpu", "features"), [("x86-64-v3", "+avx,+avx2,+fma"), ("x86-64", "")], ids=["avx2", "sse2"]
+    ("cpu", "features"),
+    [
+        ("x86-64-v3", "+avx,+avx2,+fma"),
+        ("x86-64", ""),
+        ("x86-64-v3", "+avx512f,-avx512f,+avx,+avx2,+fma"),  # the later flag wins in LLVM
+    ],
+    ids=["avx2", "sse2", "the tiles of avx512"],
 )
-def test_results_are_right_without_avx512(cpu, features, tmp_path):
+def test_results_are_right_on_other_processors(cpu, features, tmp_path):
     here = Path(__file__).parent
     chosen = "any_shape or exact_to_rounding or embedding_gradients or textbook or the_paper"
     files = [here / "engine/nn/test_network.py", here / "fitting/test_training.py"]

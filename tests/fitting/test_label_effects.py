@@ -73,3 +73,12 @@ def test_a_tuned_penalty_is_taken_only_where_it_helps(random):
     )
     assert plain.score(X[100:], y[100:]) < 0 < 0.3 < tuned.score(X[100:], y[100:])
     assert_allclose(tuned.fit(X, y).coef_, plain.fit(X, y).coef_)
+
+
+@pytest.mark.parametrize(
+    ("name", "is_code"), [("city", True), ("Store No", True), ("city mpg", False)]
+)
+def test_a_name_marks_a_code_only_by_its_subject(name, is_code):
+    X, y = stores(600, 6)
+    model = NeuronRegressor().fit(X.rename(columns={"store": name}), y)
+    assert ("coded_labels" in [one.kind for one in model.findings_]) == is_code

@@ -1,3 +1,4 @@
+import pickle
 from itertools import product
 from math import comb
 
@@ -92,3 +93,13 @@ def test_the_waterfall_ends_at_the_prediction(homes):
         assert f"town = {X.town[3]}" in [label.get_text() for label in ax.get_yticklabels()]
     with pytest.raises(NeurofitError, match="no row at position 300"):
         plot.explanation(model, X, row=300)
+
+
+def test_the_summary_is_of_the_rows_as_they_were_and_no_pickle_holds_them(random):
+    X = random.normal(size=(200, 3))
+    y, first = np.abs(X).sum(axis=1), X[:1].copy()
+    model = NetworkRegressor(effort="fast").fit(X, y)
+    expected = pickle.loads(pickle.dumps(NetworkRegressor(effort="fast").fit(X, y)))
+    X += 100
+    assert model.explain(first).base == expected.explain(first).base
+    assert first.tobytes() not in pickle.dumps(model)

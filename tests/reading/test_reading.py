@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from neurofit import NeurofitError, read_table
 from neurofit.reading.files import plain_csv
+from neurofit.reading.files.source import open_sources
 from neurofit.reading.values.numbers import as_numbers
 
 HEADER, BODY = "town,size,price\n", "Zürich,1.5,10\nBern,2,25\nBern,3.25,-7\nBasel,4,1200\n"
@@ -381,3 +382,10 @@ def test_mixed_line_ends_in_a_streamed_file(tmp_path, command):
 def test_odd_arguments(arguments):
     with pytest.raises(NeurofitError):
         read_table(**arguments)
+
+
+def test_a_large_file_with_very_long_lines_takes_the_quick_way(tmp_path, random):
+    values = random.normal(size=(120, 2500)).round(5)
+    pl.DataFrame(values).write_csv(path := tmp_path / "wide.csv")
+    sheet = plain_csv.read_plain(*open_sources([path]))
+    assert np.array_equal(sheet.cells.to_numpy(), values)

@@ -203,3 +203,11 @@ def test_many_short_steady_series_are_judged_on_their_own_future(random):
     result = study(past, "sales", model="neuron")
     fresh = np.abs(result.model.predict(future) - future.sales).mean()
     assert result.to_dict()["test"]["mae"] == pytest.approx(fresh, rel=0.2)
+
+
+def test_a_constraint_that_rules_out_forecasts_is_named():
+    sales, rising = weekly_sales(n_weeks=40), {"promotion": 1}
+    with pytest.warns(UserWarning, match="one for each 'shop'.*not forecast"):
+        fitted(NeuronRegressor(monotonic_cst=rising), sales)
+    meant = fitted(NeuronRegressor(monotonic_cst=rising, series=None), sales)
+    assert "not_forecast" not in [one.kind for one in meant.findings_]
