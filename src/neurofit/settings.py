@@ -117,6 +117,10 @@ class Settings:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @property
+    def input_scale(self) -> str | None:
+        return "standard" if self.scale == "auto" else self.scale
+
+    @property
     def loss_name(self) -> str:
         return (
             _SHORT_LOSS_NAMES.get(self.loss, self.loss) if isinstance(self.loss, str) else self.loss

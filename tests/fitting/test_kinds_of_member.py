@@ -83,3 +83,12 @@ def test_one_wild_input_does_not_rescale_a_logarithm(random):
     X[0] = 30
     model = NeuronRegressor(target_transform="log").fit(X[:2000], y[:2000])
     assert model.predict(X[2000:]).sum() == pytest.approx(y[2000:].sum(), rel=0.05)
+
+
+def test_rules_part_neighbouring_floats():
+    low = np.nextafter(np.float32(1), np.float32(2))
+    X = np.tile([low, np.nextafter(low, np.float32(2))], 50)[:, np.newaxis]
+    grower = Grower(X, 100, np.zeros(1), RULES, seed=0)
+    for _ in range(50):
+        grower.add_tree(np.arange(100) % 2 - grower.predicted, np.ones(100))
+    assert_allclose(joined(grower.trees).outputs(X), grower.predicted)

@@ -76,7 +76,14 @@ def test_a_tuned_penalty_is_taken_only_where_it_helps(random):
 
 
 @pytest.mark.parametrize(
-    ("name", "is_code"), [("city", True), ("Store No", True), ("city mpg", False)]
+    ("name", "is_code"),
+    [
+        ("city", True),
+        ("Store No", True),
+        ("id_cliente", True),
+        ("store_id_x", True),
+        ("city mpg", False),
+    ],
 )
 def test_a_name_marks_a_code_only_by_its_subject(name, is_code):
     X, y = stores(600, 6)

@@ -129,3 +129,11 @@ def test_the_quick_way_reads_a_cell_as_the_reader_does(of_text, place, number, d
         if (quick := plain_table([{column.name: cell}], [column])) is not None:
             slow = read_frame([{column.name: cell}] * 20, Schema((column,)))
             assert quick.values[0, 0] == slow.table.values[0, 0] and not slow.lost
+
+
+def test_one_row_of_dates_in_different_units():
+    days = np.datetime64("2020-01-01") + np.arange(30)
+    X = pd.DataFrame({"start": days.astype("M8[ns]"), "end": days[::-1].astype("M8[s]")})
+    X.loc[0, "end"] = np.datetime64("9999-12-31", "s")
+    model = NeuronRegressor(time=None).fit(X, np.arange(30))
+    assert model.predict(X[:1]) == model.predict(X)[0]

@@ -44,7 +44,7 @@ def run_drift(
     remark(
         [*table.remarks, *first_few(line for one in readings for line in one.assumed + one.lost)]
     )
-    misfits = commonest_misfits([one.doubts for one in readings])
+    misfits = commonest_misfits([one.misfits for one in readings])
     findings = find_drift(model, stacked_tables([one.table for one in readings]), misfits)
     n_rows = sum(len(one.places) for one in readings)
     if as_json:
@@ -68,8 +68,8 @@ def _sample(
         return None
     reading = conform_sheet(sheet, options, columns, has_notes=True)
     rows = sample_rows(len(reading.table), 1 + int(share * len(reading.table)))
-    doubts: dict[str, Any] = {
+    misfits: dict[str, Any] = {
         name: {note: own[rows] for note, own in notes.items()}
-        for name, notes in reading.doubts.items()
+        for name, notes in reading.misfits.items()
     }
-    return replace(reading, table=reading.table.take(rows).with_own_texts(), doubts=doubts)
+    return replace(reading, table=reading.table.take(rows).with_own_texts(), misfits=misfits)

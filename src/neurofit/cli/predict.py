@@ -144,7 +144,7 @@ def _predict(
     level = request.level
     reading = conform_sheet(sheet, request.options, model.encoder.columns, has_notes=True)
     is_rounded = request.file_format not in (PARQUET_FILE, XLSX)
-    numbers, notes, of_row = answers(model, reading.table, reading.doubts, level)
+    numbers, notes, of_row = answers(model, reading.table, reading.misfits, level)
     results = pl.DataFrame(numbers, nan_to_null=True)
     results = _rounded(results, model.target) if is_rounded else results
     results = results.with_columns(

@@ -37,7 +37,7 @@ from neurofit.model.confidence import confidence_band
 from neurofit.model.intervals.intervals import LEVEL
 from neurofit.model.io.storage import save_model
 from neurofit.model.model import Model
-from neurofit.model.notes import grave_doubts
+from neurofit.model.notes import row_warnings
 from neurofit.model.summary import Summary, describe_training, summarise_model
 from neurofit.progress import progress_bar
 from neurofit.reading.frames import is_frame, is_lazy, read_frame
@@ -340,8 +340,8 @@ def _for_rows(
 
 def _table_to_predict(model: Model, X: Any) -> Table:
     if (table := model.table_of(X)).named or model.encoder.products:
-        for doubt in grave_doubts(model, table):
-            warnings.warn(doubt, stacklevel=5)
+        for warning in row_warnings(model, table):
+            warnings.warn(warning, stacklevel=5)
     return table
 
 

@@ -167,7 +167,7 @@ def _cluster_sums(
     model: Model, judge: Model, data: Dataset, level: float | None, clusters: np.ndarray | None
 ) -> np.ndarray:
     """`_SUMS` × targets × clusters, over all parts. The targets are in the `judge`'s order."""
-    model = model.for_workers(data.partitioned.parts.jobs_each) if data.partitioned else model
+    model = model.for_parts_of(data)
     judge = judge.for_workers(1)
     return data.parts(1).fold(partial(_sums_of_part, model, judge, level, clusters), added)
 

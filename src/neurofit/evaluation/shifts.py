@@ -12,7 +12,7 @@ from neurofit.data.structure import Groups, Structure, Time
 from neurofit.engine.nn.blank_targets import weighted_mean
 from neurofit.errors import NeurofitError
 from neurofit.fitting.fit import finished_fit
-from neurofit.model.intervals.doubts import LaterTime, NewGroup, for_few
+from neurofit.model.intervals.doubts import LaterTime, NewGroup, small_sample_factor
 from neurofit.model.intervals.intervals import LEVEL, size_that_covers
 from neurofit.model.model import Model
 from neurofit.settings import NetworkSettings, Settings
@@ -115,7 +115,9 @@ def _measure(
         if ahead
         else len(np.unique(clusters))
     )
-    sizes = size_that_covers(residuals, offsets, tested.weights, LEVEL) * for_few(n_draws)
+    sizes = size_that_covers(residuals, offsets, tested.weights, LEVEL) * small_sample_factor(
+        n_draws
+    )
     horizon = float(np.quantile(np.concatenate(ahead), LEVEL)) if ahead and matters else 1e300
     return Shift(structure, sizes, horizon, errors, matters)
 

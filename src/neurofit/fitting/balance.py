@@ -12,7 +12,7 @@ from neurofit.model.model import Model
 def with_total_kept(model: Model, data: Dataset) -> tuple[Model, np.ndarray]:
     """For outputs through exp, whose biases it changes in place. Neither early stopping nor a gamma
     or Tweedie loss keeps the total by itself. Returns the model, and the factor on each target."""
-    own = model.for_workers(data.partitioned.parts.jobs_each) if data.partitioned else model
+    own = model.for_parts_of(data)
     actual, expected = np.split(data.means_of(partial(_actual_and_expected, own)), 2)
     is_known = (actual > 0) & (expected > 0)
     shifts = np.log(np.where(is_known, actual / np.where(is_known, expected, 1), 1))

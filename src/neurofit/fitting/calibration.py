@@ -8,7 +8,7 @@ import numpy as np
 from neurofit.data.dataset import Dataset
 from neurofit.engine.nn.blank_targets import weighted_mean
 from neurofit.model.intervals.conformal import Conformal
-from neurofit.model.intervals.doubts import ColumnDoubts, for_few
+from neurofit.model.intervals.doubts import ColumnDoubts, small_sample_factor
 from neurofit.model.intervals.intervals import (
     FEWEST_CALIBRATION_ROWS,
     LEVEL,
@@ -287,5 +287,7 @@ def _effects_of_not_knowing(model: Model, table: Table) -> np.ndarray:
     effects[used] = np.repeat(np.sqrt((moves**2).mean(axis=1)), list(map(len, trials)), axis=0)
     for place, column in enumerate(columns):
         if (n_levels := len(column.levels)) > 1:  # a few labels say little of the next
-            effects[place] *= np.sqrt((n_levels + 1) / (n_levels - 1)) * for_few(n_levels - 1)
+            effects[place] *= np.sqrt((n_levels + 1) / (n_levels - 1)) * small_sample_factor(
+                n_levels - 1
+            )
     return effects

@@ -32,8 +32,9 @@ def stated_logarithm(
         raise NeurofitError(
             f"{setting} needs a linear output, and the squared, absolute or quantile loss."
         )
-    scale = "standard" if settings.scale == "auto" else settings.scale
-    centre, unit = scaling(summarise(np.log(data.y), data.weights), scale, settings.fit_intercept)
+    centre, unit = scaling(
+        summarise(np.log(data.y), data.weights), settings.input_scale, settings.fit_intercept
+    )
     return LogTransform(
         shift=target.centre / target.unit,
         centre=centre - np.log(target.unit),

@@ -150,8 +150,7 @@ def plan_fit(
 
 
 def _style(settings: Settings, solver: str, one_pass: bool) -> Style:
-    scale = "standard" if settings.scale == "auto" else settings.scale
-    style = Style(scale, centred=bool(settings.fit_intercept))
+    style = Style(settings.input_scale, centred=bool(settings.fit_intercept))
     if not isinstance(settings, NetworkSettings):
         is_exact = solver == "exact" and not one_pass and settings.loss_name == DEFAULT_LOSS
         return replace(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from neurofit.engine.rules.growth import Recipe
+from neurofit.engine.rules.growth import TreeConfig
 from neurofit.model.member import MemberConfig
 
 SHARP = MemberConfig((64, 64, 64, 64), "silu", 0.025, 0.03, table_rate=1.0, table_spread=1.5)
@@ -30,7 +30,7 @@ _ROWS_FOR_QUICK_TRIALS, _TRIAL_SHARE = 300, 3 / 8  # of the folds
 PLAIN_NETWORK = MemberConfig((64, 64), "relu", 1e-3, 0.0, table_rate=0.5, table_spread=0.3)
 PLAIN_NEURON = replace(PLAIN_NETWORK, hidden=(), rate=3e-3)
 
-RULES = Recipe(depth=8, rate=0.06, penalty=5.0, row_share=0.8, input_share=0.5, fewest_rows=2)
+RULES = TreeConfig(depth=8, rate=0.06, penalty=5.0, row_share=0.8, input_share=0.5, fewest_rows=2)
 
 LABEL_TABLE_RATE = 3.0
 SECOND_DECAY = 0.95
@@ -75,7 +75,7 @@ EFFORTS = {
 }
 
 
-def rules_recipe(n_rows: int, has_link: bool) -> Recipe:
+def tree_config(n_rows: int, has_link: bool) -> TreeConfig:
     """Counts, claims and outcomes are noisy, so there a rule needs many more rows behind it."""
     if not has_link:
         return RULES

@@ -14,7 +14,7 @@ from neurofit.model.rule_team import RuleMember, RuleTeam
 from neurofit.tables.encoding.encoder import PROJECTION, Encoder
 
 from .initialization import weighted_sum_for
-from .presets import rules_recipe
+from .presets import tree_config
 
 _TREES_PER_ROUND, _PATIENCE = 20, 2  # in rounds
 _MOST_ROWS = 100_000
@@ -146,7 +146,7 @@ def _fold(
         for place, size in n_slots.items()
     ]
     X = np.column_stack([data.X[np.ix_(rows, features)], *(own for _, own in by_label)])
-    grower = Grower(X, n_training, directions, rules_recipe(n_training, bool(objective.link)), seed)
+    grower = Grower(X, n_training, directions, tree_config(n_training, bool(objective.link)), seed)
     label_means = tuple(means for means, _ in by_label)
     weights = weights / objective.derivatives(np.array(mean), np.array(start)).information
     return _Fold(
@@ -175,6 +175,8 @@ def _share(networks: np.ndarray, rules: np.ndarray, y: np.ndarray, weights: np.n
     squares, gaps = weights * (y - networks) ** 2, rules - networks
     if not squares.sum() > 0:
         return 0.0
-    doubt = _ROWS_BEHIND_THAT * (squares @ squares) / squares.sum()
-    share = (weights @ ((y - networks) * gaps) + doubt * _USUAL_SHARE) / (weights @ gaps**2 + doubt)
+    prior_weight = _ROWS_BEHIND_THAT * (squares @ squares) / squares.sum()
+    share = (weights @ ((y - networks) * gaps) + prior_weight * _USUAL_SHARE) / (
+        weights @ gaps**2 + prior_weight
+    )
     return float(np.clip(share, 0, 1))

@@ -207,9 +207,7 @@ class Model:
     def evaluate(self, data: Dataset) -> dict[str, float]:
         if data.partitioned is None:
             return error_figures(data.y, self.predict(data.table), data.weights)
-        means = data.means_of(
-            partial(_error_sizes, self.for_workers(data.partitioned.parts.jobs_each))
-        )
+        means = data.means_of(partial(_error_sizes, self.for_parts_of(data)))
         squared, absolute = np.split(means, 2)
         return figures_from_means(squared, absolute, data.partitioned.targets.variance)
 
@@ -235,6 +233,9 @@ class Model:
     def for_workers(self, n_jobs: int | None) -> Self:
         """Without the training state, which is twice the size of the weights."""
         return replace(self.on_threads(n_jobs), state=TrainingState(()))
+
+    def for_parts_of(self, data: Dataset) -> Self:
+        return self.for_workers(data.partitioned.parts.jobs_each) if data.partitioned else self
 
     @cached_property
     def dtype(self) -> np.dtype:

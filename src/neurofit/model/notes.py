@@ -43,10 +43,10 @@ def _row_notes(
     notes, places = [""], np.zeros(len(table), int)
     is_forecast, of_forecasts = _on_forecasts(model, table)
     on_intervals = (
-        (doubt, rows & ~is_forecast) for doubt, rows in _on_intervals(model, table, level)
+        (note, rows & ~is_forecast) for note, rows in _on_intervals(model, table, level)
     )
-    for doubt, rows in chain(
-        _doubts(model, table, misfits, is_forecast),
+    for note, rows in chain(
+        _on_cells(model, table, misfits, is_forecast),
         _on_terms(model, table),
         of_forecasts,
         on_intervals,
@@ -54,32 +54,32 @@ def _row_notes(
     ):
         earlier, of_row = np.unique(places[rows], return_inverse=True)
         places[rows] = len(notes) + of_row
-        notes += [f"{notes[place]}; {doubt}" if place else doubt for place in earlier]
+        notes += [f"{notes[place]}; {note}" if place else note for place in earlier]
     if len(model.encoder.columns) > 1 and (is_blank := _are_all_blank(model, table)).any():
         places[is_blank] = len(notes)
         notes.append("every cell is blank, so this is only a guess")
     return notes, places
 
 
-def grave_doubts(model: Model, table: Table) -> list[str]:
+def row_warnings(model: Model, table: Table) -> list[str]:
     """For a caller who sees no notes: rows that are all blank, or have an impossible number."""
     (low, high) = model.encoder.plausible
-    doubts = [f"{note}." for note, _ in _on_terms(model, table)]
+    found = [f"{note}." for note, _ in _on_terms(model, table)]
     if ((table.values >= low) & (table.values <= high)).all():
-        return doubts
+        return found
     is_wild = (table.values < low) | (table.values > high)
     for place in np.flatnonzero(is_wild.any(axis=0))[:3]:
         values = table.values[is_wild[:, place].argmax(), place], *model.encoder.ranges[:, place]
-        found, lowest, highest = (cell_text(table.columns[place], value) for value in values)
+        shown, lowest, highest = (cell_text(table.columns[place], value) for value in values)
         name = quote(table.names[place])
-        doubts.append(f"{name} is {found}, but ran from {lowest} to {highest} in training.")
+        found.append(f"{name} is {shown}, but ran from {lowest} to {highest} in training.")
     if model.exposure and np.isnan(table.values[:, model.exposure.place]).any():
         name = quote(table.names[model.exposure.place])
         usual = figure(model.exposure.usual)
-        doubts.append(f"Where the exposure {name} is blank, its mean of {usual} was used.")
+        found.append(f"Where the exposure {name} is blank, its mean of {usual} was used.")
     if len(table.columns) > 1 and (n_blank := int(_are_all_blank(model, table).sum())):
-        doubts.append(f"Every cell is blank in {count(n_blank, 'row')}, so that is only a guess.")
-    return doubts
+        found.append(f"Every cell is blank in {count(n_blank, 'row')}, so that is only a guess.")
+    return found
 
 
 def _are_all_blank(model: Model, table: Table) -> np.ndarray:
@@ -88,7 +88,7 @@ def _are_all_blank(model: Model, table: Table) -> np.ndarray:
     )
 
 
-def _doubts(
+def _on_cells(
     model: Model, table: Table, misfits: Misfits, is_forecast: np.ndarray
 ) -> Iterator[tuple[str, np.ndarray]]:
     """Each note that some row needs, with a mask of those rows."""

@@ -1,5 +1,6 @@
-"""What the training rows were like, for explanations and drift. It holds none of those rows."""
+"""What the training rows were like, for explanations and drift. The summary holds none of them."""
 
+from collections.abc import Callable
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -67,12 +68,16 @@ class PendingSummary:
             level_counts(column, codes) if column.levels else np.zeros(0, int)
             for column, codes in zip(encoder.columns, data.table.values.T, strict=True)
         )
-        self._summarise = partial(_summary_of, sample, encoder, len(data), n_groups, counts)
+        self._summarise: Callable[[], TrainingSummary] = partial(
+            _summary_of, sample, encoder, len(data), n_groups, counts
+        )
 
     @cached_property
     def result(self) -> TrainingSummary:
         with serial_blas(), np.errstate(all="ignore"):
-            return self._summarise()
+            summary = self._summarise()
+        self._summarise = lambda: summary  # which lets go of the rows
+        return summary
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickled model holds the summary, and never the rows."""

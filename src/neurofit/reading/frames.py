@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 class FrameReading(NamedTuple):
     table: Table
     lost: Sequence[str] = ()  # remarks on cells that did not fit
-    doubts: Mapping[str, Mapping[str, np.ndarray]] = {}  # as in a file's `Reading`
+    misfits: Mapping[str, Mapping[str, np.ndarray]] = {}  # as in a file's `Reading`
 
 
 def is_frame(data: Any) -> bool:
@@ -138,13 +139,15 @@ def _from_few_rows(frame: Any, schema: Schema) -> Table | None:
     names = frame.columns.tolist() if is_pandas else frame.columns
     if len(set(names)) < len(names):
         return None
-    if not is_pandas:
-        rows = frame.rows()
-    elif len(frame) == 1:
-        rows = [frame.iloc[0].tolist()]  # three times as quick on columns of text
-    else:
-        rows = frame.to_numpy(object).tolist()
+    rows = _pandas_rows(frame) if is_pandas else frame.rows()
     return plain_table([dict(zip(names, row, strict=True)) for row in rows], schema.columns)
+
+
+def _pandas_rows(frame: Any) -> list[list[Any]]:
+    if len(frame) == 1:
+        with suppress(ValueError):  # dates in different units may have no common type
+            return [frame.iloc[0].tolist()]  # three times as quick on columns of text
+    return frame.to_numpy(object).tolist()
 
 
 def _from_records(records: Sequence[Record], schema: Schema, has_notes: bool) -> FrameReading:
@@ -231,7 +234,7 @@ def _from_series(
         reading = type_sheets([sheet], ReadOptions(missing=["none"]), cells.columns)
     else:
         reading = conform_sheet(sheet, ReadOptions(), known, has_notes)
-    return FrameReading(replace(reading.table, matching=matching), reading.lost, reading.doubts)
+    return FrameReading(replace(reading.table, matching=matching), reading.lost, reading.misfits)
 
 
 def dated_index(frame: Any) -> tuple[str, np.ndarray] | None:

@@ -39,7 +39,7 @@ class Reading:
     assumed: list[str] = field(default_factory=list)  # about the table as a whole
     lost: list[str] = field(default_factory=list)  # about rows skipped, and cells that did not fit
     # For each column's name, notes on cells that did not simply fit, each with a mask of its rows.
-    doubts: dict[str, Mapping[str, np.ndarray]] = field(default_factory=dict)
+    misfits: dict[str, Mapping[str, np.ndarray]] = field(default_factory=dict)
 
 
 def type_sheets(
@@ -115,7 +115,7 @@ def conform_sheet(
         for column, values in zip(columns, reading.table.values.T, strict=True):
             if not has_notes:
                 _refuse_foreign(
-                    sheet, names[column.name], column, values, reading.doubts[column.name]
+                    sheet, names[column.name], column, values, reading.misfits[column.name]
                 )
             if column.kind == NUMBER:
                 _blank_out(values, column.missing_codes)
@@ -128,15 +128,15 @@ def _read(
     """`names` has each column's name in the sheet. Each is put in place as it comes, so that the
     table is never held twice."""
     sheet, stated = reader.sheet, stated_codes(reader.options)
-    doubts: dict[str, Mapping[str, np.ndarray]] = {}
+    misfits: dict[str, Mapping[str, np.ndarray]] = {}
     columns = []
     values = np.empty((sheet.cells.height, len(names)), order="F")
     for place, (name, own_name) in enumerate(names.items()):
         column = schema_of(name)
         if column.kind == UNUSED:
-            values[:, place], doubts[name] = np.nan, {}
+            values[:, place], misfits[name] = np.nan, {}
         else:
-            column, (values[:, place], doubts[name]) = reader.read(own_name, column)
+            column, (values[:, place], misfits[name]) = reader.read(own_name, column)
         if column.kind == NUMBER:
             _blank_out(values[:, place], stated)
         columns.append(column)
@@ -149,7 +149,7 @@ def _read(
     ):
         cases = [
             _example(sheet, names[name], rows)
-            for name, own in doubts.items()
+            for name, own in misfits.items()
             for note, rows in own.items()
             if note in notes and rows.any()
         ]
@@ -159,7 +159,7 @@ def _read(
         sheet.places,
         [*sheet.assumed, *reader.locale.remarks],
         lost,
-        doubts,
+        misfits,
     )
 
 
@@ -170,22 +170,22 @@ def _example(sheet: Sheet, name: str, rows: np.ndarray) -> str:
 
 
 def _refuse_foreign(
-    sheet: Sheet, name: Any, column: Column, values: np.ndarray, doubts: Mapping[str, np.ndarray]
+    sheet: Sheet, name: Any, column: Column, values: np.ndarray, misfits: Mapping[str, np.ndarray]
 ) -> None:
-    if not doubts or column.has_strays or not np.isnan(values).all():
+    if not misfits or column.has_strays or not np.isnan(values).all():
         return
-    misfits = np.flatnonzero(np.any(list(doubts.values()), axis=0))
-    if len(misfits) >= (_FOREIGN_ROWS if not sheet.file else 2):
+    rows = np.flatnonzero(np.any(list(misfits.values()), axis=0))
+    if len(rows) >= (_FOREIGN_ROWS if not sheet.file else 2):
         examples = quoted(
-            sheet.cells[name].gather(misfits).cast(pl.String).unique(maintain_order=True)[:3]
+            sheet.cells[name].gather(rows).cast(pl.String).unique(maintain_order=True)[:3]
         )
-        held = f"was in {quote(column.unit)}" if OTHER_UNIT in doubts else f"held {column.kind}s"
+        held = f"was in {quote(column.unit)}" if OTHER_UNIT in misfits else f"held {column.kind}s"
         before = "elsewhere" if sheet.is_part or sheet.file else "in training"
         here = f"from {sheet.place(0)} on" if sheet.is_part else "here"
         other_way = f", or name such words with {spelled('missing', 'WORD')}"
         raise NeurofitError(
             f"Column {quote(name)} {held} {before}, but {here} it holds {examples}. Correct those "
-            f"cells{other_way if takes_reading_options() and OTHER_UNIT not in doubts else ''}."
+            f"cells{other_way if takes_reading_options() and OTHER_UNIT not in misfits else ''}."
         )
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from neurofit.inspection.courses import Course
+from neurofit.inspection.forecast_curves import ForecastCurves
 from neurofit.tables.encoding.calendar import as_moments
 from neurofit.tables.series.periods import Periods
 
@@ -11,12 +11,12 @@ from .canvas import BLUE, GREY, ORANGE, axes, label_axes, plain
 from .drivers import shorten_dates
 
 
-def over_time(course: Course, periods: Periods, target: str, *, ax: Axes) -> None:
+def over_time(curves: ForecastCurves, periods: Periods, target: str, *, ax: Axes) -> None:
     ax = axes(ax)
-    times = as_moments(course.times) if periods.has_calendar else course.times
+    times = as_moments(curves.times) if periods.has_calendar else curves.times
     lines = [
-        (course.actual, GREY, "actual"),
-        *((one, BLUE, "forecast") for one in course.forecasts),
+        (curves.actual, GREY, "actual"),
+        *((one, BLUE, "forecast") for one in curves.forecasts),
     ]
     for number, (values, colour, label) in enumerate(lines):
         known = ~np.isnan(values)

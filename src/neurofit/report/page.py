@@ -11,7 +11,7 @@ import numpy as np
 from neurofit.evaluation import summary as verdict
 from neurofit.evaluation.forecasts.backtest import Backtest
 from neurofit.evaluation.study import Study
-from neurofit.inspection.courses import courses, errors_by_distance
+from neurofit.inspection.forecast_curves import errors_by_distance, forecast_curves
 from neurofit.inspection.overview import Overview
 from neurofit.model import summary
 from neurofit.model.amounts import amount, cell_text, cell_texts
@@ -113,16 +113,16 @@ def _over_time(test: Backtest) -> list[tuple[str, Any]]:
     """Captions and pictures."""
     past, (target,), pictures = test.past, test.data.target_names, []
     columns = [test.data.table.columns[place] for place in past.key_places]
-    for course in courses(test):
-        if course.series is None:
+    for curves in forecast_curves(test):
+        if curves.series is None:
             whose = "The total of the tested series" if columns else "The series"
             caption = f"{whose}. Each dot starts a forecast that knew only what came before it."
         else:
-            keys = zip(columns, past.key_values[course.series], strict=True)
+            keys = zip(columns, past.key_values[curves.series], strict=True)
             caption = ", ".join(
                 f"{one.name} {cell_text(one, value, is_id=True)}" for one, value in keys
             )
-        pictures.append((caption, _picture(partial(over_time, course, past.periods, target))))
+        pictures.append((caption, _picture(partial(over_time, curves, past.periods, target))))
     draw = partial(by_distance, *errors_by_distance(test), past.periods)
     return [*pictures, ("The error by distance ahead.", _picture(draw))]
 

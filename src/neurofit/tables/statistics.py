@@ -68,6 +68,11 @@ def _of_column(column: np.ndarray) -> np.ndarray:
     return _merge(by_lane.T[:, :, np.newaxis])[:, 0]
 
 
+def ridge_residuals(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """What a lightly penalised line through standardised columns leaves of y."""
+    return y - X @ np.linalg.solve(X.T @ X + np.eye(X.shape[1]), X.T @ y)
+
+
 def float_rows(values: np.ndarray) -> np.ndarray:
     """Rows in the one form that kernels take tables in, so that each is compiled only once."""
     return read_only(np.ascontiguousarray(values, float))

@@ -1,6 +1,6 @@
 """Numba's disk cache, made to notice every change in the sources, to load quickly and to heal.
 
-This is the only use of Numba's private names. If they change, `compile.py` does without a cache.
+It relies on Numba's private names. If they change, `compile.py` does without a cache.
 """
 
 import hashlib

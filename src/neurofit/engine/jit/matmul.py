@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numba import carray, types
 from numba.core import cgutils
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from .compile import inline, pasted, routine, view
@@ -28,6 +27,7 @@ from .simd import (
     splat,
     store,
     total,
+    trailing_zeros,
 )
 
 _LINES_IN_CACHE = 512  # of the right-hand matrix, in the nearest cache

@@ -267,6 +267,16 @@ def nonzero_lanes(typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def trailing_zeros(typing: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], cgutils.false_bit)
+
+    return bits(bits), emit
+
+
+@intrinsic
 def total(typing: Any, vector: Any) -> Any:
     """The sum of a vector's lanes, always in the same order."""
 

@@ -22,7 +22,7 @@ _EPSILON = 1e-8
 @inline
 def _flushed(x: Vector) -> Vector:
     """Zero in place of numbers so small that their squares are denormal, and 50 times slower."""
-    rounder = by_precision(x, 1e-8, 1e-134)  # a sum with it has no digits that small
+    rounder = by_precision(x, 1e-8, 1e-134)  # adding and subtracting it rounds tiny values to 0
     return (x + rounder) - rounder
 
 

@@ -1,4 +1,4 @@
-"""Growing rules by gradient boosting: each small tree is fitted to what the others still miss.
+"""Growing rules by gradient boosting: each small tree is fitted to what the others still residual.
 
 A node tries a few random thresholds for every input at once, as extremely randomised trees do
 (Geurts et al., 2006). That needs no sorting, and its average is smoother than the best splits.
@@ -7,10 +7,17 @@ A node tries a few random thresholds for every input at once, as extremely rando
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from neurofit.engine.jit.compile import inline, kernel, routine
-from neurofit.engine.jit.simd import lanes, load, nonzero_lanes, padded, splat, store
+from neurofit.engine.jit.simd import (
+    lanes,
+    load,
+    nonzero_lanes,
+    padded,
+    splat,
+    store,
+    trailing_zeros,
+)
 from neurofit.engine.training.epochs import mix
 
 from .rules import WALKS_AT_ONCE, Rules, add_outputs
@@ -19,7 +26,7 @@ MOST_INPUTS = 2**16  # as a node names its input in 16 bits
 _ONE_ROOT = np.zeros(1, np.uint32)
 
 
-class Recipe(NamedTuple):
+class TreeConfig(NamedTuple):
     depth: int
     rate: float
     penalty: float  # as if each rule had this many more rows, with nothing to learn
@@ -32,16 +39,14 @@ class _Work(NamedTuple):
     X: np.ndarray  # with rows padded to whole vectors
     n_inputs: int
     weights: np.ndarray
-    misses: np.ndarray  # each row's residual times its weight
+    residuals: np.ndarray  # each row's residual times its weight
     predicted: np.ndarray
-    rows: (
-        np.ndarray
-    )  # each node's rows stand together here, and those that the tree leaves out last
+    rows: np.ndarray  # each node's rows stand together here
     walks: np.ndarray  # for `add_outputs`
     spans: np.ndarray  # for each node: where its rows start and stop, and its depth
     directions: np.ndarray  # by input: 1 if the sum must rise with it, -1 if fall, or else 0
     limits: np.ndarray  # for each node: the lowest and the highest weight of the rules under it
-    above: np.ndarray  # thresholds, and the misses and the weight above them
+    above: np.ndarray  # thresholds, and the residuals and the weight above them
     gains: np.ndarray  # by input: how far its tests have lowered the squared error
     counter: np.ndarray  # of the random numbers drawn
 
@@ -54,13 +59,13 @@ class Grower:
         X: np.ndarray,
         n_training: int,
         directions: np.ndarray,
-        recipe: Recipe,
+        config: TreeConfig,
         seed: int,
     ) -> None:
-        self.n_training, self.recipe = n_training, recipe
+        self.n_training, self.config = n_training, config
         self.predicted = np.zeros(len(X))
         width = padded(X.shape[1], np.float32)
-        most_nodes = 2 ** (recipe.depth + 1)
+        most_nodes = 2 ** (config.depth + 1)
         self.work = _Work(
             np.pad(X.astype(np.float32, order="C", copy=False), [(0, 0), (0, width - X.shape[1])]),
             X.shape[1],
@@ -78,12 +83,12 @@ class Grower:
         )
         self.trees: list[Rules] = []
 
-    def add_tree(self, misses: np.ndarray, weights: np.ndarray) -> None:
-        """The misses are the loss's slopes, negated, and the weights its curvatures."""
+    def add_tree(self, residuals: np.ndarray, weights: np.ndarray) -> None:
+        """The residuals are the loss's slopes, negated, and the weights its curvatures."""
         work = self.work
-        work.misses[:], work.weights[:] = misses, weights
+        work.residuals[:], work.weights[:] = residuals, weights
         nodes = [np.zeros(len(work.spans), kind) for kind in (np.uint16, np.uint16, np.float32)]
-        n_nodes = _grow(work, self.recipe, self.n_training, _ONE_ROOT, *nodes)
+        n_nodes = _grow(work, self.config, self.n_training, _ONE_ROOT, *nodes)
         self.trees.append(Rules(_ONE_ROOT, *(one[:n_nodes] for one in nodes)))
 
 
@@ -109,57 +114,67 @@ def _any_row(work: _Work, rows: np.ndarray) -> Any:
 
 
 @inline
-def _best_weight(recipe: Recipe, miss: float, weight: float) -> float:
-    return miss / (weight + recipe.penalty)
+def _best_weight(config: TreeConfig, residual: float, weight: float) -> float:
+    return residual / (weight + config.penalty)
 
 
 @inline
 def _gain(
-    recipe: Recipe, direction: float, miss: float, weight: float, miss_above: float, above: float
+    config: TreeConfig,
+    direction: float,
+    residual: float,
+    weight: float,
+    residual_above: float,
+    above: float,
 ) -> float:
     """The fall in the squared error if the rows above and below a threshold get a rule each."""
-    if min(above, weight - above) < recipe.fewest_rows - 0.01:
+    if min(above, weight - above) < config.fewest_rows - 0.01:
         return 0.0
     if direction:
-        below = _best_weight(recipe, miss - miss_above, weight - above)
-        if direction * (_best_weight(recipe, miss_above, above) - below) < 0:
+        below = _best_weight(config, residual - residual_above, weight - above)
+        if direction * (_best_weight(config, residual_above, above) - below) < 0:
             return 0.0
     return (
-        miss_above**2 / (above + recipe.penalty)
-        + (miss - miss_above) ** 2 / (weight - above + recipe.penalty)
-        - miss**2 / (weight + recipe.penalty)
+        residual_above**2 / (above + config.penalty)
+        + (residual - residual_above) ** 2 / (weight - above + config.penalty)
+        - residual**2 / (weight + config.penalty)
     )
 
 
 @routine
-def _best_test(
-    work: _Work, recipe: Recipe, rows: np.ndarray, miss: float, weight: float
+def _best_split(
+    work: _Work, config: TreeConfig, rows: np.ndarray, residual: float, weight: float
 ) -> tuple[int, Any]:
     """An input and a threshold; the input is -1 if no test helps."""
-    X, thresholds, misses_above, weights_above = work.X, work.above[0], work.above[1], work.above[2]
+    X, thresholds, residuals_above, weights_above = (
+        work.X,
+        work.above[0],
+        work.above[1],
+        work.above[2],
+    )
     one, other = X[_any_row(work, rows)], X[_any_row(work, rows)]
     # Of many inputs, those that the node may test are a run of vectors, and the rest go unread.
     n_lines = len(thresholds) // lanes(thresholds)
-    n_read = min(n_lines, max(2, int(np.ceil(recipe.input_share * n_lines))))
+    n_read = min(n_lines, max(2, int(np.ceil(config.input_share * n_lines))))
     first_line = int(_uniform(work) * n_lines)
-    share_of_read = recipe.input_share * n_lines / n_read
+    share_of_read = config.input_share * n_lines / n_read
     best = -1
     best_gain = 0.0
-    unsplit = miss**2 / (weight + recipe.penalty)
+    unsplit = residual**2 / (weight + config.penalty)
     for line in range(first_line, first_line + n_read):
         first = line % n_lines * lanes(thresholds)
         threshold = 0.5 * (load(one, first) + load(other, first))
-        miss_above, above = splat(thresholds, 0), splat(thresholds, 0)
+        residual_above, above = splat(thresholds, 0), splat(thresholds, 0)
         for row in rows:
             is_above = load(X[row], first) > threshold
-            miss_above = miss_above + is_above * work.misses[row]
+            residual_above = residual_above + is_above * work.residuals[row]
             above = above + is_above * work.weights[row]
         store(thresholds, first, threshold)
-        store(misses_above, first, miss_above)
+        store(residuals_above, first, residual_above)
         store(weights_above, first, above)
-        miss_below, below = miss - miss_above, weight - above
-        of_above = miss_above * miss_above / (above + recipe.penalty)
-        scores = of_above + miss_below * miss_below / (below + recipe.penalty)
+        residual_below, below = residual - residual_above, weight - above
+        of_above = residual_above * residual_above / (above + config.penalty)
+        scores = of_above + residual_below * residual_below / (below + config.penalty)
         # Most inputs cannot beat the best so far, which spares them the exact gain.
         promising = nonzero_lanes(scores >= unsplit + best_gain)
         while promising:
@@ -167,7 +182,9 @@ def _best_test(
             promising &= promising - 1
             if j < work.n_inputs:
                 direction = work.directions[j]
-                gain = _gain(recipe, direction, miss, weight, misses_above[j], weights_above[j])
+                gain = _gain(
+                    config, direction, residual, weight, residuals_above[j], weights_above[j]
+                )
                 if gain > best_gain and _uniform(work) < share_of_read:
                     best, best_gain = j, gain
     best_threshold = thresholds[best]
@@ -177,15 +194,17 @@ def _best_test(
     for k in range(lanes(thresholds)):  # then a vector of further thresholds for that input
         thresholds[k] = X[_any_row(work, rows), best]
     threshold = load(thresholds, 0)
-    miss_above, above = splat(thresholds, 0), splat(thresholds, 0)
+    residual_above, above = splat(thresholds, 0), splat(thresholds, 0)
     for row in rows:
         is_above = splat(thresholds, X[row, best]) > threshold
-        miss_above = miss_above + is_above * work.misses[row]
+        residual_above = residual_above + is_above * work.residuals[row]
         above = above + is_above * work.weights[row]
-    store(misses_above, 0, miss_above)
+    store(residuals_above, 0, residual_above)
     store(weights_above, 0, above)
     for k in range(lanes(thresholds)):
-        gain = _gain(recipe, work.directions[best], miss, weight, misses_above[k], weights_above[k])
+        gain = _gain(
+            config, work.directions[best], residual, weight, residuals_above[k], weights_above[k]
+        )
         if gain > best_gain:
             best_threshold, best_gain = thresholds[k], gain
     work.gains[best] += best_gain
@@ -193,7 +212,7 @@ def _best_test(
 
 
 @routine
-def _divide(column: np.ndarray, rows: np.ndarray, threshold: Any) -> tuple[int, Any]:
+def _partition(column: np.ndarray, rows: np.ndarray, threshold: Any) -> tuple[int, Any]:
     """Move the rows up to the threshold to the front. Returns their number, and the middle of the
     gap to the others, where rounding cannot change which side a value is on."""
     n_below, low, high = 0, np.float32(-np.inf), np.float32(np.inf)
@@ -205,29 +224,36 @@ def _divide(column: np.ndarray, rows: np.ndarray, threshold: Any) -> tuple[int, 
         low = max(low, column[row])
     for row in rows[n_below:]:
         high = min(high, column[row])
-    return n_below, (low + high) / 2
+    middle = (low + high) / np.float32(2)
+    return n_below, middle if middle < high else low  # neighbouring floats have no middle
 
 
 @inline
 def _totals(work: _Work, rows: np.ndarray) -> tuple[float, float]:
-    miss, weight = 0.0, 0.0
+    residual, weight = 0.0, 0.0
     for row in rows:
-        miss, weight = miss + work.misses[row], weight + work.weights[row]
-    return miss, weight
+        residual, weight = residual + work.residuals[row], weight + work.weights[row]
+    return residual, weight
 
 
 @inline
-def _limited_weight(work: _Work, recipe: Recipe, node: int, miss: float, weight: float) -> float:
-    return min(max(_best_weight(recipe, miss, weight), work.limits[node, 0]), work.limits[node, 1])
+def _limited_weight(
+    work: _Work, config: TreeConfig, node: int, residual: float, weight: float
+) -> float:
+    return min(
+        max(_best_weight(config, residual, weight), work.limits[node, 0]), work.limits[node, 1]
+    )
 
 
 @routine
-def _order_children(work: _Work, recipe: Recipe, node: int, child: int, direction: float) -> None:
+def _order_children(
+    work: _Work, config: TreeConfig, node: int, child: int, direction: float
+) -> None:
     """One weight parts all the rules below a threshold from all those above it."""
     middle = 0.0
     for own in (child, child + 1):
-        miss, weight = _totals(work, work.rows[work.spans[own, 0] : work.spans[own, 1]])
-        middle += _limited_weight(work, recipe, node, miss, weight) / 2
+        residual, weight = _totals(work, work.rows[work.spans[own, 0] : work.spans[own, 1]])
+        middle += _limited_weight(work, config, node, residual, weight) / 2
     lower, higher = (child, child + 1) if direction > 0 else (child + 1, child)
     work.limits[lower, 1] = work.limits[higher, 0] = middle
 
@@ -235,7 +261,7 @@ def _order_children(work: _Work, recipe: Recipe, node: int, child: int, directio
 @kernel
 def _grow(
     work: _Work,
-    recipe: Recipe,
+    config: TreeConfig,
     n_training: int,
     root: np.ndarray,
     inputs: np.ndarray,
@@ -244,19 +270,19 @@ def _grow(
 ) -> int:
     """Fill in one tree, add it to the predictions, and return its number of nodes."""
     spans, limits, n_rows = work.spans, work.limits, 0
-    for row in range(len(work.rows)):
+    for row in range(len(work.rows)):  # sampled rows fill from the front, the others from the back
         work.rows[n_rows] = work.rows[len(work.rows) - 1 - (row - n_rows)] = row
-        n_rows += (row < n_training) & (_uniform(work) < recipe.row_share)
+        n_rows += (row < n_training) & (_uniform(work) < config.row_share)
     spans[0, 0], spans[0, 1], spans[0, 2] = 0, n_rows, 0
     node, n_nodes = 0, 1
     while node < n_nodes:
         start, stop, depth = spans[node, 0], spans[node, 1], spans[node, 2]
         rows = work.rows[start:stop]
-        miss, weight = _totals(work, rows)
-        values[node] = recipe.rate * _limited_weight(work, recipe, node, miss, weight)
-        if depth < recipe.depth and len(rows) >= 2 * recipe.fewest_rows:
-            tested, threshold = _best_test(work, recipe, rows, miss, weight)
-            n_below, middle = _divide(work.X[:, max(tested, 0)], rows, threshold)
+        residual, weight = _totals(work, rows)
+        values[node] = config.rate * _limited_weight(work, config, node, residual, weight)
+        if depth < config.depth and len(rows) >= 2 * config.fewest_rows:
+            tested, threshold = _best_split(work, config, rows, residual, weight)
+            n_below, middle = _partition(work.X[:, max(tested, 0)], rows, threshold)
             if tested >= 0 and 0 < n_below < len(rows):
                 inputs[node], steps[node], values[node] = tested, n_nodes - node, middle
                 for edges in ((start, start + n_below), (start + n_below, stop)):
@@ -265,7 +291,7 @@ def _grow(
                     limits[n_nodes, 0], limits[n_nodes, 1] = limits[node, 0], limits[node, 1]
                     n_nodes += 1
                 if work.directions[tested] != 0:
-                    _order_children(work, recipe, node, n_nodes - 2, work.directions[tested])
+                    _order_children(work, config, node, n_nodes - 2, work.directions[tested])
         if not steps[node]:
             for row in rows:
                 work.predicted[row] += values[node]

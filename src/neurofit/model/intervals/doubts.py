@@ -57,7 +57,7 @@ class LaterTime:
         return np.where(ahead > 0, np.maximum(1, ahead / self.horizon), 0)
 
 
-def for_few(n_draws: float) -> float:
+def small_sample_factor(n_draws: float) -> float:
     """The factor on a size that was measured on so few groups or periods: about Student's t
     over z, at the 90% level."""
     return 1 + 1.2 / max(n_draws, 1)

@@ -189,9 +189,11 @@ def _check_rules(team: RuleTeam, model: Model) -> None:
     require(labels["operation"] == SLOT, what)
     for member in team.members:
         rules, n_nodes = member.rules, len(member.rules.values)
-        for means, label in zip(member.label_means, labels, strict=True):
+        for means, label, first in zip(
+            member.label_means, labels, team.members[0].label_means, strict=True
+        ):
             slots = pool[label["start"] :][: label["length"]]
-            _require_numbers([means], (len(means),), what)
+            _require_numbers([means], (len(first),), what)
             require((slots >= 0) & (slots < len(means)), what)
         _require_numbers([rules.values], (n_nodes,), what)
         require(rules.values.dtype == np.float32 and np.isfinite(member.start), what)

@@ -185,13 +185,13 @@ def _may_be_numbers(cells: DistinctCells) -> bool:
 
 
 def _are_mostly_amounts(cells: DistinctCells) -> bool:
-    is_number = cells.numbers["point"].fill_null(cells.numbers["comma"]).is_not_null().to_numpy()
+    is_number = cells.numbers["either"].is_not_null().to_numpy()
     return cells.are_mostly(is_number) and not are_codes(cells.text)
 
 
 def _require_one_unit(cells: DistinctCells, read: Cells, column: Column) -> None:
     """A target cannot fall back to text, and leaving out one unit's rows would bias it."""
-    if cells.counts[is_foreign := read.doubts[OTHER_UNIT]].sum() > max(
+    if cells.counts[is_foreign := read.misfits[OTHER_UNIT]].sum() > max(
         1, 0.02 * cells.counts.sum()
     ):
         raise NeurofitError(

@@ -18,10 +18,10 @@ _MANY_VALUES, _STRAY_SHARE_AMONG_MANY, _FEW_WORDS = 20, 0.2, 5
 
 
 class Cells(NamedTuple):
-    """A column's values. Each doubt is a note, with {} for the column's name, and its cells."""
+    """A column's values. Each misfit is a note, with {} for the column's name, and its cells."""
 
     values: np.ndarray
-    doubts: Mapping[str, np.ndarray] = {}
+    misfits: Mapping[str, np.ndarray] = {}
 
 
 class DistinctCells:
@@ -64,8 +64,8 @@ class DistinctCells:
             by_spelling[:-1][self._is_filled] = own
             return by_spelling[self.of_row]
 
-        doubts = {note: spread(own, False) for note, own in cells.doubts.items() if own.any()}
-        return Cells(spread(cells.values, np.nan), doubts)
+        misfits = {note: spread(own, False) for note, own in cells.misfits.items() if own.any()}
+        return Cells(spread(cells.values, np.nan), misfits)
 
     def are_mostly(self, is_read: np.ndarray) -> bool:
         """Whether the cells that were not read are mere strays among those that were."""

@@ -68,7 +68,7 @@ class Locale:
         marks = {
             mark
             for numbers in readings
-            if 2 * numbers["point"].fill_null(numbers["comma"]).count() > numbers.height
+            if 2 * numbers["either"].count() > numbers.height
             for mark in proven_marks(numbers)
         }
         return marks.pop() if len(marks) == 1 else None

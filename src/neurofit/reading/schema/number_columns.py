@@ -40,7 +40,7 @@ _HOUR_WORDS = {"h", "hrs", "hour", "hours"}
 
 class _Meaning(NamedTuple):
     factor: float = 1.0
-    doubt: str = ""
+    misfit: str = ""
     is_percent: bool = False
 
 
@@ -53,9 +53,9 @@ def infer_number(
     if are_few and not is_wanted and _FLATS.fullmatch(" ".join(cells.text)):
         return None
     column = _with_unit(cells, blank)
-    doubts = _read(cells, column, cells.numbers["point"].fill_null(cells.numbers["comma"])).doubts
-    is_read = ~(doubts[NOT_A_NUMBER] | doubts[OTHER_UNIT])
-    n_foreign = cells.counts[doubts[OTHER_UNIT]].sum()
+    misfits = _read(cells, column, cells.numbers["either"]).misfits
+    is_read = ~(misfits[NOT_A_NUMBER] | misfits[OTHER_UNIT])
+    n_foreign = cells.counts[misfits[OTHER_UNIT]].sum()
     mixes_units = n_foreign > (_RARE * cells.counts.sum() if len(cells.text) > _FEW_VALUES else 0)
     if not (is_read.any() if is_wanted else cells.are_mostly(is_read) and not mixes_units):
         return None
@@ -64,7 +64,7 @@ def infer_number(
         decimal=_infer_mark(cells, locale),
         separator=locale.sheet.separator,
         has_strays=not is_read.all(),
-        has_limits=bool(doubts[LIMIT].any()),
+        has_limits=bool(misfits[LIMIT].any()),
     )
     # Where some cells have a % sign, only those show the usual size.
     is_typical = (cells.numbers["ending"].str.strip_chars() == "%").to_numpy() == (
@@ -85,11 +85,11 @@ def with_sizes(column: Column, values: np.ndarray) -> Column:
 
 def read_numbers(cells: DistinctCells, column: Column, locale: Locale) -> Cells:
     strays = _strays(cells, column, locale)
-    values, doubts = _read(cells, column, _digits(cells, column, locale, strays))
-    doubts = {**doubts, OTHER_NOTATION: strays}
+    values, misfits = _read(cells, column, _digits(cells, column, locale, strays))
+    misfits = {**misfits, OTHER_NOTATION: strays}
     if locale.sheet.is_workbook:  # Excel holds 5% as 0.05, so there a fraction is no surprise
-        return Cells(values, {note: own for note, own in doubts.items() if note != FRACTION})
-    return Cells(values, doubts)
+        return Cells(values, {note: own for note, own in misfits.items() if note != FRACTION})
+    return Cells(values, misfits)
 
 
 def seconds_in_unit(column: Column) -> float:
@@ -102,8 +102,8 @@ def _read(cells: DistinctCells, column: Column, digits: pl.Series) -> Cells:
     distinct = endings.unique()
     meanings = [_meaning(column, *one.split("|")) for one in distinct]
     of_cell = endings.cast(pl.Enum(distinct)).to_physical().to_numpy()
-    factor, doubt, is_percent = (np.array([one[j] for one in meanings])[of_cell] for j in range(3))
-    values = np.where(doubt == OTHER_UNIT, np.nan, digits.to_numpy() * factor)
+    factor, misfit, is_percent = (np.array([one[j] for one in meanings])[of_cell] for j in range(3))
+    values = np.where(misfit == OTHER_UNIT, np.nan, digits.to_numpy() * factor)
     is_amount = digits.is_not_null().to_numpy()
 
     has_time_unit = column.unit.lower() in SECONDS_IN
@@ -124,14 +124,14 @@ def _read(cells: DistinctCells, column: Column, digits: pl.Series) -> Cells:
         values = np.where(is_percent, values / 100, values)
 
     is_missing = np.isnan(values)
-    doubts = {
+    misfits = {
         NOT_A_NUMBER: is_missing & ~is_amount,
         OTHER_UNIT: is_missing & is_amount,
-        NEW_UNIT: ~is_missing & (doubt == NEW_UNIT),
+        NEW_UNIT: ~is_missing & (misfit == NEW_UNIT),
         LIMIT: ~is_missing & cells.numbers["is_limit"].to_numpy(),
         FRACTION: is_fraction,
     }
-    return Cells(values, doubts)
+    return Cells(values, misfits)
 
 
 def _meaning(column: Column, currency: str, ending: str) -> _Meaning:
@@ -153,9 +153,7 @@ def _meaning(column: Column, currency: str, ending: str) -> _Meaning:
 
 
 def _with_unit(cells: DistinctCells, column: Column) -> Column:
-    numbers = cells.numbers.with_columns(rows=cells.counts).filter(
-        pl.col("point").is_not_null() | pl.col("comma").is_not_null()
-    )
+    numbers = cells.numbers.with_columns(rows=cells.counts).filter(pl.col("either").is_not_null())
     uses = (
         numbers.group_by("currency", "ending", maintain_order=True).agg(pl.col("rows").sum()).rows()
     )
@@ -260,7 +258,7 @@ def _strays(cells: DistinctCells, column: Column, locale: Locale) -> np.ndarray:
     )
     if locale.options.decimal or not is_alike:
         return none
-    is_number = cells.numbers["point"].fill_null(cells.numbers["comma"]).is_not_null()
+    is_number = cells.numbers["either"].is_not_null()
     is_foreign = (is_number & cells.numbers[column.decimal or "point"].is_null()).to_numpy()
     return none if shows_another_locale(is_foreign) else is_foreign
 

@@ -18,7 +18,7 @@ _THOUSANDS_OR_DECIMAL = r"^\s*[-+]?[1-9][0-9]{0,2}(\.[0-9]{3})?\s*$"
 
 def as_numbers(text: pl.Series) -> pl.DataFrame:
     """Each cell's value with a decimal `point` and with a decimal `comma`, null where it cannot
-    be read that way; the `currency` before it, its `ending`, and whether it `is_limit`."""
+    be read that way, and `either`; the `currency` before it, its `ending`, and if it `is_limit`."""
     tidy = (
         text.str.normalize("NFKC")
         .str.strip_chars()
@@ -49,7 +49,7 @@ def as_numbers(text: pl.Series) -> pl.DataFrame:
         point=value(".", ","),
         comma=value(",", "."),
         is_limit=pl.col("limit").is_not_null(),
-    )
+    ).with_columns(either=pl.coalesce("point", "comma"))
 
 
 def plain_numbers(text: pl.Series) -> pl.Series | None:

@@ -11,12 +11,12 @@ from neurofit.tables.table import Table
 
 from .groups import residual_ranks
 
-_CODE_WORDS = re.compile(
-    r"id|code|zip|zipcode|postcode|postal|plz|fips|store|shop|branch|outlet|site|station|plant|"
-    r"dept|department|region|district|county|city|product|item|sku|customer|vendor|supplier|"
-    r"category|class|type|team|school|clinic"
+_CODE_WORDS = re.compile(r"id|code|zip|zipcode|postcode|postal|plz|fips|sku")
+_NUMBERED_THINGS = re.compile(
+    r"store|shop|branch|outlet|site|station|plant|dept|department|region|district|county|city|"
+    r"product|item|customer|vendor|supplier|category|class|type|team|school|clinic"
 )
-_NUMBER_WORDS = re.compile(r"no|nr|nbr|num|number|key|index|idx|ref|name|\d+")
+_SUFFIXES = re.compile(r"no|nr|nbr|num|number|key|index|idx|ref|name|cd|fk|sk|[a-z]|\d+")
 _TIME_WORDS = {"year", "quarter", "month", "week", "day", "date", "hour", "time", "period"}
 _SAMPLE_ROWS, _MOST_COLUMNS = 20_000, 200
 _FEWEST_CODES, _FEWEST_NAMED_CODES, _ROWS_PER_CODE = 10, 4, 1.25
@@ -57,9 +57,10 @@ def find_codes(table: Table, y: np.ndarray, only_plain: bool) -> dict[int, bool]
 
 
 def _names_a_code(words: list[str]) -> bool:
-    """As "store" and "store no" do, and "city mpg" and "store area" do not."""
-    subject = [word for word in words if not _NUMBER_WORDS.fullmatch(word)]
-    return bool(subject and _CODE_WORDS.fullmatch(subject[-1]))
+    """As "store no" and "id cliente" do, and "city mpg" and "store area" do not."""
+    subject = [word for word in words if not _SUFFIXES.fullmatch(word)]
+    is_code = any(map(_CODE_WORDS.fullmatch, subject[-2:]))
+    return is_code or any(map(_NUMBERED_THINGS.fullmatch, subject[-1:]))
 
 
 def _jumps(codes: np.ndarray, residuals: np.ndarray, is_named: bool) -> float:

@@ -5,6 +5,7 @@ import numpy as np
 from neurofit.tables.column import CATEGORICAL, DATE, NUMBER
 from neurofit.tables.names import words_in
 from neurofit.tables.splits import fingerprints, sample_rows
+from neurofit.tables.statistics import ridge_residuals
 from neurofit.tables.table import Table
 
 _SAMPLE_ROWS, _SAMPLE_CELLS, _MOST_COLUMNS = 10_000, 200_000, 100
@@ -87,8 +88,7 @@ def residual_ranks(table: Table, values: np.ndarray, y: np.ndarray) -> np.ndarra
     """Of a line through the numbers, with mean 0 and variance 1."""
     X = values[:, [column.kind in (NUMBER, DATE) for column in table.columns]]
     ranks = np.column_stack([_ranks(x) for x in (y, *X.T[: min(_MOST_COLUMNS, len(y) // 50)])])
-    y, X = ranks[:, 0], ranks[:, 1:]
-    return _ranks(y - X @ np.linalg.solve(X.T @ X + np.eye(X.shape[1]), X.T @ y))
+    return _ranks(ridge_residuals(ranks[:, 1:], ranks[:, 0]))
 
 
 def _ranks(x: np.ndarray) -> np.ndarray:

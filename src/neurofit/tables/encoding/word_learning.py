@@ -9,7 +9,7 @@ from neurofit.engine.least_squares.sparse import sparse_ridge
 from neurofit.engine.parallel.threads import in_parallel
 from neurofit.tables.column import DATE, NUMBER
 from neurofit.tables.splits import sample_rows
-from neurofit.tables.statistics import summarise
+from neurofit.tables.statistics import ridge_residuals, summarise
 from neurofit.tables.table import Table
 
 from .ngrams import look_up, ngram_keys, words_of
@@ -59,8 +59,7 @@ def _unexplained(table: Table, y: np.ndarray) -> np.ndarray:
         elif len(column.levels) <= _FEW_LEVELS and not column.has_words:
             inputs += [x == code for code in range(len(column.levels))]
     X = _standardised(np.column_stack(inputs[: min(_MOST_OTHER_INPUTS, 1 + len(y) // 10)]))
-    X = X.clip(-4, 4)
-    return y - X @ np.linalg.solve(X.T @ X + np.eye(X.shape[1]), X.T @ y)
+    return ridge_residuals(X.clip(-4, 4), y)
 
 
 def _fitted(

@@ -12,14 +12,14 @@ _PAST_PER_TESTED = 1.5  # how much time is shown before the first origin
 
 
 @dataclass(frozen=True)
-class Course:
+class ForecastCurves:
     series: int | None  # None for the total
     times: np.ndarray
     actual: np.ndarray
     forecasts: list[np.ndarray]  # from each of some origins; NaN at the times that it has none for
 
 
-def courses(test: Backtest) -> list[Course]:
+def forecast_curves(test: Backtest) -> list[ForecastCurves]:
     """Of the total of the tested series, and of the largest of them."""
     past, n_periods = test.past, test.past.values.shape[1]
     first = max(0, test.origins[0] - int(_PAST_PER_TESTED * (n_periods - test.origins[0])))
@@ -38,18 +38,18 @@ def courses(test: Backtest) -> list[Course]:
             grid[forecasts.series, forecasts.origins + forecasts.ahead] = own
             grids.append(grid)
 
-    def course(series: int | None) -> Course:
+    def of_series(series: int | None) -> ForecastCurves:
         rows = tested if series is None else [series]
 
         def total(grid: np.ndarray) -> np.ndarray:
             own = grid[rows, first:]
             return np.where(np.isnan(own).all(axis=0), np.nan, np.nansum(own, axis=0))
 
-        return Course(series, times, total(past.values), list(map(total, grids)))
+        return ForecastCurves(series, times, total(past.values), list(map(total, grids)))
 
     sizes = np.nansum(np.abs(past.values[tested, first:]), axis=1)
     largest = tested[np.argsort(-sizes, kind="stable")[: _LARGEST_SERIES * (len(tested) > 1)]]
-    return [course(None), *map(course, largest)]
+    return [of_series(None), *map(of_series, largest)]
 
 
 def errors_by_distance(test: Backtest) -> tuple[np.ndarray, dict[str, np.ndarray]]:
