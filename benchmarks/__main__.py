@@ -7,8 +7,8 @@ from importlib import import_module
 from .timing import HEADING
 
 SPEED = ("mlp", "neuron", "prediction", "process", "waits")
-OTHERS = ("growth", "accuracy", "wide", "weak_spots", "dated", "honesty", "other_tables")
-OTHERS += ("monotone", "explanation", "claims", "scale")
+OTHERS = ("growth", "features", "accuracy", "wide", "weak_spots", "dated", "honesty")
+OTHERS += ("other_tables", "monotone", "explanation", "claims", "scale")
 
 
 def main() -> None:

@@ -193,7 +193,7 @@ def test_the_worst_misses_are_named(random, tmp_path):
         {"name": [f"house-{i}" for i in range(50)], "x": x, "y": x + (np.arange(50) == 7)}
     )
     study(rows, "y", model="neuron").report(tmp_path / "page.html")
-    assert "row 7: house-7" in (tmp_path / "page.html").read_text()
+    assert "row 7, name: house-7" in (tmp_path / "page.html").read_text()
 
 
 def test_the_size_of_an_id_moves_no_prediction():

@@ -156,3 +156,10 @@ def test_intervals_of_a_power_law_grow_with_the_prediction(n_rows, random):
     ends = pd.DataFrame({"x": [1.5, 8.5]})
     ratios = law.predict_interval(ends) / law.predict(ends)[:, np.newaxis]
     assert_allclose(ratios, [[0.7, 1.37]] * 2, atol=0.3)
+
+
+def test_a_time_course_is_tested_over_its_whole_range(random):
+    minutes = np.arange(0, 60, 2.0)
+    conc = 80 * np.exp(-minutes / 20) * random.lognormal(0, 0.03, 30)
+    result = study(pd.DataFrame({"minutes": minutes, "conc": conc}), "conc", effort="fast")
+    assert result.to_dict()["measured"]["rows"] == 30

@@ -96,3 +96,17 @@ def test_the_command(model, command):
         assert "square metres" in command("predict m moved.csv", streaming).err
     with pytest.warns(UserWarning, match="square metres"):
         load("m").predict_frame(moved)
+
+
+def test_labels_with_unknown_words_are_drift_though_new_labels_are_usual(random):
+    woods, kinds = ["oak", "pine", "teak", "ash"], ["table", "chair", "bed", "shelf"]
+
+    def furniture(numbers):
+        wood, kind = numbers % 4, numbers // 4 % 4
+        names = [f"{woods[w]} {kinds[k]} {n}" for w, k, n in zip(wood, kind, numbers, strict=True)]
+        return pd.DataFrame({"name": names}), 10 * wood + 30 * kind + 5 * np.sin(numbers**2)
+
+    model = NeuronRegressor().fit(*furniture(random.integers(300, size=900)))
+    new = furniture(np.arange(1000, 1100))[0]
+    assert "no word" not in str(model.drift(new))
+    assert "no word that training had in 100%" in model.drift(new.assign(name="stol"))[0].message

@@ -74,8 +74,8 @@ def no_better_than_baseline(measurement: Measurement) -> list[Finding]:
     return [
         Finding(
             "no_better_than_mean",
-            f"On held-out rows, {quote(name)} is predicted no better than by always guessing "
-            f"its {measurement.objective.baseline}.",
+            f"On held-out rows, {quote(name)} is not predicted clearly better than by always "
+            f"guessing its {measurement.objective.baseline}.",
             (name,),
         )
         for target, name in enumerate(measurement.test.data.target_names)

@@ -73,10 +73,11 @@ def run_study(
     settings = candidates[-1]
     if len(candidates) > 1 and not settings.objective().link:  # a huge claim is no slip
         table = without_gross_targets(table)
-    backtest = None
-    if not is_curve(table.data, candidates[0]):
-        first = callbacks.between(0, _BACKTEST_SHARE)
-        backtest = run_backtest(table.data, settings, first, test_share)
+    if is_curve(table.data, candidates[0]):
+        return _study_of_rows(
+            table, candidates, callbacks, test_share, test, validation, is_swept=True
+        )
+    backtest = run_backtest(table.data, settings, callbacks.between(0, _BACKTEST_SHARE), test_share)
     if backtest is None:
         return _study_of_rows(table, candidates, callbacks, test_share, test, validation)
     rest = callbacks.between(_BACKTEST_SHARE, 1 - _BACKTEST_SHARE)
@@ -121,12 +122,15 @@ def _study_of_rows(
     test_share: float | None,
     test: Dataset | None,
     validation: Dataset | None,
+    is_swept: bool = False,
 ) -> Study:
+    """If the table `is_swept` along a curve, its order alone is no reason to test on its end."""
     data = table.data
     candidates = candidates[:1] if len(data) < FEWEST_ROWS else candidates
     structures = find_structures(data, candidates[-1])
     shifts = measure_shifts(data, structures, candidates[-1])
-    under = cautious_structure(structures, shifts)
+    reasons = [one for one in structures if not (is_swept and isinstance(one, Time))]
+    under = cautious_structure(reasons, shifts)
     arranged = data.changed(under.applied) if under else data
     splitter = splitter_for_tests(arranged, candidates[0])
     group_names = under.names or [table.roles.group or ""] if isinstance(under, Groups) else ()

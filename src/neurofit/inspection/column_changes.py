@@ -23,6 +23,7 @@ from .unit_changes import guess_unit
 _CHANCE = 0.01  # of a false finding from one kind of test, over all the columns
 # Shares of the rows that must have moved:
 _LEAST_SHIFT, _LEAST_TEXT_SHIFT, _LEAST_UNKNOWN, _LEAST_WILD = 0.1, 0.2, 0.05, 0.002
+_LEAST_UNKNOWN_WORDS, _FEWEST_ROWS_FOR_WORDS = 0.4, 20
 _COMMON_LABEL = 0.01
 _FURTHEST = 10  # times training's span; a time beyond that is a mistake
 _FOLLOWS_TIME, _IS_TIME = 0.15, 0.97  # shares of a column's variance
@@ -45,7 +46,7 @@ class DriftTests:
         self.values = comparable_values(table, model.encoder)
         self.places = [j for j, one in enumerate(model.encoder.columns) if one.kind != UNUSED]
         self.codes = {one.source: one for one in model.encoder.codes if one.is_plain}
-        self.surprise = np.log(2 * len(self.places) / _CHANCE)
+        self.least_evidence = np.log(2 * len(self.places) / _CHANCE)
         # Rows of one group are worth about one row.
         self.n_before = self.summary.n_draws
         self.n_now = max(1, len(table) / self.summary.rows_per_draw)
@@ -60,7 +61,7 @@ class DriftTests:
         for place in self.places:
             found = [self._blanks(place), self._wild_values(place)]
             if self.table.columns[place].kind == CATEGORICAL:
-                found += [self._new_labels(place), self._mix(place)]
+                found += [self._new_words(place), self._new_labels(place), self._mix(place)]
             else:
                 found.append(
                     self._new_codes(place) if place in self.codes else self._distribution(place)
@@ -100,7 +101,7 @@ class DriftTests:
 
     def _differs(self, before: float, now: float, least: float = _LEAST_UNKNOWN) -> bool:
         evidence = self._evidence(np.array([before, 1 - before]), np.array([now, 1 - now]))
-        return bool(abs(now - before) >= least and evidence > self.surprise)
+        return bool(abs(now - before) >= least and evidence > self.least_evidence)
 
     def _redrawn(self, place: int, rows: np.ndarray) -> np.ndarray:
         """The column, with values like those of training in these rows."""
@@ -137,6 +138,23 @@ class DriftTests:
         most_expected = min(1, len(self.codes[place].known) / self.model.n_rows)
         return self._unknown(place, is_new, most_expected, "code")
 
+    def _new_words(self, place: int) -> Change | None:
+        """New labels may be expected, but their words are what the model goes by."""
+        words = next((one for one in self.model.encoder.words if one.source == place), None)
+        if words is None or len(self.table) < _FEWEST_ROWS_FOR_WORDS:
+            return None
+        codes = self.table.values[:, place]
+        is_new = codes < 0
+        is_new[is_new] = words.are_all_new(self.table, codes[is_new])
+        if (now := float(is_new.mean())) < _LEAST_UNKNOWN_WORDS:
+            return None
+        levels = np.arange(len(self.table.columns[place].levels))
+        size = now - float(words.are_all_new(self.table, levels).mean())
+        if size < _LEAST_UNKNOWN_WORDS:
+            return None
+        described = f"has no word that training had in {now:.0%} of the rows"
+        return Change(place, size, described, self._redrawn(place, is_new))
+
     def _new_labels(self, place: int) -> Change | None:
         counts, codes = self.summary.level_counts[place], self.table.values[:, place]
         present = 1 - self.summary.blank_shares[place]
@@ -170,7 +188,7 @@ class DriftTests:
         before, now = (np.r_[one, max(0, 1 - one.sum())] for one in shares)
         size, freedom = np.abs(now - before).sum() / 2, len(common)
         # The tail of chi-squared, as Laurent and Massart (2000) bound it.
-        by_chance = freedom / 2 + np.sqrt(freedom * self.surprise) + self.surprise
+        by_chance = freedom / 2 + np.sqrt(freedom * self.least_evidence) + self.least_evidence
         if size < _LEAST_SHIFT or self._evidence(before, now, n_present / len(codes)) < by_chance:
             return None
         most = int(np.abs(now - before)[:-1].argmax())
@@ -195,7 +213,7 @@ class DriftTests:
         evidence = self._evidence(
             np.array([before, 1 - before]), np.array([now, 1 - now]), len(ordered) / len(x)
         )
-        size = np.max(gaps, where=evidence > self.surprise, initial=0)
+        size = np.max(gaps, where=evidence > self.least_evidence, initial=0)
         if (
             size < (_LEAST_TEXT_SHIFT if column.kind == TEXT else _LEAST_SHIFT)
             or place in self.later_places

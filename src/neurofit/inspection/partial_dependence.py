@@ -14,7 +14,7 @@ from .evidence import Evidence
 from .related_columns import related_columns
 from .word_effects import word_effects
 
-_EFFECT_ROWS, _EFFECT_POINTS, _EFFECT_LABELS = 150, 20, 12
+_EFFECT_ROWS, _EFFECT_POINTS, _EFFECT_LABELS = 150, 20, 50
 
 
 @dataclass(frozen=True)

@@ -41,8 +41,8 @@ def word_effects(evidence: Evidence, place: int) -> tuple[np.ndarray, np.ndarray
     without = predicted([" ".join(w for w in cells[row] if w != common[k]) for k, row in trials])
     n_trials, rises = np.bincount(of_trial), whole - without
     effects = np.bincount(of_trial, rises) / n_trials
-    scatter = np.sqrt(np.bincount(of_trial, (rises - effects[of_trial]) ** 2) / (n_trials - 1))
-    sure = np.abs(effects) - scatter / np.sqrt(n_trials)
+    deviation = np.sqrt(np.bincount(of_trial, (rises - effects[of_trial]) ** 2) / (n_trials - 1))
+    sure = np.abs(effects) - deviation / np.sqrt(n_trials)
     shown = np.argsort(-sure)[:_WORDS_SHOWN]
     shown = shown[sure[shown] > _LEAST_EFFECT * max(sure.max(), 0)]
     return np.array(common)[shown], effects[shown]

@@ -6,7 +6,9 @@ from neurofit.reading.values.units import Unit
 from neurofit.tables.column import CATEGORICAL, DATE, Column
 from neurofit.tables.encoding.calendar import as_moments
 from neurofit.tables.table import Table
-from neurofit.wording import figure
+from neurofit.wording import figure, shortened
+
+_LONGEST_CELL = 40
 
 
 def amount(value: float, column: Column, digits: int = 4) -> str:
@@ -23,7 +25,7 @@ def cell_text(column: Column, value: float, is_id: bool = False) -> str:
     if np.isnan(value):
         return ""
     if column.kind == CATEGORICAL:
-        return column.levels[int(value)][:40] if value >= 0 else "(new)"
+        return shortened(column.levels[int(value)], _LONGEST_CELL) if value >= 0 else "(new)"
     if column.kind == DATE:
         return str(as_moments(np.array(value))).replace("T", " ").removesuffix(" 00:00:00")
     is_year = not column.unit and value % 1 == 0 and (abs(value) < 10_000 or is_id)
@@ -32,7 +34,9 @@ def cell_text(column: Column, value: float, is_id: bool = False) -> str:
 
 def cell_texts(table: Table, row: int) -> list[str]:
     return [
-        table.cells(place, value[np.newaxis])[0][:24] if one.has_words else cell_text(one, value)
+        shortened(table.cells(place, value[np.newaxis])[0], _LONGEST_CELL)
+        if one.has_words
+        else cell_text(one, value)
         for place, (one, value) in enumerate(zip(table.columns, table.values[row], strict=True))
     ]
 

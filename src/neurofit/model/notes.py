@@ -16,6 +16,7 @@ from .model import Model
 Misfits = Mapping[str, Mapping[str, np.ndarray]]  # by column: the reader's notes, and their rows
 
 _MARGIN = 0.25  # of a column's range in training
+_ROUNDING = 1e-6  # of a target's spread
 
 
 class Answers(NamedTuple):
@@ -147,7 +148,7 @@ def _on_terms(model: Model, table: Table) -> Iterator[tuple[str, np.ndarray]]:
 
 def _on_predictions(model: Model, predicted: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
     for name, lowest, own in zip(model.target.names, model.target.lowest, predicted.T, strict=True):
-        if lowest >= 0 and (rows := own < -_MARGIN * model.target.spread.min()).any():
+        if lowest >= 0 and (rows := own < -_ROUNDING * model.target.spread.min()).any():
             yield f"below 0, which {name} never was", rows
 
 

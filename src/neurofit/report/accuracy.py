@@ -58,7 +58,7 @@ def coverage(
     held = np.array([evidence.coverage(level) for level in LEVELS])
     ax.plot([0.45, 1], [0.45, 1], color=GREY, linewidth=1)
     ax.plot(LEVELS, held, "o-", color=BLUE)
-    for level, share in zip(LEVELS, held, strict=True):
+    for level, share in zip(LEVELS[:-1], held, strict=False):  # the last would cover its neighbour
         ax.annotate(f"{share:.0%}", (level, share), (-4, 5), textcoords="offset points", ha="right")
     ax.set(xlabel="promised by the interval", ylabel="rows within it")
     for axis in (ax.xaxis, ax.yaxis):

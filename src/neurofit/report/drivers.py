@@ -11,6 +11,8 @@ from neurofit.inspection.partial_dependence import Effect
 
 from .canvas import BLUE, ORANGE, Target, axes, evidence_of, label_axes, name_rows, plain
 
+_LABELS_AT_EACH_END = 7
+
 
 def importance(
     model: Any,
@@ -52,11 +54,15 @@ def effect(
         ax.set_ylabel(f"words in {plain(found.column, 22)}")
     elif found.values.dtype.kind == "U":
         order = np.argsort(-found.predictions, kind="stable")
+        name = plain(found.column, 28)
+        if len(order) > 2 * _LABELS_AT_EACH_END:
+            name += f"\n(highest and lowest of {len(order)})"
+            order = np.r_[order[:_LABELS_AT_EACH_END], order[-_LABELS_AT_EACH_END:]]
         ax.plot(found.predictions[order], range(len(order)), "o", color=BLUE)
         name_rows(ax, [plain(label, 20) for label in found.values[order]])
         ax.grid(axis="y", alpha=0.3)
         label_axes(ax, outcome, None)
-        ax.set_ylabel(plain(found.column, 28))
+        ax.set_ylabel(name)
     else:
         ax.plot(
             found.values,

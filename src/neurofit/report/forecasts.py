@@ -42,4 +42,4 @@ def by_distance(
         ax.plot(distances, own, color=colour, marker="o", markersize=3, label=name)
     ax.set_ylim(bottom=0)
     label_axes(ax, f"{periods.name}s ahead", "typical error")
-    ax.legend(frameon=False)
+    ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), labelspacing=0.2)

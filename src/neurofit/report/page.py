@@ -11,13 +11,14 @@ import numpy as np
 from neurofit.evaluation import summary as verdict
 from neurofit.evaluation.forecasts.backtest import Backtest
 from neurofit.evaluation.study import Study
+from neurofit.inspection.evidence import Evidence
 from neurofit.inspection.forecast_curves import errors_by_distance, forecast_curves
 from neurofit.inspection.overview import Overview
 from neurofit.model import summary
 from neurofit.model.amounts import amount, cell_text, cell_texts
 from neurofit.model.equation_text import equation_notes, equations
 from neurofit.tables.column import DATE, NUMBER, TEXT
-from neurofit.wording import count, listing, printable
+from neurofit.wording import count, listing, printable, shortened
 
 from .accuracy import calibration, coverage, lift, predicted_vs_actual, residuals
 from .canvas import offscreen, rendered
@@ -146,12 +147,17 @@ def _about_target(study: Study, seen: Overview) -> dict[str, Any]:
         "importance": _picture(partial(importance, seen.ranking)),
         "drivers": listing(seen.drivers),
         "groups": [listing(one.columns, 8) for one in seen.ranking[:12] if len(one.columns) > 1],
-        "curve": _picture(partial(fit, evidence)) if len(evidence.drawable_inputs) == 1 else None,
+        "curve": _curve(study, evidence.target) if len(evidence.drawable_inputs) == 1 else None,
         "effects": [
             (one.column, listing(one.moved_along), _picture(partial(effect, one)))
             for one in seen.effects
         ],
     }
+
+
+def _curve(study: Study, target: int) -> Any:
+    """The saved model, through the rows that it learned from and not only the tested ones."""
+    return _picture(partial(fit, Evidence.of_model(study.model, study.data).about(target)))
 
 
 def _worst_rows(study: Study, target: int, drivers: list[str]) -> list[list[str]]:
@@ -169,7 +175,8 @@ def _worst_rows(study: Study, target: int, drivers: list[str]) -> list[list[str]
         is_own = measurement.test.is_from_table
         place = study.table.place_of(test.places[row]) if is_own else f"test row {row + 1}"
         if is_own and names:
-            place += f": {cell_text(names.column, names.of(test.places[row]), is_id=True)}"
+            name = cell_text(names.column, names.of(test.places[row]), is_id=True)
+            place += f", {shortened(names.column.name, 20)}: {name}"
         amounts = [amount(values[row], column) for values in (truth, predicted)]
         rows.append([place, *amounts, *cell_texts(shown, row)])
     return rows

@@ -35,12 +35,12 @@ def fit_spread(predicted: np.ndarray, X: np.ndarray, sizes: np.ndarray) -> Sprea
     chosen: list[int] = []
     design, weights = np.ones((len(sizes), 1)), np.zeros(1)
 
-    def surprise() -> np.ndarray:
+    def scores() -> np.ndarray:
         """The score of a gamma regression, capped so that no single row steers it."""
         return np.minimum(sizes * np.exp(-design @ weights), 6) - 1
 
     for _ in range(n_terms):
-        errors = surprise()
+        errors = scores()
         errors -= errors.mean()
         evidence = (errors.astype(np.float32) @ candidates.unit_columns) ** 2
         evidence[chosen] = 0
@@ -52,7 +52,7 @@ def fit_spread(predicted: np.ndarray, X: np.ndarray, sizes: np.ndarray) -> Sprea
         weights = np.r_[weights, 0]
         step = np.linalg.inv(design.T @ design + np.eye(len(weights))) @ design.T
         for _ in range(6):
-            weights += step @ surprise()
+            weights += step @ scores()
     if not chosen:
         return none
     columns, knots, heights = map(np.array, zip(*map(candidates.line, chosen), strict=True))
