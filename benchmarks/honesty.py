@@ -21,6 +21,7 @@ def stated_and_fresh(make, seed, **options):
     options = {
         "model": "neuron" if make.__name__ in _FOR_THE_NEURON else "auto",
         "effort": "fast",
+        "loss": "squared_error",  # also for yes or no, whose probability would have no interval
         **options,
     }
     result = study(training, "y", weight=weight, **options)

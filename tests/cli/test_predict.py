@@ -93,7 +93,7 @@ def test_percentages_and_excels_fractions_predict_the_same(command):
         "rate,y\n" + "".join(f"{n * 7 % 20}%,{n * 7 % 20 * 2}\n" for n in range(20))
     )
     command("fit t.csv -t y --model neuron --no-report")
-    pd.DataFrame({"rate": [0.05]}).to_excel("new.xlsx", index=False)
+    pd.DataFrame({"rate": [0.05]}).to_excel("new.xlsx", index=False, engine="xlsxwriter")
     assert command("predict t.neurofit new.xlsx").table.prediction[0] == pytest.approx(10)
     Path("new.csv").write_text("rate\n0.05\n")
     row = command("predict t.neurofit new.csv").table.iloc[0]

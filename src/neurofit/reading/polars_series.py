@@ -14,17 +14,13 @@ from neurofit.errors import InputTypeError
 
 from .values.zones import is_zone, offset_of
 
-# Polars refuses a zone such as +05:30, and before version 2 drops a period's frequency.
-_LENIENT = {
-    "POLARS_IGNORE_TIMEZONE_PARSE_ERROR": "1",
-    "POLARS_UNKNOWN_EXTENSION_TYPE_BEHAVIOR": "load_as_extension",
-}
+_ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"  # or Polars refuses a zone such as +05:30
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _WEEKDAYS = ("MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN")
 _MONTHS_IN = {"Y": 12, "A": 12, "Q": 3, "M": 1}
 _NUMPY_UNITS = {"D": "D", "h": "h", "H": "h", "min": "m", "T": "m", "s": "s", "S": "s"}
 
-_readers: list[set[str]] = []
+_readers: list[bool] = []  # for each, whether it was we who set that variable
 _lock = threading.Lock()
 
 
@@ -32,16 +28,16 @@ _lock = threading.Lock()
 def any_arrow_type() -> Iterator[None]:
     """Within this, Polars loads the types that `with_plain_type` converts."""
     with _lock:
-        added = _readers[-1] if _readers else _LENIENT.keys() - os.environ.keys()
-        os.environ.update({name: _LENIENT[name] for name in added})
-        _readers.append(added)
+        is_ours = _readers[-1] if _readers else _ANY_ZONE not in os.environ
+        os.environ.setdefault(_ANY_ZONE, "1")
+        _readers.append(is_ours)
     try:
         yield
     finally:
         with _lock:
             _readers.pop()
-            for name in () if _readers else added:
-                del os.environ[name]
+            if is_ours and not _readers:
+                del os.environ[_ANY_ZONE]
 
 
 def with_plain_type(cells: pl.Series) -> pl.Series:
