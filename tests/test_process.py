@@ -139,7 +139,9 @@ def test_a_save_that_fails_leaves_the_old_file_whole(fault, tmp_path):
 
 
 @pytest.mark.parametrize("how", ["--no-stream", "--chunk-rows=2000"])
-def test_a_closed_pipe_ends_quietly(how, homes, tmp_path):
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_closed_pipe_ends_quietly(how, unbuffered, homes, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
     NeuronRegressor().fit(homes[0][["size"]], homes[1]).save(tmp_path / "model")
     (tmp_path / "many.csv").write_text("size\n" + "100\n" * 50_000)
     arguments = [sys.executable, "-m", "neurofit", "predict", "model", "many.csv", how]

@@ -5,11 +5,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from enum import Enum
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from .wording import quote
-
-Result = TypeVar("Result")
 
 
 class Front(Enum):
@@ -36,12 +34,12 @@ def entered_through(front: Front) -> Iterator[None]:
         _front.reset(token)
 
 
-def in_this_front(function: Callable[..., Result]) -> Callable[..., Result]:
+def in_this_front[Result](function: Callable[..., Result]) -> Callable[..., Result]:
     """For a function that another thread or process will call."""
     return partial(_call_in, current_front(), function)
 
 
-def _call_in(front: Front, function: Callable[..., Result], *arguments: Any) -> Result:
+def _call_in[Result](front: Front, function: Callable[..., Result], *arguments: Any) -> Result:
     with entered_through(front):
         return function(*arguments)
 

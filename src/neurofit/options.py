@@ -5,9 +5,7 @@ import textwrap
 from collections.abc import Iterable
 from dataclasses import Field, field, fields
 from numbers import Real
-from typing import Any, TypeVar
-
-Section = TypeVar("Section")
+from typing import Any
 
 _DOC_WIDTH = 88
 
@@ -51,7 +49,7 @@ def with_parameters(doc: str | None, *classes: type) -> str:
     return "\n".join(lines)
 
 
-def section_of(declared: type[Section], options: dict[str, Any]) -> Section:
+def section_of[Section](declared: type[Section], options: dict[str, Any]) -> Section:
     """A dataclass, with those of its options that are among these."""
     return declared(
         **{name: options[name] for name in declared_options(declared) if name in options}

@@ -134,7 +134,7 @@ class Settings:
     def stated_terms(self) -> tuple[str, ...]:
         return () if self.seeks_terms else as_names(self.terms)
 
-    def objective(self) -> "Objective":
+    def objective(self) -> Objective:
         """The loss, with those of the settings that it uses."""
         from .engine.nn.losses import OBJECTIVES  # brings Numba
 

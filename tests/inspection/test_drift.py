@@ -66,7 +66,7 @@ def test_findings_are_ranked_by_their_effect_and_time_may_pass(model):
 
 def test_an_ordinary_later_month_is_no_drift(random):
     day = pd.date_range("2019", "2023-01-31")
-    heat = 12 - 10 * np.cos(day.dayofyear / 58) + random.normal(0, 2, len(day))
+    heat = 12 - 10 * np.cos(day.day_of_year / 58) + random.normal(0, 2, len(day))
     X = pd.DataFrame({"day": day, "year": day.year, "month": day.month, "heat": heat})
     model = NeuronRegressor(series=None).fit(
         X[:-31], X.heat[:-31] + random.normal(size=len(X) - 31)

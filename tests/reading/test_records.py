@@ -86,7 +86,8 @@ def test_json_in_and_out_of_other_formats(model, homes, homes_csv, command):
         ('[{"a": 1}, 5]', "Item 2 is 5"),
         ('{"a": {"0": 1}, "b": {"0": 2}}', "orient='records'"),
         ("[]", "no records"),
-        ('{"a":' * 9999, "nested too deeply"),
+        ('{"a":' * 1_000_000, "nested too deeply"),
+        ('{"b": 1, "a":' + '[{"a":' * 51 + "1" + "}]" * 51 + "}", "over 100 levels"),
     ],
     ids=lambda text: text[:20],
 )

@@ -196,11 +196,12 @@ def main() -> None:
         )
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    output = sys.stdout  # on a closed pipe, Click puts in its place one whose flush hides errors
     try:
         try:
             sys.exit(app.main(prog_name="neurofit", standalone_mode=False) or 0)
         finally:
-            sys.stdout.flush()
+            output.flush()
     except NeurofitError as error:
         remark([error], "Error: ")
         sys.exit(2)
@@ -211,7 +212,7 @@ def main() -> None:
         sys.exit(INTERRUPTED)
     except OSError as error:
         with suppress(OSError):  # or Python would flush, and fail, again at its exit
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            os.dup2(os.open(os.devnull, os.O_WRONLY), output.fileno())
         # A reader such as head has all that it wants. Windows calls that an invalid argument.
         if error.errno in (errno.EPIPE, errno.EINVAL) and error.filename is None:
             sys.exit(1)

@@ -28,7 +28,7 @@ def future_rows(model: Model, n_ahead: int) -> pl.DataFrame:
             f"The model also needs {quoted(others)}, which --ahead cannot know. Give a file of the "
             "future rows with that, or fit again with --drop."
         )
-    columns = map(as_series, table.columns, table.values.T)
+    columns = map(as_series, table.columns, table.values.T, strict=True)
     return pl.DataFrame(
         [
             one.cast(pl.Int64) if one.dtype.is_float() and (one % 1 == 0).all() else one

@@ -12,7 +12,7 @@ from neurofit.workflow.options import ALIASES
 
 _ALSO_CALLED = {name: [f"--{alias}"] for alias, name in ALIASES.items()} | {"target": ["-t"]}
 
-Command = Callable[..., None]
+type Command = Callable[..., None]
 
 
 class _Declared(click.Option):

@@ -163,7 +163,7 @@ def _predict(
         )
     # Ours keep their names, so that a script finds them even in a file that was predicted before.
     own = distinct([*results.columns, *sheet.cells.columns])[results.width :]
-    given = list(map(pl.Series.alias, sheet.cells, own))
+    given = list(map(pl.Series.alias, sheet.cells, own, strict=True))
     if sheet.records and request.file_format in (JSON, JSON_LINES):
         given = [as_records(sheet.records, results.columns)]
     rows = pl.DataFrame([*given, *results])

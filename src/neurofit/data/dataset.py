@@ -24,11 +24,11 @@ _OF_EACH_ROW = ("y", "weights", "groups", "times", "places")
 class PartitionedData:
     """Rows that come in parts, and what one scan found out about them."""
 
-    parts: "Partitions[Dataset]"
+    parts: Partitions[Dataset]
     sizes: list[int]
     profile: TableProfile
     targets: Statistics
-    extremes: "Dataset"  # for each part, a row of its lowest values and a row of its highest
+    extremes: Dataset  # for each part, a row of its lowest values and a row of its highest
     likeness: dict[str, int]  # a number for each column, which its exact copies share
     factor: QRFactor | None  # of the profile's columns, if the scan could compute it
 
@@ -88,7 +88,7 @@ class Dataset:
         """The rows in memory, as a dataset of their own."""
         return replace(self, partitioned=None)
 
-    def changed(self, change: Callable[["Dataset"], "Dataset"]) -> "Dataset":
+    def changed(self, change: Callable[[Dataset], Dataset]) -> Dataset:
         """With a change to the columns made in every part."""
         if (partitioned := self.partitioned) is None:
             return change(self)
@@ -99,23 +99,23 @@ class Dataset:
         )
         return replace(change(self), partitioned=partitioned)
 
-    def select(self, names: list[str]) -> "Dataset":
+    def select(self, names: list[str]) -> Dataset:
         return self.changed(partial(_with_table, partial(Table.select, names=names)))
 
-    def ignoring(self, names: list[str]) -> "Dataset":
+    def ignoring(self, names: list[str]) -> Dataset:
         if not names:
             return self
         return self.changed(partial(_with_table, partial(Table.ignoring, names=names)))
 
-    def with_words_in(self, names: list[str]) -> "Dataset":
+    def with_words_in(self, names: list[str]) -> Dataset:
         if not names:
             return self
         return self.changed(partial(_with_table, partial(with_words_in, names=names)))
 
-    def timed_by(self, name: str) -> "Dataset":
+    def timed_by(self, name: str) -> Dataset:
         return self.changed(partial(_timed_by, name))
 
-    def parts(self, n_jobs: int | None) -> "Partitions[Dataset]":
+    def parts(self, n_jobs: int | None) -> Partitions[Dataset]:
         return self.partitioned.parts if self.partitioned else held(self, n_jobs)
 
     def profile(self, n_jobs: int | None = 1) -> TableProfile:
@@ -132,7 +132,7 @@ class Dataset:
         first = np.nan_to_num(self.y[0])  # subtracting it keeps the mean of a constant exact
         return first + weighted_mean(self.y - first, self.weights)
 
-    def of_target(self, place: int) -> "Dataset":
+    def of_target(self, place: int) -> Dataset:
         """With that target alone, and the rows that have it."""
         own = _of_target(place, self)
         if (partitioned := self.partitioned) is None:
@@ -161,7 +161,7 @@ class Dataset:
             self.partitioned.targets.n_missing.any() if self.partitioned else np.isnan(self.y).any()
         )
 
-    def means_of(self, figures: Callable[["Dataset"], np.ndarray]) -> np.ndarray:
+    def means_of(self, figures: Callable[[Dataset], np.ndarray]) -> np.ndarray:
         """The mean over all rows of each column of `figures(part)`."""
         return self.parts(1).fold(partial(_summarised, figures), merged_statistics).mean
 

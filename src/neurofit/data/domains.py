@@ -16,7 +16,7 @@ from neurofit.wording import figure, quote
 from .dataset import Dataset
 from .stated_columns import exposure_of, formula_of
 
-PlaceOf = Callable[[int], str]
+type PlaceOf = Callable[[int], str]
 _ABOVE_ZERO = math.ulp(0)
 
 

@@ -154,8 +154,9 @@ def _laid_out(
     is_known = ~np.isnan(values := by_period(y))
     spans = shape[1] - is_known[:, ::-1].argmax(axis=1) - is_known.argmax(axis=1)
     week = round(periods.seasons.get("week", 1))
-    spans = spans * len(np.unique(numbers % week)) / week  # closed hours and days do not count
-    if is_known.sum() < (_LEAST_STATED_FILLED if is_stated else _LEAST_FILLED) * spans.sum():
+    open_share = len(np.unique(numbers % week)) / week  # closed hours and days do not count
+    least_filled = _LEAST_STATED_FILLED if is_stated else _LEAST_FILLED
+    if is_known.sum() < least_filled * open_share * spans.sum():
         raise _NoSeries("most periods have no row")
     known_places = np.array(
         [

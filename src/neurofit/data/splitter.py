@@ -11,7 +11,7 @@ from neurofit.tables.splits import other_rows, random_folds
 
 from .dataset import Dataset
 
-Split = tuple[np.ndarray, np.ndarray]  # training rows, held-out rows
+type Split = tuple[np.ndarray, np.ndarray]  # training rows, held-out rows
 
 
 class Splitter:

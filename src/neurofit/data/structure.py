@@ -39,7 +39,7 @@ class Time:
         return replace(data, times=times, time_name=self.name, groups=None)
 
 
-Structure = Groups | Time
+type Structure = Groups | Time
 
 
 def find_structures(data: Dataset, settings: Settings) -> list[Structure]:

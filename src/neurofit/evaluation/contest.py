@@ -127,7 +127,7 @@ class Contest:
         if (holdout := self.holdout) is None:
             return None
         ends = np.cumsum([0, *(len(rows) for _, rows in self.splits)]).tolist()
-        spans = list(map(slice, ends[:-1], ends[1:]))
+        spans = list(map(slice, ends[:-1], ends[1:], strict=True))
         guesses = [self.best_guess(rows) for rows, _ in self.splits]
         return TestRows(
             self.arranged.take(holdout.test_rows), spans, guesses, holdout.clusters, holdout.how

@@ -196,7 +196,9 @@ def _or_constant(study: Study, contest: Contest) -> Study:
         return study
     is_mean = neuron.objective.baseline == "mean" and not neuron.exposure
     guess = data.target_means() if is_mean else contest.best_guess(np.arange(len(data)))
-    constants = list(map(as_constant, measurement.fits["neuron"], measurement.test.guesses))
+    constants = list(
+        map(as_constant, measurement.fits["neuron"], measurement.test.guesses, strict=True)
+    )
     return replace(
         study,
         model=as_constant(neuron, guess),

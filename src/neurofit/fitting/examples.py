@@ -61,7 +61,7 @@ def _in_memory(plan: FitPlan, dtype: Any) -> Examples:
             np.ones(len(data)) if data.weights is None else data.weights / data.weights.mean()
             for data in datasets
         ]
-    encoded = list(map(encoding, datasets, weights))
+    encoded = list(map(encoding, datasets, weights, strict=True))
     if len(encoded) == 1:
         return encoded[0]
     return Examples(*map(np.concatenate, zip(*encoded, strict=True)))

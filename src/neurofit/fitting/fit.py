@@ -181,7 +181,7 @@ def _limits(plan: FitPlan) -> list[np.ndarray | None]:
     floor = np.where(lowest >= 0, lowest / 2, -np.inf)
     ceiling = np.full(len(floor), np.inf)
     if not plan.one_pass:  # a chunk cannot show the domain
-        low, ceiling = np.transpose(list(map(domain_of, plan.data.y.T, lowest)))
+        low, ceiling = np.transpose(list(map(domain_of, plan.data.y.T, lowest, strict=True)))
         floor = np.maximum(floor, low)
     return [one.copy() if np.isfinite(one).any() else None for one in (floor, ceiling)]
 

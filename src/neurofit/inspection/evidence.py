@@ -25,7 +25,7 @@ class Evidence:
     fits: list[Model]
     fit_of_row: np.ndarray
     target: int = 0
-    unthinned: "Evidence | None" = None  # more of the rows, for figures that rare events decide
+    unthinned: Evidence | None = None  # more of the rows, for figures that rare events decide
 
     @classmethod
     def of_model(cls, model: Model, data: Dataset) -> Self:

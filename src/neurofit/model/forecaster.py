@@ -22,7 +22,7 @@ MODEL, LAST_VALUE, NO_FORECAST = "model", "last value", "none"
 _LEAST_POWER, _LEAST_POWER_BEYOND = 0.05, 0.5
 _MOST_SCORES = 2000
 
-Corrector = Callable[[Table], np.ndarray]
+type Corrector = Callable[[Table], np.ndarray]
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,7 @@ class Model:
     tested_errors: np.ndarray | None = None  # each target's MAE in a study or a backtest
     # For rows after the end of a series; all the others are left to the members.
     forecaster: Forecaster | None = None
-    corrector: "Model | None" = None
+    corrector: Model | None = None
 
     @cached_property
     def schema(self) -> Schema:

@@ -31,7 +31,7 @@ _HEADINGS = {
 }
 
 
-Term = dict[str, Any]
+type Term = dict[str, Any]
 
 
 class Summary(str):

@@ -49,7 +49,7 @@ class TrainingSummary:
             n_draws=min(self.n_draws + new.n_draws, _POOLED_DRAWS),
             quantiles=_marginals(mixed(self.quantiles, new.quantiles))[0],
             blank_shares=(1 - share) * self.blank_shares + share * new.blank_shares,
-            level_counts=tuple(map(np.add, self.level_counts, new.level_counts)),
+            level_counts=tuple(map(np.add, self.level_counts, new.level_counts, strict=True)),
             background=mixed(self.background, new.background)[
                 random.choice(_POOLED_ROWS, N_QUANTILES, replace=False)
             ],

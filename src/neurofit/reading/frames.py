@@ -95,7 +95,7 @@ def read_frame(data: Any, schema: Schema | None = None, has_notes: bool = False)
     return _from_series(dict(zip(names, cells, strict=True)), known, matching, has_notes)
 
 
-def frame_sheet(frame: Any) -> "Sheet":
+def frame_sheet(frame: Any) -> Sheet:
     """A frame's cells as a file's would come. Its rows are counted from 0, as Python counts."""
     import polars as pl
 

@@ -14,7 +14,7 @@ from .options import ReadOptions
 
 # Given the columns that are wanted, and those of them that need not come as text: a sheet for
 # each part, or None for a part with no rows.
-ReadParts = Callable[[Sequence[str], Collection[str]], Partitions[Sheet | None]]
+type ReadParts = Callable[[Sequence[str], Collection[str]], Partitions[Sheet | None]]
 
 
 @dataclass(frozen=True)

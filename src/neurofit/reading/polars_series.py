@@ -72,7 +72,8 @@ def _period_starts(ordinals: pl.Series, frequency: str) -> pl.Series:
     else:
         return ordinals
     return pl.Series(
-        ordinals.name, np.where(ordinals.is_null(), np.datetime64("NaT"), starts.astype("M8[us]"))
+        ordinals.name,
+        np.where(ordinals.is_null(), np.datetime64("NaT", "us"), starts.astype("M8[us]")),
     )
 
 

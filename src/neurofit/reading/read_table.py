@@ -33,7 +33,7 @@ def read_table(
     opened = TableFiles([path], ReadOptions(**options)).open(wanted)
     targets = list(map(opened.names.find, wanted))
     table = type_sheets(opened.sheets, opened.options, opened.names.names, targets).table
-    return pl.DataFrame(list(map(as_series, table.columns, table.values.T)))
+    return pl.DataFrame(list(map(as_series, table.columns, table.values.T, strict=True)))
 
 
 read_table.__doc__ = with_parameters(read_table.__doc__, ReadOptions)

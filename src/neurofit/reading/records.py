@@ -23,7 +23,7 @@ _NUMBER = re.compile(
     r" ?(?P<measure>[A-Za-z][A-Za-z/]*)?",
     re.ASCII,
 )
-Record = Mapping[Any, Any]
+type Record = Mapping[Any, Any]
 
 
 def records_in(data: Any) -> Sequence[Record] | None:

@@ -18,7 +18,7 @@ BLUE, ORANGE, GREY = "#1f6fb2", "#d9730d", "#707880"
 PALETTE = (BLUE, ORANGE, "#1a8f6a", "#b04a9c", "#7a5c2e", "#c23b3b", "#5b54c9", GREY)
 SIZE = (4.6, 3.3)
 
-Target = str | int | None
+type Target = str | int | None
 
 
 def axes(ax: Axes | None, size: tuple[float, float] = SIZE, **kind: Any) -> Any:

@@ -33,7 +33,7 @@ class Statistics:
         span = np.maximum(self.high - self.low, 0)
         return np.where((self.variance > 0) & (span > 0), np.sqrt(self.variance), span)
 
-    def take(self, places: Sequence[int]) -> "Statistics":
+    def take(self, places: Sequence[int]) -> Statistics:
         return Statistics(*self.stacked()[:, places])
 
     def stacked(self) -> np.ndarray:

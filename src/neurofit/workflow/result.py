@@ -38,7 +38,7 @@ class StudyResult:
         self._inputs = inputs
 
     @cached_property
-    def model(self) -> "NeuronRegressor | NetworkRegressor":
+    def model(self) -> NeuronRegressor | NetworkRegressor:
         """The fitted estimator."""
         from neurofit.estimators.regressors import estimator_of  # scikit-learn is slow to import
 

@@ -17,7 +17,7 @@ def laptops(n_rows, seed=0):
     random = np.random.default_rng(seed)
     brands, grades = (random.choice(list(one), n_rows) for one in (BRANDS, GRADES))
     memory, models = random.choice([4, 8, 16, 32], n_rows), random.integers(1e5, size=n_rows)
-    names = list(map("{} X{} {} {}GB".format, brands, models, grades, memory))
+    names = list(map("{} X{} {} {}GB".format, brands, models, grades, memory, strict=True))
     frame = pd.DataFrame({"name": names, "weight": random.uniform(1, 3, n_rows)})
     price = 900 + 20 * memory + [BRANDS[b] + GRADES[g] for b, g in zip(brands, grades, strict=True)]
     return frame, pd.Series(price + random.normal(0, 20, n_rows), name="price")

@@ -145,7 +145,8 @@ def _cut_like(values: Any, name: str, sizes: Sequence[int]) -> list[Any]:
         rows = getattr(values, "iloc", values)
         ends = np.cumsum([0, *sizes]).tolist()
         return [
-            dask.delayed(rows[span], traverse=False) for span in map(slice, ends[:-1], ends[1:])
+            dask.delayed(rows[span], traverse=False)
+            for span in map(slice, ends[:-1], ends[1:], strict=True)
         ]
     parts = delayed_parts(values.rechunk({0: tuple(sizes)}) if has_length else values)
     if len(parts) != len(sizes):

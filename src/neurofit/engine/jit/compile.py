@@ -3,12 +3,10 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _if_known(**options: Any) -> dict[str, Any]:
@@ -26,7 +24,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy"} | _if_known(_nrt=False, no_cf
 _INNER = _OPTIONS | _if_known(no_cpython_wrapper=True)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk and runs without the GIL."""
     dispatcher = numba.njit(**_OPTIONS)(function)
     with suppress(Exception):  # no folder is writable, or Numba's private names have changed
@@ -36,22 +34,22 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
-def routine(function: Function) -> Function:
+def routine[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only kernels call."""
     return cast(Function, numba.njit(**_INNER)(function))
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a small function into each kernel that calls it."""
     return cast(Function, numba.njit(forceinline=True, **_INNER)(function))
 
 
-def pasted(function: Function) -> Function:
+def pasted[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `inline`, but never compiled by itself, which for a long function saves seconds."""
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 
-def view(function: Function) -> Function:
+def view[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `inline`, for a function that returns a view made by `matmul.matrix`."""
     # Numba lets a function return an array only with reference counts on; such a view has none.
     return cast(Function, numba.njit(forceinline=True, **_INNER | _if_known(_nrt=True))(function))

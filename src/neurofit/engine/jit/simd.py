@@ -8,7 +8,7 @@ a formula take the vector's precision, so float32 stays float32.
 import operator
 from collections.abc import Callable
 from itertools import product
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -20,7 +20,7 @@ LINE_BYTES = 64
 SHORT_LANES = 4
 INT32 = ir.IntType(32)
 
-Vector: TypeAlias = Any  # exists only inside kernels
+type Vector = Any  # exists only inside kernels
 
 
 def padded(width: int, dtype: Any) -> int:

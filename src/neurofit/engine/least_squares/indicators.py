@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Indicators:
-    others: "Design"  # of the inputs that are no indicators, with an intercept
+    others: Design  # of the inputs that are no indicators, with an intercept
     is_indicator: np.ndarray  # for each input
     read_codes: Callable[[slice], np.ndarray]  # rows × labels, with NaN for a blank
     starts: np.ndarray  # where each label's codes begin in `places`, and then their end

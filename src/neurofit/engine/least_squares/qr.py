@@ -4,15 +4,13 @@ import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Literal, Self, TypeVar
+from typing import Literal, Self
 
 import numpy as np
 
 from neurofit.engine.parallel.threads import in_parallel, spans
 
 from .indicators import Indicators
-
-Result = TypeVar("Result")
 
 _GRAM_CONDITION = 1e3  # the Gram matrix squares this; beyond it, too few digits are left
 _CELLS_PER_BLOCK = 1 << 18
@@ -79,7 +77,7 @@ class Design:
             return self.reweigh(block, span, active)
         return None if self.weights is None else self.weights[span]
 
-    def fold(
+    def fold[Result](
         self, of_span: Callable[[slice], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
         """Merge the results of all blocks, in an order that the threads do not affect."""

@@ -20,7 +20,7 @@ _TOLERATED_GROWTH, _TOLERATED_IF_LARGE, _LARGE_CELLS = 200, 1e8, 100_000
 _MOST_STEPS = 8
 _SPLITTER = 2.0**27 + 1
 
-Pair = tuple[np.ndarray, np.ndarray]
+type Pair = tuple[np.ndarray, np.ndarray]
 
 
 def needs_refinement(factor: QRFactor, solution: Solution) -> bool:

@@ -20,7 +20,7 @@ class Solution:
     root: np.ndarray  # terms × k, with root · rootᵀ the inverse of the (penalised) Gram matrix
     dependent: dict[int, list[int]]  # inputs that add nothing, and the inputs that they repeat
 
-    def with_step(self, factor: QRFactor, step: np.ndarray) -> "Solution":
+    def with_step(self, factor: QRFactor, step: np.ndarray) -> Solution:
         """Move by a step that is given in the factor's centred terms."""
         slopes = step[factor.has_intercept :]
         shift = step[0] - factor.centres @ slopes if factor.has_intercept else 0

@@ -35,7 +35,7 @@ def hc3_errors(
     return np.sqrt(variances) if np.isfinite(variances).all() else None
 
 
-def _scatter_of_scores(block_map: "_BlockMap", design: Design) -> np.ndarray:
+def _scatter_of_scores(block_map: _BlockMap, design: Design) -> np.ndarray:
     def of_span(span: slice) -> np.ndarray:
         whitened, residuals = block_map(design.block(span))
         scores = (whitened * residual for residual in residuals)

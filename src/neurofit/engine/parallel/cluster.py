@@ -1,10 +1,12 @@
 """`Partitions` on Dask: a pure task for each part, so that Dask's own retries cover failures."""
 
 import logging
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any
 from uuid import uuid4
 
@@ -16,15 +18,13 @@ from neurofit.fronts import in_this_front, option_name
 from .partitions import (
     Merge,
     OnProgress,
-    Part,
     Partitions,
-    Result,
     merged_in_order,
     read_back,
     reported,
 )
 from .spill import Spill
-from .threads import looking_ahead, serial_blas
+from .threads import serial_blas
 
 try:
     import dask
@@ -40,7 +40,7 @@ _QUIET = {"distributed.admin.large-graph-warning-threshold": "10 GB"}
 
 
 @dataclass(frozen=True)
-class DaskPartitions(Partitions[Part]):
+class DaskPartitions[Part](Partitions[Part]):
     parts: Sequence[Any]  # a Delayed each
 
     def __len__(self) -> int:
@@ -53,21 +53,21 @@ class DaskPartitions(Partitions[Part]):
     def take(self, numbers: Iterable[int]) -> Partitions[Part]:
         return DaskPartitions([self.parts[number] for number in numbers])
 
-    def mapped(
+    def mapped[Result](
         self, function: Callable[..., Result], *extras: Sequence[Any]
-    ) -> "DaskPartitions[Result]":
+    ) -> DaskPartitions[Result]:
         task = _task(function, is_shared=len(self) > _FEW_PARTS)
         return DaskPartitions([task(*own) for own in zip(self.parts, *extras, strict=True)])
 
     def each(self, on_progress: OnProgress = None) -> Iterator[Part]:
         if client := _client():
-            futures = looking_ahead(map(client.compute, self.parts), _FETCHED_AHEAD)
+            futures = _looking_ahead(map(client.compute, self.parts), _FETCHED_AHEAD)
             parts = (future.result() for future in futures)
         else:
             parts = (part.compute() for part in self.parts)
         return reported(parts, len(self), on_progress)
 
-    def fold_each(
+    def fold_each[Result](
         self,
         functions: Sequence[Callable[[Part], Result]],
         merge: Merge[Result],
@@ -77,7 +77,7 @@ class DaskPartitions(Partitions[Part]):
         roots = [merged_in_order(own, len(own), _task(merge)) for own in results]
         return _computed(roots, results[0], on_progress)
 
-    def regrouped(
+    def regrouped[Result](
         self,
         shapes: Sequence[tuple[int, int, int]],
         dtype: Any,
@@ -98,7 +98,7 @@ class DaskPartitions(Partitions[Part]):
         return DaskPartitions(kept)
 
 
-def from_makers(makers: Sequence[Callable[[], Part]]) -> Partitions[Part]:
+def from_makers[Part](makers: Sequence[Callable[[], Part]]) -> Partitions[Part]:
     return DaskPartitions([_task(make)() for make in makers])
 
 
@@ -151,7 +151,7 @@ def _nothing(_step: object) -> None:
     """Ends when its step has, and fetches no result."""
 
 
-def _run(function: Callable[..., Result], *arguments: Any) -> Result:
+def _run[Result](function: Callable[..., Result], *arguments: Any) -> Result:
     with serial_blas():
         return function(*arguments)
 
@@ -177,3 +177,11 @@ def _computed(roots: list[Any], steps: Sequence[Any], on_progress: OnProgress) -
         for done in reported(finishing, len(steps), on_progress):
             done.result()
         return client.gather(futures[: len(roots)])
+
+
+def _looking_ahead[Task](tasks: Iterator[Task], ahead: int) -> Iterator[Task]:
+    """A task starts when it is taken from `tasks`. Keep `ahead` of them started."""
+    pending = deque(islice(tasks, ahead))
+    while pending:
+        pending.extend(islice(tasks, 1))
+        yield pending.popleft()

@@ -8,23 +8,21 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
-from typing import Any, Generic, TypeVar
+from itertools import batched
+from typing import Any
 
 import numpy as np
 
 from .spill import Spill
 from .threads import in_parallel, thread_count
 
-Part = TypeVar("Part")
-Result = TypeVar("Result")
-Merge = Callable[[list[Result]], Result]
-OnProgress = Callable[[float], None] | None
+type Merge[Result] = Callable[[list[Result]], Result]
+type OnProgress = Callable[[float], None] | None
 
 _MERGED_AT_ONCE = 8
 
 
-class Partitions(ABC, Generic[Part]):
+class Partitions[Part](ABC):
     """The parts, each made when it is needed."""
 
     @abstractmethod
@@ -36,12 +34,12 @@ class Partitions(ABC, Generic[Part]):
         """The `n_jobs` for work on one part."""
 
     @abstractmethod
-    def take(self, numbers: Iterable[int]) -> "Partitions[Part]": ...
+    def take(self, numbers: Iterable[int]) -> Partitions[Part]: ...
 
     @abstractmethod
-    def mapped(
+    def mapped[Result](
         self, function: Callable[..., Result], *extras: Sequence[Any]
-    ) -> "Partitions[Result]":
+    ) -> Partitions[Result]:
         """Each part as `function(part, *its extras)`. Nothing runs yet."""
 
     @abstractmethod
@@ -49,7 +47,7 @@ class Partitions(ABC, Generic[Part]):
         """The parts in order, a few in memory at a time."""
 
     @abstractmethod
-    def fold_each(
+    def fold_each[Result](
         self,
         functions: Sequence[Callable[[Part], Result]],
         merge: Merge[Result],
@@ -58,17 +56,17 @@ class Partitions(ABC, Generic[Part]):
         """For each function, its results on all parts, merged. A lone result is left as it is."""
 
     @abstractmethod
-    def regrouped(
+    def regrouped[Result](
         self,
         shapes: Sequence[tuple[int, int, int]],
         dtype: Any,
         finish: Callable[[np.ndarray], Result],
         on_progress: OnProgress = None,
-    ) -> "Partitions[Result]":
+    ) -> Partitions[Result]:
         """From parts that are arrays of these `shapes`, to a part for each place on their first
         axis: `finish` of all the rows there. They are stored, since they will be read often."""
 
-    def fold(
+    def fold[Result](
         self,
         function: Callable[[Part], Result],
         merge: Merge[Result],
@@ -77,7 +75,9 @@ class Partitions(ABC, Generic[Part]):
         return self.fold_each([function], merge, on_progress)[0]
 
 
-def reported(items: Iterable[Result], n_items: int, on_progress: OnProgress) -> Iterator[Result]:
+def reported[Result](
+    items: Iterable[Result], n_items: int, on_progress: OnProgress
+) -> Iterator[Result]:
     """The items, with the progress told after each has been used."""
     for number, item in enumerate(items, 1):
         yield item
@@ -85,23 +85,20 @@ def reported(items: Iterable[Result], n_items: int, on_progress: OnProgress) -> 
             on_progress(number / n_items)
 
 
-def merged_in_order(results: Iterable[Result], n_results: int, merge: Merge[Result]) -> Result:
+def merged_in_order[Result](
+    results: Iterable[Result], n_results: int, merge: Merge[Result]
+) -> Result:
     """Merge in a tree whose shape depends on the number of results alone."""
-
-    def groups(level: Iterator[Result]) -> Iterator[list[Result]]:
-        while group := list(islice(level, _MERGED_AT_ONCE)):
-            yield group
-
     level = iter(results)
     while n_results > 1:
-        level = map(merge, groups(level))
+        level = map(merge, map(list, batched(level, _MERGED_AT_ONCE, strict=False)))
         n_results = -(-n_results // _MERGED_AT_ONCE)
     (root,) = level
     return root
 
 
 @dataclass(frozen=True)
-class LocalPartitions(Partitions[Part]):
+class LocalPartitions[Part](Partitions[Part]):
     """Parts that this process makes in turn."""
 
     makers: Sequence[Callable[[], Part]]
@@ -117,10 +114,12 @@ class LocalPartitions(Partitions[Part]):
             return self.n_jobs
         return max(1, thread_count(self.n_jobs) // min(self.at_once, len(self)))
 
-    def take(self, numbers: Iterable[int]) -> "LocalPartitions[Part]":
+    def take(self, numbers: Iterable[int]) -> LocalPartitions[Part]:
         return replace(self, makers=[self.makers[number] for number in numbers])
 
-    def mapped(self, function: Callable[..., Result], *extras: Sequence[Any]) -> Partitions[Result]:
+    def mapped[Result](
+        self, function: Callable[..., Result], *extras: Sequence[Any]
+    ) -> Partitions[Result]:
         def make(number: int) -> Result:
             return function(self.makers[number](), *(values[number] for values in extras))
 
@@ -132,7 +131,7 @@ class LocalPartitions(Partitions[Part]):
         parts = in_parallel(lambda make: make(), self.makers, n_threads, ahead=n_threads)
         return reported(parts, len(self), on_progress)
 
-    def fold_each(
+    def fold_each[Result](
         self,
         functions: Sequence[Callable[[Part], Result]],
         merge: Merge[Result],
@@ -151,7 +150,7 @@ class LocalPartitions(Partitions[Part]):
 
         return merged_in_order(own.mapped(of_part).each(on_progress), len(self), merge_each)
 
-    def regrouped(
+    def regrouped[Result](
         self,
         shapes: Sequence[tuple[int, int, int]],
         dtype: Any,
@@ -173,6 +172,6 @@ def added(arrays: list[np.ndarray]) -> np.ndarray:
     return sum(arrays[1:], arrays[0])
 
 
-def held(part: Part, n_jobs: int | None = None) -> Partitions[Part]:
+def held[Part](part: Part, n_jobs: int | None = None) -> Partitions[Part]:
     """One part that is in memory already."""
     return LocalPartitions([lambda: part], n_jobs)

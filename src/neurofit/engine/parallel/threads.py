@@ -3,18 +3,13 @@
 import os
 import sys
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from neurofit.fronts import in_this_front
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -41,11 +36,11 @@ def spans(n_rows: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 
 
-def in_parallel(
+def in_parallel[Item, Result](
     function: Callable[[Item], Result],
     items: Sequence[Item],
     n_jobs: int | None,
-    ahead: int = sys.maxsize,
+    ahead: int | None = None,
 ) -> Iterable[Result]:
     """The results in the order of the items, made at most `ahead` of their use."""
     if len(items) < 2 or (n_threads := thread_count(n_jobs)) < 2:
@@ -53,28 +48,20 @@ def in_parallel(
     return _on_threads(function, items, n_threads, ahead)
 
 
-def _on_threads(
-    function: Callable[[Item], Result], items: Sequence[Item], n_threads: int, ahead: int
+def _on_threads[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item], n_threads: int, ahead: int | None
 ) -> Iterator[Result]:
     # A pool of its own each time: a shared one would not survive a fork.
     pool, function = ThreadPoolExecutor(n_threads), in_this_front(function)
     try:
-        submitted = (pool.submit(function, item) for item in items)
-        for future in looking_ahead(submitted, ahead):
-            yield future.result()
+        yield from pool.map(function, items, buffersize=ahead)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def looking_ahead(tasks: Iterator[Item], ahead: int) -> Iterator[Item]:
-    """A task starts when it is taken from `tasks`. Keep `ahead` of them started."""
-    pending = deque(islice(tasks, ahead))
-    while pending:
-        pending.extend(islice(tasks, 1))
-        yield pending.popleft()
-
-
-def for_each(function: Callable[[Item], object], items: Sequence[Item], n_jobs: int | None) -> None:
+def for_each[Item](
+    function: Callable[[Item], object], items: Sequence[Item], n_jobs: int | None
+) -> None:
     for _ in in_parallel(function, items, n_jobs):
         pass
 

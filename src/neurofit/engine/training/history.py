@@ -7,7 +7,7 @@ import numpy as np
 _FEWEST_STEPS_TO_SETTLE = 200
 _SETTLED_EXACT, _SETTLED_NOISY = 1e-6, 2e-3  # gains, as a share of the cost
 
-Curves = dict[str, list[float]]
+type Curves = dict[str, list[float]]
 
 
 @dataclass

@@ -25,7 +25,7 @@ _FLOPS_PER_SHARD = 2e5  # below this, waiting for each other costs threads more 
 _ROWS_PER_SHARD = 16
 _MOST_SHARDS, _ROWS_FOR_MOST_SHARDS = 8, 2048
 
-Snapshot = dict[str, np.ndarray]
+type Snapshot = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,11 @@ def measurement_of(test: Backtest, model: Model) -> Measurement:
     )
     clusters = columns[rows] // max(1, test.horizon // 4)
     test_rows = TestRows(
-        data.take(rows), list(map(slice, ends[:-1], ends[1:])), [guess] * len(fits), clusters, how
+        data.take(rows),
+        list(map(slice, ends[:-1], ends[1:], strict=True)),
+        [guess] * len(fits),
+        clusters,
+        how,
     )
     names = {
         one: model.settings.kind if one == MODEL else test.name_of(one)

@@ -296,7 +296,9 @@ def _rules(graph: _Graph, team: RuleTeam, direct: str | None, looked_up: dict[in
         own = nodes - rules.roots[trees]
         children = own + rules.steps
         summed = graph.TreeEnsembleRegressor(
-            graph.Concat(*features, *map(graph.Gather, member.label_means, slots), axis=1),
+            graph.Concat(
+                *features, *map(graph.Gather, member.label_means, slots, strict=True), axis=1
+            ),
             domain="ai.onnx.ml",
             n_targets=1,
             base_values=[member.start],

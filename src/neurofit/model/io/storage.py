@@ -110,7 +110,7 @@ def _describe(model: Model) -> dict[str, Any]:
         "features": {name: plan.features[name] for name in FEATURE.names or ()},
         "pool": plan.pool,
         "softened": plan.softened,
-        "members": list(map(_describe_member, model.members, model.state.optimizers)),
+        "members": list(map(_describe_member, model.members, model.state.optimizers, strict=True)),
         "history": {name: np.array(values) for name, values in model.history.items()},
         "findings": list(map(asdict, model.findings)),
         **{name: (record := getattr(model, name)) and asdict(record) for name in _RECORDS},

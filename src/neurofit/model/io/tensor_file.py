@@ -11,7 +11,7 @@ import safetensors.numpy
 from neurofit.errors import NeurofitError
 from neurofit.files import as_path, written_atomically
 
-Tensors = dict[str, np.ndarray]
+type Tensors = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)

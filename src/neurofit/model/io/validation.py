@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import fields, is_dataclass
 from functools import cache
 from types import UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, TypeAliasType, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -98,6 +98,8 @@ def check_consistent(model: Model) -> None:
 
 
 def _is_of_type(value: Any, kind: Any) -> bool:
+    if isinstance(kind, TypeAliasType):
+        return _is_of_type(value, kind.__value__)
     origin, inner = get_origin(kind), get_args(kind)
     if origin is UnionType:
         return any(_is_of_type(value, one) for one in inner)
@@ -105,7 +107,7 @@ def _is_of_type(value: Any, kind: Any) -> bool:
         return (
             isinstance(value, tuple)
             and len(value) == len(inner)
-            and all(map(_is_of_type, value, inner))
+            and all(map(_is_of_type, value, inner, strict=True))
         )
     if origin in (list, tuple):
         return isinstance(value, origin) and all(_is_of_type(one, inner[0]) for one in value)

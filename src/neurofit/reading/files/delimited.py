@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice, pairwise
+from itertools import batched, islice, pairwise
 
 import numpy as np
 import polars as pl
@@ -135,7 +135,7 @@ def _read_line_by_line(text: str, separator: str, head_width: int, first_line: i
     batches = [pl.DataFrame(schema=schema)]
     lines: list[int] = []
     widths: list[int] = []
-    while batch := list(islice(records, _BATCH_ROWS)):
+    for batch in batched(records, _BATCH_ROWS, strict=False):
         lines += [line for line, _ in batch]
         widths += [len(row) for _, row in batch]
         rows = [(row + [""] * width)[:width] if len(row) != width else row for _, row in batch]

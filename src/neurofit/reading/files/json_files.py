@@ -15,6 +15,7 @@ from neurofit.wording import quote, shortened
 
 JSON, JSON_LINES = "JSON", "JSON Lines"
 _NEXT = re.compile(r"\S")
+_MOST_LEVELS = 100  # Python can read JSON that is too deep for it to write again
 _BY_COLUMN = "pandas writes records with to_json(orient='records')."
 
 
@@ -33,7 +34,7 @@ def read_json(text: str, file_format: str, first_line: int = 1) -> Sheet:
     for number, record in enumerate(records):
         if not isinstance(record, dict):
             raise NeurofitError(
-                f"Item {number + 1:,} is {shortened(json.dumps(record), 30)}, and not a record "
+                f"Item {number + 1:,} is {shortened(_as_text(record), 30)}, and not a record "
                 'such as {"size": 80}.'
             )
     keys = dict.fromkeys(key for record in records for key in record)
@@ -84,7 +85,17 @@ def _column(key: str, cells: list[Any]) -> pl.Series:
         return pl.Series(name, cells)
     if kinds <= {int, float} and not any(type(one) is int and abs(one) > 2**53 for one in cells):
         return pl.Series(name, cells, pl.Int64 if kinds == {int} else pl.Float64, strict=False)
-    texts = (one if one is None or type(one) is str else json.dumps(one) for one in cells)
+    texts = (one if one is None or type(one) is str else _as_text(one) for one in cells)
     return pl.Series(
         name, [one and one.encode(errors="replace").decode() for one in texts], pl.String
     )
+
+
+def _as_text(value: Any) -> str:
+    level = [value]
+    for _ in range(_MOST_LEVELS + 1):
+        nested = [one for one in level if isinstance(one, dict | list)]
+        if not nested:
+            return json.dumps(value)
+        level = [cell for one in nested for cell in (one.values() if type(one) is dict else one)]
+    raise NeurofitError(f"The JSON is nested too deeply: a cell has over {_MOST_LEVELS} levels.")

@@ -26,7 +26,7 @@ def read_plain(source: Source) -> Sheet | None:
         return None
     try:
         sample = _plain_sample(source)
-    except (NeurofitError, UnicodeError):
+    except NeurofitError, UnicodeError:
         return None
     if sample is None or sample.separator is None:
         return None
@@ -55,7 +55,7 @@ def read_typed(
         cells = pl.read_csv(
             content, has_header=False, skip_lines=1, separator=separator, schema=schema, glob=False
         )
-    except (pl.exceptions.PolarsError, OSError):
+    except pl.exceptions.PolarsError, OSError:
         return None
     return cells if cells.height and _is_regular(cells, blocks, separator) else None
 

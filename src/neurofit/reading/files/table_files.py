@@ -28,7 +28,7 @@ from .source import files_named, open_sources
 MOST_CELLS_IN_MEMORY = 30_000_000
 _PROBED_PARTS, _CONTEXT_ROWS = 16, 2000
 
-Spread = Callable[[list[Callable[[], Sheet | None]]], Partitions[Sheet | None]]
+type Spread = Callable[[list[Callable[[], Sheet | None]]], Partitions[Sheet | None]]
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ def _read_sheet(book: fastexcel.ExcelReader, name: str, markup: SheetMarkup) -> 
     numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
     # Only cells that hold numbers have a truth value; text that looks like a number has none.
     truths = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="boolean").to_polars()
-    columns = list(map(_as_text, texts, numbers, truths))
+    columns = list(map(_as_text, texts, numbers, truths, strict=True))
     remarks = []
     for place, text in enumerate(texts):
         if (unswapped := _with_dates_unswapped(columns[place], text)) is not None:

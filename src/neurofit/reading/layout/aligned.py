@@ -11,7 +11,7 @@ from .grid import HEAD_ROWS
 
 _WORD = re.compile(r'"[^"]*"|\S+')
 
-Span = tuple[int, int]
+type Span = tuple[int, int]
 
 
 def aligned_lines(lines: Iterable[str]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-MergedRange = tuple[
+type MergedRange = tuple[
     tuple[int, int], tuple[int, int]
 ]  # the row and column of its first and last cell
 

@@ -11,7 +11,7 @@ from neurofit.reading.values.cells import is_blank, is_value, is_word
 from neurofit.tables.names import distinct
 from neurofit.wording import quoted
 
-Row = list[str]
+type Row = list[str]
 _MOST_ROWS_ABOVE, _MOST_BOX_ROWS, _FEW_ROWS = 60, 6, 5
 _MOST_CELLS = 50_000  # that are looked at to tell values from words
 _UNIT = re.compile(

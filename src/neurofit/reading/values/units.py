@@ -26,7 +26,7 @@ class Unit(NamedTuple):
     def __str__(self) -> str:
         return f"{self.currency} {self.measure}".strip().replace(" /", "/")
 
-    def fits(self, known: "Unit") -> bool:
+    def fits(self, known: Unit) -> bool:
         """A cell may leave out its column's currency or measure, but may not have another."""
         return all(
             not own or unit_key(own) == unit_key(other)

@@ -40,7 +40,7 @@ def find_leak(table: Table, y: np.ndarray, target: str) -> list[Finding]:
     return [Finding("leak", message, tuple(columns))]
 
 
-Formula = tuple[str, list[str]]
+type Formula = tuple[str, list[str]]
 
 
 def _complete(

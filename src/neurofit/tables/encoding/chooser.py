@@ -132,7 +132,9 @@ class FeatureChooser:
             elif column.kind == CATEGORICAL:
                 self.add_label(source, column)
             elif column.kind not in (TEXT, UNUSED) and source not in replaced:
-                may_stay_blank = source not in filled or np.isnan(self.sample[:, source]).any()
+                may_stay_blank = source not in filled or bool(
+                    np.isnan(self.sample[:, source]).any()
+                )
                 is_topic = source >= self.n_profiled and ": topic " in column.name
                 self.add_number(source, may_stay_blank, has_knots=not is_topic)
         if self.style.embedded:

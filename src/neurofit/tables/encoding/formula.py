@@ -23,7 +23,7 @@ class Power(NamedTuple):
     power: float = 1.0
 
 
-Term = tuple[Power, ...]
+type Term = tuple[Power, ...]
 
 
 class Formula(NamedTuple):

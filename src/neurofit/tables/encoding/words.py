@@ -23,7 +23,9 @@ from neurofit.tables.table import Table
 
 from .ngrams import look_up, ngram_keys, words_of
 
-Amount = tuple[str, int]  # the words after a number, or "" for any; and which such number it is
+type Amount = tuple[
+    str, int
+]  # the words after a number, or "" for any; and which such number it is
 
 
 @dataclass(frozen=True)
