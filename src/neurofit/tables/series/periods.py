@@ -96,7 +96,7 @@ class Periods:
         if not self.is_monthly:
             phases["day of the year"] = (dates - dates.astype("datetime64[Y]")).astype(float)
             phases["day of the month"] = (dates - dates.astype("datetime64[M]")).astype(float)
-            month_ends = (dates.astype("datetime64[M]") + 1).astype("datetime64[D]")
+            month_ends = dates.astype("datetime64[M]") + np.timedelta64(1, "M")
             phases["days to the month's end"] = np.minimum((month_ends - dates).astype(float), 8)
         if self.days < 7:
             phases["weekday"] = (np.floor(times) + 3) % 7  # 1 January 1970 was a Thursday
