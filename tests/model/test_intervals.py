@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from neurofit import NetworkRegressor, NeurofitError, NeuronRegressor
+from neurofit.model.intervals.spread import fit_spread
 
 
 def covered(model, X, y, level=0.9):
@@ -87,3 +88,15 @@ def test_small_chunks_pool_their_residuals(line):
     for rows in np.arange(200).reshape(-1, 8):
         neuron.partial_fit(X[rows], y[rows])
     assert 0.82 < covered(neuron, X[200:], y[200:]).mean() <= 0.98
+
+
+def test_rows_that_are_predicted_exactly_do_not_distort_the_spread():
+    random = np.random.default_rng(0)
+    is_zero = random.random(2000) < 0.6
+    predicted = np.where(is_zero, 10 ** random.uniform(-9, -3, 2000), random.uniform(0, 100, 2000))
+    sizes = np.where(is_zero, predicted, np.abs(random.normal(0, 3, 2000)))
+    X = random.normal(size=(2000, 5))
+    spreads = fit_spread(predicted, X, sizes)(predicted, X)
+    low, high = np.quantile(spreads[~is_zero], [0.02, 0.98])
+    assert high / low < 30  # their noise is the same, but the spread rises by a line from the zeros
+    assert np.median(spreads[is_zero]) < np.median(spreads[~is_zero]) / 5
