@@ -41,7 +41,7 @@ def race(
 
 def duration(seconds: float) -> str:
     unit, name = next(((u, n) for u, n in ((1, "s"), (1e-3, "ms")) if seconds >= u), (1e-6, "µs"))
-    return f"{seconds / unit:.3g} {name}"
+    return f"{float(f'{seconds / unit:.3g}'):,g} {name}"
 
 
 def row(

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from neurofit import NetworkRegressor, NeurofitError, NeuronRegressor
+from neurofit.model.intervals.conformal import Conformal
 from neurofit.model.intervals.spread import fit_spread
 
 
@@ -100,3 +101,15 @@ def test_rows_that_are_predicted_exactly_do_not_distort_the_spread():
     low, high = np.quantile(spreads[~is_zero], [0.02, 0.98])
     assert high / low < 30  # their noise is the same, but the spread rises by a line from the zeros
     assert np.median(spreads[is_zero]) < np.median(spreads[~is_zero]) / 5
+
+
+def test_certain_zeros_do_not_hide_the_misses_among_other_rows(random):
+    is_zero = np.arange(700) < 450
+    predicted = np.where(is_zero, 0, np.linspace(10, 20, 700))
+    errors = np.where(is_zero, 0, random.normal(size=700))
+    ones = np.ones(700)
+    conformal = Conformal(
+        None, predicted, errors, ones, ones, -1.0 * is_zero, np.array([0, np.inf]), False
+    )
+    lower, upper = conformal.multiples(predicted, 0.9).T
+    assert ((lower <= errors) & (errors <= upper))[~is_zero].mean() >= 0.9

@@ -9,9 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from .spread import Spread
+from .spread import LEAST_SIZE, Spread
 
 _WINDOW_ROWS, _MOST_WINDOWS = 500, 9
+_FEWEST_MISSES = 10  # expected, for a quantile of part of a window
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,13 @@ class Conformal:
         )
 
     @cached_property
+    def _are_foregone(self) -> np.ndarray:
+        """Rows on an end of the domain that were predicted all but exactly. Any interval covers
+        them, which would hide the misses among the rest."""
+        sizes = np.abs(self.scores * self.spreads)
+        return (self.at_ends != 0) & (sizes < LEAST_SIZE * sizes.mean())
+
+    @cached_property
     def _known(self) -> dict[float, tuple[np.ndarray, ...]]:
         return {}
 
@@ -73,13 +81,16 @@ class Conformal:
         return self._known[level]
 
     def _of_rows(self, rows: slice, level: float) -> tuple[float, list[float], list[float]]:
-        scores, weights, predicted = self.scores[rows], self.weights[rows], self.predicted[rows]
+        is_telling = ~self._are_foregone[rows]
+        counted = is_telling if is_telling.sum() * (1 - level) >= _FEWEST_MISSES else slice(None)
+        scores, weights = self.scores[rows][counted], self.weights[rows][counted]
         below, above = (
             conformal_quantile(sign * scores, weights, (1 + level) / 2) for sign in (-1, 1)
         )
         if self.is_symmetric or np.isinf(above):
             below = above = conformal_quantile(np.abs(scores), weights, level)
-        spreads, (low, high) = self.spreads[rows], self.domain
+        predicted, spreads = self.predicted[rows], self.spreads[rows]
+        low, high = self.domain
         stop_short = predicted - below * spreads > low, predicted + above * spreads < high
         shares = [
             ((self.at_ends[rows] == end) & is_short).sum() / (is_short.sum() + 1)

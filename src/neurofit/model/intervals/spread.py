@@ -7,7 +7,7 @@ import numpy as np
 _ROWS_PER_TERM = 40
 _MOST_TERMS = 8
 # As a share of the mean error. On a log scale, errors near 0 would decide the whole fit.
-_LEAST_SIZE = 0.1
+LEAST_SIZE = 0.1
 _GRID = np.linspace(-2.5, 2.5, 9)  # in standard deviations
 
 
@@ -33,7 +33,7 @@ def fit_spread(predicted: np.ndarray, X: np.ndarray, sizes: np.ndarray) -> Sprea
     if not n_terms or not sizes.mean() > 1e-300:
         return none
     candidates = _Candidates(predicted, X)
-    sizes = np.maximum(sizes / sizes.mean(), _LEAST_SIZE)
+    sizes = np.maximum(sizes / sizes.mean(), LEAST_SIZE)
     chosen: list[int] = []
     design, weights = np.ones((len(sizes), 1)), np.zeros(1)
 
