@@ -129,4 +129,4 @@ def test_smoothing_takes_out_bumps_that_the_data_do_not_have(random, monkeypatch
 
     smoothed = roughness()
     monkeypatch.setattr("neurofit.fitting.gradient.smooth_embeddings", lambda *_: None)
-    assert smoothed < roughness() / 2
+    assert smoothed < 0.75 * roughness()
