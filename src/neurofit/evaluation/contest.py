@@ -10,6 +10,7 @@ import numpy as np
 from neurofit.data.dataset import Dataset
 from neurofit.data.holdout_filter import without_rows
 from neurofit.data.splitter import Splitter
+from neurofit.engine.parallel.threads import spans_of
 from neurofit.engine.training.callbacks import Callbacks
 from neurofit.errors import DivergenceError
 from neurofit.model.exposure import as_rates
@@ -126,8 +127,7 @@ class Contest:
             )
         if (holdout := self.holdout) is None:
             return None
-        ends = np.cumsum([0, *(len(rows) for _, rows in self.splits)]).tolist()
-        spans = list(map(slice, ends[:-1], ends[1:], strict=True))
+        spans = spans_of(len(rows) for _, rows in self.splits)
         guesses = [self.best_guess(rows) for rows, _ in self.splits]
         return TestRows(
             self.arranged.take(holdout.test_rows), spans, guesses, holdout.clusters, holdout.how

@@ -13,9 +13,8 @@ from neurofit.wording import count, figure, quote
 from .amounts import cell_text
 from .model import Model
 
-type Misfits = Mapping[
-    str, Mapping[str, np.ndarray]
-]  # by column: the reader's notes, and their rows
+# By column: the reader's notes, and their rows.
+type Misfits = Mapping[str, Mapping[str, np.ndarray]]
 
 _MARGIN = 0.25  # of a column's range in training
 _ROUNDING = 1e-6  # of a target's spread

@@ -10,6 +10,7 @@ import numpy as np
 from neurofit.data.dataset import Dataset
 from neurofit.data.scan import ReadPart, scan_table
 from neurofit.engine.parallel.cluster import DaskPartitions, dask
+from neurofit.engine.parallel.threads import spans_of
 from neurofit.errors import NeurofitError
 from neurofit.reading.frames import frame_sheet, is_frame, is_lazy, to_table
 from neurofit.reading.layout.sheet import Sheet
@@ -143,11 +144,7 @@ def _cut_like(values: Any, name: str, sizes: Sequence[int]) -> list[Any]:
         )
     if not is_lazy(values):
         rows = getattr(values, "iloc", values)
-        ends = np.cumsum([0, *sizes]).tolist()
-        return [
-            dask.delayed(rows[span], traverse=False)
-            for span in map(slice, ends[:-1], ends[1:], strict=True)
-        ]
+        return [dask.delayed(rows[span], traverse=False) for span in spans_of(sizes)]
     parts = delayed_parts(values.rechunk({0: tuple(sizes)}) if has_length else values)
     if len(parts) != len(sizes):
         raise NeurofitError(

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from itertools import accumulate, pairwise
 from typing import Any
 
 from neurofit.fronts import in_this_front
@@ -34,6 +35,11 @@ def _usable_cores(_process: int) -> int:
 
 def spans(n_rows: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+
+
+def spans_of(sizes: Iterable[int]) -> list[slice]:
+    """Stretches of these sizes, end to end."""
+    return [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
 
 
 def in_parallel[Item, Result](

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from neurofit.data.dataset import Dataset
+from neurofit.engine.parallel.threads import spans_of
 from neurofit.evaluation.measurement import Measurement, TestRows, baseline_name
 from neurofit.model.forecaster import LAST_VALUE, MODEL, NO_FORECAST, Forecaster
 from neurofit.model.model import Model
@@ -81,7 +82,7 @@ def measurement_of(test: Backtest, model: Model) -> Measurement:
         )
         for n in test.origins
     ]
-    ends = np.cumsum([0, *(len(one.rows) for one in test.forecasts)]).tolist()
+    spans = spans_of(len(one.rows) for one in test.forecasts)
     columns = test.past.columns_of(data.table)
     earlier = data.take(np.flatnonzero(columns < test.origins[0]))
     guess = model.objective.best_constant(earlier.y, earlier.weights)
@@ -91,13 +92,7 @@ def measurement_of(test: Backtest, model: Model) -> Measurement:
         f"in the last {count(test.past.values.shape[1] - test.origins[0], unit)}"
     )
     clusters = columns[rows] // max(1, test.horizon // 4)
-    test_rows = TestRows(
-        data.take(rows),
-        list(map(slice, ends[:-1], ends[1:], strict=True)),
-        [guess] * len(fits),
-        clusters,
-        how,
-    )
+    test_rows = TestRows(data.take(rows), spans, [guess] * len(fits), clusters, how)
     names = {
         one: model.settings.kind if one == MODEL else test.name_of(one)
         for one in test.by_method

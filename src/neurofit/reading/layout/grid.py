@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-type MergedRange = tuple[
-    tuple[int, int], tuple[int, int]
-]  # the row and column of its first and last cell
+# The row and column of its first and last cell.
+type MergedRange = tuple[tuple[int, int], tuple[int, int]]
 
 UNCALCULATED = "#UNCALCULATED!"  # stands in a cell whose formula has no value
 HEAD_ROWS = 200  # rows read closely, to work out the layout

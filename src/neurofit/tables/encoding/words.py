@@ -23,9 +23,8 @@ from neurofit.tables.table import Table
 
 from .ngrams import look_up, ngram_keys, words_of
 
-type Amount = tuple[
-    str, int
-]  # the words after a number, or "" for any; and which such number it is
+# The words after a number, or "" for any; and which such number it is.
+type Amount = tuple[str, int]
 
 
 @dataclass(frozen=True)
